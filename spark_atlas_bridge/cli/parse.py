@@ -15,7 +15,7 @@ from spark_atlas_bridge.cli._shared import format_option, note
 from spark_atlas_bridge.cli._tree import lineage_tree
 from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
 from spark_atlas_bridge.sql import Session, Site, Unreadable
-from spark_atlas_bridge.sql.files import STDIN, read_schemas, read_script, script_files
+from spark_atlas_bridge.sql.files import STDIN, read_schemas, run_script, script_files
 
 # Below this much SQL, starting a process costs more than it saves.
 _BYTES_PER_PROCESS = 200_000
@@ -34,12 +34,9 @@ class _Job:
     as_json: bool
 
     def __call__(self, path: str) -> tuple[list[str], list[Unreadable]]:
-        text = read_script(path, self.encoding)
-        if not isinstance(text, str):
-            return [], [text]
         printed, problems = [], []
         session = Session(self.schema.get, self.variables, self.database, self.site)
-        for outcome in session.read(text, path):
+        for outcome in run_script(session, path, self.encoding):
             if isinstance(outcome, Lineage):
                 printed.append(self._shown(outcome))
             elif isinstance(outcome, Unreadable):

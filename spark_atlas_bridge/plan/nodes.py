@@ -7,7 +7,7 @@ from typing import Any
 
 from spark_atlas_bridge.model import Column
 
-_WITHOUT_REFERENCES = frozenset({"_", "colsToAdd", "columns", "schema", "rootPaths"})
+_WITHOUT_REFERENCES = frozenset({"colsToAdd", "columns", "schema", "rootPaths"})
 
 
 class Node:
@@ -75,15 +75,18 @@ def link(plan: Mapping[str, Any]) -> list[Node]:
     """Turns positions into nodes. The root is first."""
     nodes = [Node(fields) for fields in plan["nodes"]]
 
-    def linked(value: Any) -> Any:
-        if type(value) is list:
-            return [nodes[each] if type(each) is int else linked(each) for each in value]
-        return nodes[value] if type(value) is int else value
+    def linked(values: list[Any]) -> list[Any]:
+        return [
+            nodes[each] if type(each) is int else linked(each) if type(each) is list else each
+            for each in values
+        ]
 
     for node in nodes:
         fields = node.fields
         for field, value in fields.items():
-            if field not in _WITHOUT_REFERENCES:
+            if type(value) is int:
+                fields[field] = nodes[value]
+            elif type(value) is list and field not in _WITHOUT_REFERENCES:
                 fields[field] = linked(value)
     return nodes
 

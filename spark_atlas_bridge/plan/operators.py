@@ -41,6 +41,7 @@ Operator = Callable[[Context, Node, list[Relation]], Relation]
 _ROW_SHAPING = {
     "Aggregate": ("groupingExpressions",),
     "AsOfJoin": ("asOfCondition", "condition", "toleranceAssertion", "orderExpression"),
+    "BinBy": ("rangeStart", "rangeEnd"),
     "CoGroup": ("leftGroup", "rightGroup"),
     "Deduplicate": ("keys",),
     "DeduplicateWithinWatermark": ("keys",),
@@ -141,6 +142,16 @@ def _expand(context: Context, node: Node, children: list[Relation]) -> Relation:
     return Relation(output, scope)
 
 
+def _bin_by(context: Context, node: Node, children: list[Relation]) -> Relation:
+    below = children[0].scope
+    bounds = context.evaluate([node.node("rangeStart"), node.node("rangeEnd")], below)
+    made = dict.fromkeys(node.nodes("appendedAttributes"), expressions.call("BIN_BY", bounds))
+    distributed = context.evaluate(node.nodes("distributeColumns"), below)
+    for column, value in zip(node.nodes("scaledDistributeColumns"), distributed, strict=True):
+        made[column] = expressions.call("BIN_BY", [value, *bounds])
+    return _with_output(node, {**below, **made}, children)
+
+
 def _lateral_join(context: Context, node: Node, children: list[Relation]) -> Relation:
     left = children[0]
     scope = _merged([left, context.correlated(node.node("right"), left.scope)])
@@ -167,6 +178,7 @@ def _number_rows(context: Context, node: Node, children: list[Relation]) -> Rela
 _OPERATORS: dict[str, Operator] = {
     "Aggregate": _project,
     "AttachDistributedSequence": _number_rows,
+    "BinBy": _bin_by,
     "Distinct": _compare_rows,
     "Except": _compare_rows,
     "Expand": _expand,

@@ -20,7 +20,7 @@ from spark_atlas_bridge.sql.resolve.relation import (
     stored_table,
 )
 from spark_atlas_bridge.sql.resolve.scope import Name, Rows
-from spark_atlas_bridge.sql.session import StatementReader
+from spark_atlas_bridge.sql.statements.reader import Reader
 from spark_atlas_bridge.sql.syntax.parser import Parser
 from spark_atlas_bridge.sql.syntax.tokens import tokenize
 from spark_atlas_bridge.sql.text import split
@@ -66,7 +66,7 @@ def _as_asked(name: Name) -> Name:
 
 def read_statement(text: str, source: Source, target: Target) -> list[Lineage]:
     """The lineage of each dataset that the text writes. Raises SqlError."""
-    reader = StatementReader(_BoundCatalog(source, target), Variables({}))
+    reader = Reader(_BoundCatalog(source, target), Variables({}))
     outcomes = [outcome for statement in split(text) for outcome in reader.read(statement)]
     return [outcome for outcome in outcomes if isinstance(outcome, Lineage)]
 

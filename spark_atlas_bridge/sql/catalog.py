@@ -26,7 +26,7 @@ GLOBAL_TEMP = "global_temp"
 FILE_FORMATS = frozenset(
     {"avro", "binaryfile", "csv", "delta", "hudi", "json", "orc", "parquet", "text", "xml"}
 )
-_VARIABLE_QUALIFIERS = ((), ("session",), ("system", "session"))
+_SESSION_QUALIFIERS = ((), ("session",), ("system", "session"))
 
 
 class Site(NamedTuple):
@@ -71,6 +71,7 @@ class Catalog:
         self.known_catalogs = {naming.SESSION_CATALOG, *site.catalogs}
         self.changed: dict[DatasetId, Dataset | None] = {}
         self.views: dict[Name, TempView] = {}
+        self.temporary_tables: list[DatasetId] = []  # Hive's, which last as long as the script
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, Function] = {}
         self._lookup = lookup
@@ -90,6 +91,8 @@ class Catalog:
 
     def full_name(self, name: Name, namespace: Name = ()) -> Name:
         name, namespace = _lower(name), namespace or self.namespace
+        if len(name) == 1 and namespace[0] == naming.SESSION_CATALOG:
+            name = tuple(name[0].split("."))  # Hive's SHOW CREATE TABLE prints `db.table`
         if len(name) == 1:
             return (*namespace, *name)
         if len(name) > 2:
@@ -150,7 +153,7 @@ class Catalog:
 
     def view_named(self, name: Name) -> Name | None:
         name = _lower(name)
-        if name[:-1] in _VARIABLE_QUALIFIERS:
+        if name[:-1] in _SESSION_QUALIFIERS:
             name = name[-1:]
         return name if name in self.views else None
 
@@ -172,7 +175,7 @@ class Catalog:
 
     def variable(self, name: Name) -> Field | None:
         """The row of a FOR loop is a variable too, and so is each of its columns."""
-        key = name[-1] if name[:-1] in _VARIABLE_QUALIFIERS else name[0]
+        key = name[-1] if name[:-1] in _SESSION_QUALIFIERS else name[0]
         variable = self.variables.get(key)
         return variable.field if variable else None
 

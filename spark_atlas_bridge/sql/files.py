@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.model import Dataset, DatasetId
 from spark_atlas_bridge.sql.catalog import Site
-from spark_atlas_bridge.sql.problems import Unreadable
-from spark_atlas_bridge.sql.session import Session
+from spark_atlas_bridge.sql.outcomes import Outcome
+from spark_atlas_bridge.sql.problems import SqlError, Unreadable
+from spark_atlas_bridge.sql.session import Session, Sourced
 
 STDIN = "-"
 SUFFIXES = (".sql", ".hql", ".ddl", ".q")
@@ -51,6 +53,30 @@ def read_script(path: str, encoding: str) -> str | Unreadable:
     return text
 
 
+def sourced_files(encoding: str) -> Sourced:
+    """Lets a session follow SOURCE."""
+    return partial(_sourced, encoding)
+
+
+def _sourced(encoding: str, name: str, reading: tuple[str, ...]) -> tuple[str, str]:
+    """From the working directory, as in Hive and spark-sql, or else from the script's folder."""
+    places = (name, str(Path(reading[-1]).parent / name))
+    path = next(filter(os.path.isfile, places), None)
+    if path is None:
+        raise SqlError("the file that SOURCE names is not there; run where its path leads to it")
+    if os.path.realpath(path) in map(os.path.realpath, reading):
+        raise SqlError(f"SOURCE leads back to {path}, which is being read")
+    text = read_script(path, encoding)
+    if isinstance(text, Unreadable):
+        raise SqlError(f"in {path}: {text.cause}")
+    return path, text
+
+
+def run_script(session: Session, path: str, encoding: str) -> Iterable[Outcome | Unreadable]:
+    text = read_script(path, encoding)
+    return session.read(text, path, sourced_files(encoding)) if isinstance(text, str) else [text]
+
+
 def read_schemas(
     paths: Iterable[str], encoding: str, variables: Mapping[str, str], database: str, site: Site
 ) -> tuple[dict[DatasetId, Dataset], list[Unreadable]]:
@@ -58,9 +84,8 @@ def read_schemas(
     known: dict[DatasetId, Dataset | None] = {}
     problems = []
     for path in script_files(paths):
-        text = read_script(path, encoding)
         session = Session(known.get, variables, database, site)
-        outcomes = session.read(text, path) if isinstance(text, str) else [text]
+        outcomes = run_script(session, path, encoding)
         problems += [outcome for outcome in outcomes if isinstance(outcome, Unreadable)]
         known.update(session.tables)
     return {name: dataset for name, dataset in known.items() if dataset}, problems

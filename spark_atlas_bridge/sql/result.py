@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -102,13 +102,13 @@ def lineage(
     return Lineage(
         operation,
         output.id,
-        _sorted(inputs),
+        tuple(sorted(inputs)),
         tuple([_column(output.id, field) for field in named]),
         tuple(sorted(indirect)),
         tuple(gaps),
         replaces_all and output.id not in inputs,
-        _sorted(written.star_inputs),
-        tuple([known[dataset] for dataset in _sorted(known)]),
+        tuple(sorted(written.star_inputs)),
+        tuple([known[dataset] for dataset in sorted(known)]),
         origin.sql,
         origin.file,
         origin.line,
@@ -119,7 +119,3 @@ def _column(output: DatasetId, field: Field) -> ColumnLineage:
     sources, kind, _ = field.value
     text = field.expression if isinstance(field.expression, str) else field.expression()
     return ColumnLineage(ColumnId(output, field.name), tuple(sorted(sources)), kind, text)
-
-
-def _sorted(datasets: Iterable[DatasetId]) -> tuple[DatasetId, ...]:
-    return tuple(sorted(datasets))

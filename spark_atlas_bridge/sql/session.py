@@ -3,42 +3,30 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from spark_atlas_bridge.model import Dataset, DatasetId
 from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP, Catalog, Lookup, Site, TempView
-from spark_atlas_bridge.sql.masking import mask_code
-from spark_atlas_bridge.sql.outcomes import Outcome
-from spark_atlas_bridge.sql.problems import SqlError, Unreadable, check_length, contained
+from spark_atlas_bridge.sql.outcomes import Dropped, Outcome
+from spark_atlas_bridge.sql.problems import SqlError, Unreadable
 from spark_atlas_bridge.sql.resolve.relation import unknown_table
-from spark_atlas_bridge.sql.result import Origin
-from spark_atlas_bridge.sql.statements import dispatch, scripting
-from spark_atlas_bridge.sql.statements.context import Context
-from spark_atlas_bridge.sql.syntax import constants
-from spark_atlas_bridge.sql.syntax.cursor import Cursor
-from spark_atlas_bridge.sql.syntax.token_types import T
-from spark_atlas_bridge.sql.syntax.tokens import Item, group_at, kind_at, split_at, tokenize
-from spark_atlas_bridge.sql.text import STRING, Statement, split
-from spark_atlas_bridge.sql.variables import Variables, blank_unset, unset
+from spark_atlas_bridge.sql.statements.reader import Reader
+from spark_atlas_bridge.sql.text import Statement, split
+from spark_atlas_bridge.sql.variables import Variables, require_set
 
-_FIRST_WORD = re.compile(r"\w*")
-_SETTING = re.compile(
-    r"set\s+(?!(?:var|variable|catalog)\s+[^=\s]|\()`?([^=`]*?)`?\s*(?:=\s*(.*))?",
-    re.IGNORECASE | re.DOTALL,
-)
-_CATALOG_SETTING = re.compile(r"spark\.sql\.catalog\.(\w+)")
-_WRITE_ON_NEW_LINE = re.compile(
-    rf"""{STRING} | (?P<write>\n[ \t]*
-    (?: insert\s+(?:into|overwrite) | merge\s+into | create\s+(?:or|external|table|view|temp) ))""",
-    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+Sourced = Callable[[str, tuple[str, ...]], tuple[str, str]]
+"""Given what SOURCE names and the files being read, that file's path and text. Raises SqlError."""
+
+_SOURCE = re.compile(r"source\s+([^\s:].*)", re.IGNORECASE)
+_STATEMENT_START = re.compile(
+    r"(?:alter|create|drop)\s+(?:table|view|or|external|temp)|(?:insert|merge)\s+(?:into|overwrite)",
+    re.IGNORECASE,
 )
 _TEMPORARY_VIEW = re.compile(
     r"""(?: create\s+(?:or\s+replace\s+)? (?P<global>global\s+)? temp(?:orary)?\s+view
           | cache\s+(?:lazy\s+)?table ) \s+ `?(?P<name>\w+)`? [\s(]""",
     re.IGNORECASE | re.VERBOSE,
 )
-_DEEPEST_EXECUTE = 10
-_NOT_TEXT = ("\0", "\1", "\2", "\ufffd")
 
 
 class Session:
@@ -59,15 +47,36 @@ class Session:
         """The datasets that were defined or altered so far, and None for those that are gone."""
         return self.catalog.changed
 
-    def read(self, text: str, file: str = "") -> Iterator[Outcome | Unreadable]:
-        reader = StatementReader(self.catalog, self._variables, file)
+    def read(
+        self, text: str, file: str = "", sourced: Sourced | None = None
+    ) -> Iterator[Outcome | Unreadable]:
+        """Opens no file itself: without `sourced`, a SOURCE statement cannot be read."""
+        yield from self._read(text, (file,), sourced)
+        while self.catalog.temporary_tables:
+            table = self.catalog.temporary_tables.pop()
+            if self.catalog.find(table):
+                self.catalog.drop(table)
+                yield Dropped(table)
+
+    def _read(
+        self, text: str, files: tuple[str, ...], sourced: Sourced | None
+    ) -> Iterator[Outcome | Unreadable]:
+        reader = Reader(self.catalog, self._variables, files[-1])
         for statement in split(text):
             try:
-                yield from reader.read(statement)
+                if not (source := _SOURCE.fullmatch(statement.text)):
+                    yield from reader.read(statement)
+                elif sourced:
+                    name = self._variables.substitute(source[1])
+                    require_set(name)
+                    path, script = sourced(name, files)
+                    yield from self._read(script, (*files, path), sourced)
+                else:
+                    raise SqlError("SOURCE is followed only in files; put that file's text here")
             except SqlError as error:
                 if view := _TEMPORARY_VIEW.match(statement.text):
                     self._stand_in_for(view["name"].lower(), bool(view["global"]), statement.line)
-                yield Unreadable(file, statement.line, _located(error, statement))
+                yield Unreadable(files[-1], statement.line, _located(error, statement))
 
     def _stand_in_for(self, view: str, is_global: bool, line: int) -> None:
         """Later statements must not take an unreadable view for a table of the same name."""
@@ -80,143 +89,7 @@ def _located(error: SqlError, statement: Statement) -> str:
     if error.offset is None or "${" in statement.text:  # values have moved the text about
         return str(error)
     line, column = statement.position(error.offset)
-    return f"{error} (line {line}, column {column})"
-
-
-class StatementReader:
-    def __init__(self, catalog: Catalog, variables: Variables, file: str = "") -> None:
-        self._executing = 0
-        self._catalog = catalog
-        self._variables = variables
-        self._file = file
-        self._blocks = scripting.Blocks(catalog)
-
-    def read(self, statement: Statement) -> list[Outcome]:
-        """Raises SqlError, and no other."""
-        check_length(len(statement.text))
-        if statement.unclosed:
-            raise SqlError(f"a {statement.unclosed} is never closed, so the rest was not read")
-        with contained():
-            return self._read(statement, {})
-
-    def _read(self, statement: Statement, parameters: constants.Values) -> list[Outcome]:
-        code, missing = statement.text, list[str]()
-        if "${" in code:
-            code = self._variables.substitute(code)
-        if self._read_command(code):
-            return []
-        if "${" in statement.text:
-            code, missing = blank_unset(_without_comments(code))
-        try:
-            return self._read_sql(statement._replace(text=code), parameters, missing)
-        except SqlError:
-            if missing:
-                raise SqlError(unset(missing[0])) from None
-            raise
-
-    def _read_command(self, code: str) -> bool:
-        """Deals with the statements whose text need not be SQL, and says if this was one."""
-        first = code[: _FIRST_WORD.match(code).end()].upper()  # type: ignore[union-attr]
-        setting = _SETTING.fullmatch(code) if first == "SET" else None
-        if setting and self._catalog.variable(tuple(setting[1].lower().split("."))):
-            return False
-        if first == "SOURCE":
-            raise SqlError("SOURCE is not followed; give the file that it names as well")
-        if setting or first in dispatch.PASSED_OVER or first in ("ALTER", "DROP", "RESET"):
-            _check_for_missing_semicolon(first, code)
-        if setting and setting[2] is not None:
-            self._set(setting[1], setting[2].strip("`"))
-        elif first == "RESET":
-            self._variables.reset(code[len(first) :].strip())
-        is_command = first in dispatch.PASSED_OVER or first == "RESET" or code.startswith("!")
-        return is_command or setting is not None or code[:4].upper() == "SET"
-
-    def _set(self, key: str, value: str) -> None:
-        self._variables.set(key, value)
-        if catalog := _CATALOG_SETTING.fullmatch(key):
-            self._catalog.known_catalogs.add(catalog[1].lower())
-        elif key == "spark.sql.defaultCatalog":
-            self._catalog.known_catalogs.add(value.lower())
-            self._catalog.use((value,))
-
-    def _read_sql(
-        self, statement: Statement, parameters: constants.Values, missing: list[str]
-    ) -> list[Outcome]:
-        code = statement.text
-        if any(mark in code and mark in mask_code(code) for mark in _NOT_TEXT):
-            raise SqlError("a name is not valid text; save it as UTF-8 or pass --encoding")
-        cursor = Cursor(tokenize(code))
-
-        def origin() -> Origin:
-            start = cursor.items[first].start
-            gaps = tuple(map(unset, dict.fromkeys(missing)))
-            return Origin(mask_code(code[start:]), self._file, statement.position(start)[0], gaps)
-
-        context = Context(self._catalog, code, origin)
-        if cursor.word in scripting.CONTROL_WORDS or kind_at(cursor.items, 1) is T.COLON:
-            self._blocks.skip_control(cursor, context)
-        first = cursor.index
-        if cursor.accept("EXECUTE IMMEDIATE"):
-            line = statement.position(cursor.items[first].start)[0]
-            return self._execute(cursor, line)
-        items = cursor.items[first:]
-        if "identifier" in code.lower():
-            constants.number_parameters(items)
-            values = {**scripting.known_values(self._catalog), **parameters}
-            items = constants.expand_identifiers(items, values)
-        return list(dispatch.read(Cursor(items), context))
-
-    def _execute(self, cursor: Cursor, line: int) -> list[Outcome]:
-        values = scripting.known_values(self._catalog)
-        text = constants.evaluate(cursor.until("INTO", "USING"), values)
-        if text is None:
-            raise SqlError("the statement of EXECUTE IMMEDIATE is known only when the job runs")
-        if cursor.accept("INTO"):
-            scripting.assign_from_query(cursor, self._catalog)
-        parameters = _parameters(cursor.rest(), values) if cursor.accept("USING") else {}
-        if self._executing == _DEEPEST_EXECUTE:
-            raise SqlError(f"it nests deeper than the limit of {_DEEPEST_EXECUTE} levels")
-        outcomes = []
-        self._executing += 1
-        try:
-            for statement in split(text):
-                if statement.unclosed:
-                    raise SqlError(f"a {statement.unclosed} is never closed")
-                outcomes += self._read(statement._replace(line=line), parameters)
-        except SqlError as error:
-            place = "in EXECUTE IMMEDIATE: " if self._executing == 1 else ""
-            raise SqlError(f"{place}{error}") from None
-        finally:
-            self._executing -= 1
-        return outcomes
-
-
-def _parameters(items: list[Item], values: constants.Values) -> constants.Values:
-    """What follows USING: each argument by its position, and by its alias or variable's name."""
-    if len(items) == 1 and (group := group_at(items, 0)):
-        items = group.items
-    parameters = {}
-    for position, argument in enumerate(filter(None, split_at(items))):
-        is_aliased = kind_at(argument, len(argument) - 2) is T.ALIAS
-        value = constants.evaluate(argument[:-2] if is_aliased else argument, values)
-        parameters[f"?{position}"] = parameters[f":{argument[-1].text.lower()}"] = value
-    return parameters
-
-
-def _without_comments(code: str) -> str:
-    """A variable's value may have brought some."""
-    statements = list(split(code))
-    if len(statements) > 1 or any(statement.unclosed for statement in statements):
-        raise SqlError("a ${variable} holds a semicolon or an unclosed quote")
-    return statements[0].text if statements else ""
-
-
-def _check_for_missing_semicolon(first: str, code: str) -> None:
-    """A write must not be passed over along with the statement before it."""
-    if first in ("EXPLAIN", "SHOW") or "\n" not in code:
-        return
-    for match in _WRITE_ON_NEW_LINE.finditer(code):
-        if match["write"]:
-            raise SqlError(
-                "a new statement starts here; is a semicolon missing?", match.start() + 1
-            )
+    line_start = statement.text.rfind("\n", 0, error.offset) + 1
+    is_new = line_start and _STATEMENT_START.match(statement.text[line_start:].lstrip())
+    hint = "; is a semicolon missing?" if is_new and "semicolon" not in str(error) else ""
+    return f"{error}{hint} (line {line}, column {column})"

@@ -27,7 +27,8 @@ _COMMENT_EDGE = re.compile(r"/\*(?!\+)|\*/")
 _SPACE = re.compile(r"[\s\ufeff\u200b\x1a]*")
 # These take free text, in which `/*` or a lone quote means nothing: ADD JAR lib/*.jar
 _LINE_COMMAND = re.compile(
-    r"""(?: (?P<setting>set[ \t]+[^\s=;(]+[ \t]*=) | (?:add[ \t]+(?:jar|file|archive)s?|dfs)\b | !)
+    r"""(?: (?P<setting>set[ \t]+[^\s=;(]+[ \t]*=) | ! | source[ \t]+[^\s:;]
+          | (?: (?:add|delete)[ \t]+(?:jar|file|archive)s? | dfs )\b )
         (?: '[^'\n\\]*(?:\\.[^'\n\\]*)*' | "[^"\n]*" | (?!\s--)[^;\n] )*""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -59,6 +59,13 @@ def test_a_session_tells_what_was_defined_renamed_and_dropped():
     assert session.tables[new].columns == columns
 
 
+def test_a_temporary_table_goes_with_its_script():
+    session = sql.Session()
+    *_, dropped = session.read("CREATE TEMPORARY TABLE t AS SELECT a FROM s; DELETE FROM t")
+    assert dropped == sql.Dropped(table("default.t").id)
+    assert not any(session.tables.values())
+
+
 def test_a_site_decides_the_names_of_catalogs_and_paths():
     site = sql.Site({"hive": "spark_catalog"}, {"nn:8020": "prod"}, "hdfs://nn:8020/user/etl")
     script = """

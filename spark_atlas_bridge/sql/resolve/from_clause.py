@@ -19,11 +19,11 @@ from spark_atlas_bridge.sql.resolve.nodes import (
     unaliased,
     unwrapped,
 )
-from spark_atlas_bridge.sql.resolve.pivots import pivot, unpivot
-from spark_atlas_bridge.sql.resolve.relation import Field, Relation, merged
-from spark_atlas_bridge.sql.resolve.scope import Rows, Scope, Source
+from spark_atlas_bridge.sql.resolve.pivots import bin_by, pivot, unpivot
+from spark_atlas_bridge.sql.resolve.relation import Relation, merged
+from spark_atlas_bridge.sql.resolve.scope import Rows, Scope
 from spark_atlas_bridge.sql.resolve.selects import field_of
-from spark_atlas_bridge.sql.resolve.stars import drop_columns
+from spark_atlas_bridge.sql.resolve.stars import drop_columns, with_column
 from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.constants import name_in
 from spark_atlas_bridge.sql.syntax.parser import name_of, text_of, written_name
@@ -165,26 +165,8 @@ def _pipe_set(call: exp.Expr, scope: Scope) -> Rows:
     for position, item in enumerate(select.expressions):
         text = scope.resolver.parser.item_text(select, position)
         field = field_of(item.this, scope.inner(rows), text).named(name_of(item.args["alias"]))
-        sources = [part for source in rows.sources for part in _with_field(source, field)]
-        if field.name not in rows.relation().by_name:
-            # It is somewhere among the columns that cannot be listed.
-            sources.append(Source((), Relation([field])))
-        rows = Rows(sources, rows.hidden)
+        rows = Rows(with_column(rows.sources, field), rows.hidden)
     return rows
-
-
-def _with_field(source: Source, field: Field) -> list[Source]:
-    """The new value takes the old one's place, but not its qualifier."""
-    relation = source.relation
-    if field.name not in relation.by_name:
-        return [source.without([field.name])]
-    names = [entry.name if isinstance(entry, Field) else "" for entry in relation.entries]
-    place = names.index(field.name)
-    return [
-        Source(source.qualifier, Relation(relation.entries[:place], relation.shaped_by)),
-        Source((), Relation([field])),
-        Source(source.qualifier, Relation(relation.entries[place + 1 :])),
-    ]
 
 
 def _pipe_drop(call: exp.Expr, scope: Scope) -> Rows:
@@ -198,6 +180,7 @@ def _pipe_drop(call: exp.Expr, scope: Scope) -> Rows:
 _REPLACING: dict[str, Callable[[exp.Expr, Scope], Rows]] = {
     markers.PIVOT: pivot,
     markers.UNPIVOT: unpivot,
+    markers.BIN_BY: bin_by,
     markers.PIPE_FILTER: _pipe_filter,
     markers.PIPE_SELECT: lambda call, scope: Rows.of(_piped(call, scope)),
     markers.PIPE_EXTEND: lambda call, scope: scope.rows + Rows.of(_piped(call, scope)),

@@ -16,6 +16,7 @@ from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Unlisted
 from spark_atlas_bridge.sql.resolve.scope import Scope
 from spark_atlas_bridge.sql.resolve.shapes import type_of
 from spark_atlas_bridge.sql.syntax import markers
+from spark_atlas_bridge.sql.syntax.parser import text_of
 
 _Columns = list[tuple[str, str]]
 
@@ -30,7 +31,7 @@ _FIXED = {
     "sql_keywords": ["keyword", "reserved"],
 }
 GENERATORS = _EXPLODING | _INLINING | _TUPLES | {"stack"} | _FIXED.keys() - {"range"}
-_KNOWN = GENERATORS | _UNNESTING | {"range", "generate_series", markers.SCRIPT}
+_KNOWN = GENERATORS | _UNNESTING | {"range", "generate_series", "json_table", markers.SCRIPT}
 
 
 def generate(
@@ -76,6 +77,8 @@ def _default_columns(function: str, arguments: list[exp.Expr], scope: Scope) -> 
         elements = [types.element(type_of(argument, scope)) for argument in arguments]
         columns = [(f"col{n}", type_) for n, type_ in zip(numbers, elements, strict=True)]
         return columns if function == "unnest" else [*columns, ("ordinality", "bigint")]
+    if function == "json_table":
+        return [(text_of(name), types.UNKNOWN) for name in arguments[1:]]
     if function in _INLINING:
         return types.fields(types.element(type_of(arguments[0], scope)))
     if function in _TUPLES:

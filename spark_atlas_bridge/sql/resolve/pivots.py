@@ -1,4 +1,4 @@
-"""PIVOT and UNPIVOT, which take the whole FROM clause so far as their input."""
+"""PIVOT, UNPIVOT and BIN BY, which take the whole FROM clause so far as their input."""
 
 from __future__ import annotations
 
@@ -9,14 +9,15 @@ from sqlglot import exp
 
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.expressions import operands
 from spark_atlas_bridge.sql.resolve.nodes import column_name, is_star, members, unaliased
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, merged
-from spark_atlas_bridge.sql.resolve.scope import Rows, Scope
+from spark_atlas_bridge.sql.resolve.scope import Rows, Scope, Source
 from spark_atlas_bridge.sql.resolve.selects import field_of
 from spark_atlas_bridge.sql.resolve.shapes import last_name, shown, type_of
-from spark_atlas_bridge.sql.resolve.stars import drop_columns
+from spark_atlas_bridge.sql.resolve.stars import drop_columns, with_column
 from spark_atlas_bridge.sql.syntax.parser import name_of, text_of
 
 
@@ -58,6 +59,23 @@ def unpivot(call: exp.Expr, scope: Scope) -> Rows:
         scope.resolver.usage.indirect += [field.value for field in fields]
     label = Field(last_name(labels[0]), derivation.CONSTANT, "string", "?")
     return _without_used(scope.rows, columns) + Rows.of(Relation([label, *fields]))
+
+
+def bin_by(call: exp.Expr, scope: Scope) -> Rows:
+    """A row becomes one for each bin that its range overlaps, with its share of some values."""
+    bounds, distributed, added = (each.expressions for each in call.expressions)
+    in_range = operands(bounds, scope)
+    scope.resolver.usage.indirect += in_range
+    text = partial(scope.resolver.parser.call_text, call)
+
+    def binned(name: str, *values: derivation.Derivation) -> Field:
+        value = derivation.apply(Kind.TRANSFORM, [*values, *in_range])
+        return Field(name, value, types.UNKNOWN, text)
+
+    sources = scope.rows.sources
+    for old in [field_of(column, scope) for column in distributed]:
+        sources = with_column(sources, binned(old.name, old.value))
+    return Rows([*sources, Source((), Relation([binned(last_name(name)) for name in added]))])
 
 
 def _without_used(rows: Rows, nodes: Iterable[exp.Expr]) -> Rows:

@@ -145,6 +145,8 @@ class Resolver:
         branches = [self.query(chain[-1].this, scope)]
         compared = 0
         for operation in reversed(chain):
+            if operation.args.get("by_name"):  # sqlglot takes it in every dialect
+                raise SqlError("a set operation goes by position; it has no BY NAME")
             right = self.query(operation.expression, scope)
             if type(operation) is exp.Except:
                 self.usage.indirect += right.values()

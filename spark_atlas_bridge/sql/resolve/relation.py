@@ -45,6 +45,10 @@ class Unlisted(NamedTuple):
         value = derivation.either(values) if values else derivation.unknown(self.reason)
         return Field(name, value, expression=name)
 
+    def common_value(self) -> Derivation:
+        """What all of them hold, which is a gap where that depends on their names."""
+        return derivation.unknown(self.reason) if self.dataset or not self.value else self.value
+
 
 Entry = Field | Unlisted
 
@@ -111,12 +115,7 @@ def without(entries: Iterable[Entry], names: Collection[str]) -> list[Entry]:
 
 
 def values_of(entries: Iterable[Entry]) -> list[Derivation]:
-    return [
-        derivation.unknown(entry.reason)
-        if isinstance(entry, Unlisted) and (entry.dataset or entry.value is None)
-        else entry.value  # type: ignore[misc]
-        for entry in entries
-    ]
+    return [entry.value if isinstance(entry, Field) else entry.common_value() for entry in entries]
 
 
 def ambiguous(name: str) -> Field:

@@ -19,11 +19,15 @@ if TYPE_CHECKING:
 Name = tuple[str, ...]
 
 # Not columns of the data, unless a table is known to have one by that name.
-_METADATA = frozenset({"_metadata", "_file", "_pos", "_partition", "_spec_id", "input__file__name"})
+_METADATA = frozenset(
+    {"_metadata", "_file", "_pos", "_partition", "_spec_id"}
+    | {"input__file__name", "block__offset__inside__file", "row__id"}
+)
 _WITHOUT_SOURCE = _METADATA | {
     *("current_date", "current_time", "current_timestamp", "current_user", "session_user"),
     *("current_catalog", "current_schema", "current_path", "default"),
 }
+_LONGEST_QUALIFIER = 100  # keeps a.b.b.b... from costing the square of its length
 _NOTHING: Mapping[str, Field] = MappingProxyType({})
 
 
@@ -79,7 +83,7 @@ class Rows:
 
     def qualified(self, parts: Name) -> tuple[Field, Name] | None:
         """The column that the longest qualifier finds, and the struct fields that are left."""
-        for length in range(len(parts) - 1, 0, -1):
+        for length in range(min(len(parts) - 1, _LONGEST_QUALIFIER), 0, -1):
             qualifier, name = parts[:length], parts[length]
             visible = [each for each in self.sources if each.qualifier[-length:] == qualifier]
             hidden = self.hidden and [each for each in self.hidden if each.answers_to(qualifier)]

@@ -22,7 +22,7 @@ from spark_atlas_bridge.sql.resolve.nodes import (
 from spark_atlas_bridge.sql.resolve.relation import Entry, Field, Relation, Text, values_of
 from spark_atlas_bridge.sql.resolve.scope import Scope
 from spark_atlas_bridge.sql.resolve.shapes import default_name, type_of
-from spark_atlas_bridge.sql.resolve.stars import expand_star
+from spark_atlas_bridge.sql.resolve.stars import expand_pattern, expand_star
 from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.parser import name_of
 
@@ -74,15 +74,20 @@ def _project(select: exp.Expr, scope: Scope) -> tuple[Relation, list[list[Entry]
     by_item: list[list[Entry]] = []
     shaped_by: set[DatasetId] = set()
     for position, item in enumerate(map(unwrapped, items)):
-        if type(item) is exp.Column and (name := column_name(item)):
+        name = column_name(item) if type(item) is exp.Column else ()
+        expanded = None
+        if name and "." in name[-1]:
+            expanded = expand_pattern(item, scope)
+        elif not name and is_star(item):
+            expanded = expand_star(item, scope)
+        if expanded:
+            by_item.append(list(expanded.entries))
+            shaped_by |= expanded.shaped_by
+        elif name:
             field = field_of(item, local if len(name) == 1 else scope)
             by_item.append([field])
             if len(name) > 1 and field.expression == ".".join(name):
                 aliases.setdefault(field.name, field)  # Spark gives a struct's field an alias
-        elif is_star(item):
-            expanded = expand_star(item, scope)
-            by_item.append(list(expanded.entries))
-            shaped_by |= expanded.shaped_by
         else:
             text = partial(scope.resolver.parser.item_text, select, position)
             by_item.append(_computed(item, text, scope, aliases))

@@ -1,6 +1,8 @@
-"""What `*`, `t.*`, `struct.*` and `* EXCEPT (...)` stand for."""
+"""What `*`, `t.*`, `struct.*` and column patterns stand for; columns dropped and replaced."""
 
 from __future__ import annotations
+
+import re
 
 from sqlglot import exp
 
@@ -11,6 +13,10 @@ from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.nodes import long_name, qualifier_of, star_in
 from spark_atlas_bridge.sql.resolve.relation import Entry, Field, Relation, Unlisted, without
 from spark_atlas_bridge.sql.resolve.scope import Name, Rows, Scope, Source, joined
+
+_WILDCARD = re.compile(r"\.[*+]")
+_POSSESSIVE = re.compile(r"\(([^()]*)\)\?\+")
+_MAY_BACKTRACK = re.compile(r"\)[*+{]|(?:[*+][^*+]*){5}")
 
 
 def expand_star(node: exp.Expr, scope: Scope) -> Relation:
@@ -26,6 +32,36 @@ def expand_star(node: exp.Expr, scope: Scope) -> Relation:
     return joined(drop_columns(Rows(sources), names).sources if names else sources)
 
 
+def expand_pattern(column: exp.Expr, scope: Scope) -> Relation | None:
+    """The columns that a regular expression such as `(dt)?+.+` selects; None for a plain name.
+
+    The setting that allows one may be the cluster's, so it is known by its wildcard.
+    """
+    pattern, sources = column.name, _sources(qualifier_of(column), scope)
+    if not _WILDCARD.search(pattern) or any(pattern.lower() in s.by_name for s in sources):
+        return None
+    rows = joined(sources)
+    if matcher := _compiled(pattern):
+        entries = [
+            entry
+            for entry in rows.entries
+            if isinstance(entry, Unlisted) or not entry.name or matcher.fullmatch(entry.name)
+        ]
+        return Relation(entries, rows.shaped_by)
+    return Relation([Unlisted("a regular expression for columns is not understood; list them")])
+
+
+def _compiled(pattern: str) -> re.Pattern[str] | None:
+    """Python 3.10 has no `?+`, for which a group caught in a lookahead stands."""
+    plain = _POSSESSIVE.sub(
+        lambda found: "(?=(?P<at{0}>(?:{1})?))(?P=at{0})".format(found.start(), found[1]), pattern
+    )
+    try:
+        return None if _MAY_BACKTRACK.search(plain) else re.compile(plain, re.IGNORECASE)
+    except re.error:
+        return None
+
+
 def _sources(qualifier: Name, scope: Scope) -> list[Source]:
     if not qualifier:
         return scope.rows.sources
@@ -35,7 +71,7 @@ def _sources(qualifier: Name, scope: Scope) -> list[Source]:
         if sources := [each for each in rows.hidden + rows.sources if each.answers_to(qualifier)]:
             return _first_of_each_name(sources) if rows.hidden else sources
         searched = searched.outer
-    return [Source((), Relation(struct_fields(scope.find(qualifier), ".".join(qualifier))))]
+    return [Source((), Relation(_struct_fields(scope.find(qualifier), ".".join(qualifier))))]
 
 
 def _first_of_each_name(sources: list[Source]) -> list[Source]:
@@ -48,12 +84,34 @@ def _first_of_each_name(sources: list[Source]) -> list[Source]:
     return kept
 
 
-def struct_fields(struct: Field, written: str) -> list[Entry]:
+def _struct_fields(struct: Field, written: str) -> list[Entry]:
     value = derivation.apply(Kind.TRANSFORM, [struct.value])
     fields = types.fields(struct.type)
     if fields is None:
         return [Unlisted(f"the fields of {written} are not known", value=value)]
     return [Field(name, value, type_, f"{written}.{name}") for name, type_ in fields]
+
+
+def with_column(sources: list[Source], field: Field) -> list[Source]:
+    """A new value for the column of that name."""
+    replaced = [part for source in sources for part in _with_field(source, field)]
+    if not any(field.name in source.relation.by_name for source in sources):
+        replaced.append(Source((), Relation([field])))  # it is among those that are not listed
+    return replaced
+
+
+def _with_field(source: Source, field: Field) -> list[Source]:
+    """The new value takes the old one's place, but not its qualifier."""
+    relation = source.relation
+    if field.name not in relation.by_name:
+        return [source.without([field.name])]
+    names = [entry.name if isinstance(entry, Field) else "" for entry in relation.entries]
+    place = names.index(field.name)
+    return [
+        Source(source.qualifier, Relation(relation.entries[:place], relation.shaped_by)),
+        Source((), Relation([field])),
+        Source(source.qualifier, Relation(relation.entries[place + 1 :])),
+    ]
 
 
 def drop_columns(rows: Rows, names: list[Name]) -> Rows:

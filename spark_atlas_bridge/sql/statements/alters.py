@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spark_atlas_bridge.model import Column, Operation, TableType
+from spark_atlas_bridge.model import Column, Dataset, Operation, TableType
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.outcomes import Defined, Dropped, Outcome, Renamed
 from spark_atlas_bridge.sql.resolve.scope import Name
 from spark_atlas_bridge.sql.statements.clauses import read_columns
 from spark_atlas_bridge.sql.statements.context import Context
-from spark_atlas_bridge.sql.statements.creates import persistent_view
+from spark_atlas_bridge.sql.statements.creates import keeps_column_order, persistent_view
+from spark_atlas_bridge.sql.statements.inserts import skip_partition
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_type
 from spark_atlas_bridge.sql.syntax.token_types import T
@@ -83,7 +84,11 @@ def alter_table(cursor: Cursor, context: Context) -> Iterator[Outcome]:
         yield Defined(context.catalog.define(table), created=False)
         yield context.feed(Operation.LOCATION, folder, table)
         return
-    columns = _altered_columns(cursor, list(table.columns)) if table.columns else None
+    if cursor.accept("EXCHANGE") and skip_partition(cursor):  # Hive moves the files over
+        cursor.expect("WITH TABLE")
+        yield context.feed(Operation.LOAD_DATA, context.catalog.target(cursor.name()), table)
+        return
+    columns = _altered_columns(cursor, table) if table.columns else None
     if columns is not None:
         yield Defined(context.catalog.define(replace(table, columns=tuple(columns))), created=False)
 
@@ -105,14 +110,17 @@ def _rename(name: Name, cursor: Cursor, context: Context) -> Iterator[Outcome]:
     yield Renamed(old.id, new)
 
 
-def _altered_columns(cursor: Cursor, columns: list[Column]) -> list[Column] | None:
+def _altered_columns(cursor: Cursor, table: Dataset) -> list[Column] | None:
     """None for the many forms of ALTER TABLE that leave the columns alone."""
+    last = [] if keeps_column_order(table) else [each for each in table.columns if each.partition]
+    columns = [column for column in table.columns if column not in last]
     if cursor.accept("ADD COLUMNS", "ADD COLUMN"):
+        cursor.accept("IF NOT EXISTS")
         for entry in _list(cursor).entries():
             name = entry.name()
             _change(columns, name, Column(name[0].lower(), read_type(entry)), entry)
     elif cursor.accept("REPLACE COLUMNS"):
-        return read_columns(cursor.group()) + [column for column in columns if column.partition]
+        columns = read_columns(cursor.group())
     elif cursor.accept("DROP COLUMNS", "DROP COLUMN"):
         cursor.accept("IF EXISTS")
         for name in _list(cursor).separated(Cursor.name):
@@ -130,7 +138,8 @@ def _altered_columns(cursor: Cursor, columns: list[Column]) -> list[Column] | No
             _change(columns, name, Column(new_name.lower(), type_), entry)
     else:
         return None
-    return columns
+    # Hive's form of CHANGE may name a partition column, which stays as it is.
+    return [c for c in columns if c.name not in {each.name for each in last}] + last
 
 
 def _list(cursor: Cursor) -> Cursor:
@@ -140,7 +149,7 @@ def _list(cursor: Cursor) -> Cursor:
 def _change(columns: list[Column], name: Name, new: Column | None, rest: Cursor) -> None:
     """Adds, alters or drops a column. `rest` may say FIRST or AFTER another."""
     names = [column.name.lower() for column in columns]
-    place = sum(not column.partition for column in columns)
+    place = len(columns)
     if name[0].lower() in names:
         place = names.index(name[0].lower())
         old = columns.pop(place)

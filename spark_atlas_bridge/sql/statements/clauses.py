@@ -37,7 +37,7 @@ class Clauses:
 def read_clauses(cursor: Cursor) -> Clauses:
     """Reads up to the first thing that is no such clause."""
     clauses = Clauses()
-    while phrase := cursor.accept(*_BY_FIRST_WORD.get(cursor.word, ())):
+    while phrase := cursor.accept(*_READERS):
         _READERS[phrase](cursor, clauses)
     return clauses
 
@@ -89,6 +89,10 @@ def _stored(cursor: Cursor, clauses: Clauses) -> None:
     cursor.take()
 
 
+def _handler(cursor: Cursor, clauses: Clauses) -> None:
+    clauses.provider = "iceberg" if "iceberg" in cursor.take().text.lower() else "hive"
+
+
 def _delimited(cursor: Cursor, clauses: Clauses) -> None:
     while cursor.accept(*_DELIMITERS):
         cursor.string()
@@ -116,18 +120,15 @@ _READERS: dict[str, Callable[[Cursor, Clauses], None]] = {
     "USING": _provider,
     "LOCATION": _location,
     "OPTIONS": _options,
+    "PARTITIONED BY SPEC": _partitions,
     "PARTITIONED BY": _partitions,
     "STORED AS": _stored,
-    "STORED BY": _stored,
+    "STORED BY": _handler,
     "ROW FORMAT DELIMITED": _delimited,
     "INTO": _buckets,
     **dict.fromkeys(("COMMENT", "TBLPROPERTIES", "DEFAULT COLLATION", "PARTITIONED ON"), _skip_one),
     **dict.fromkeys(("CLUSTER BY", "CLUSTERED BY", "SORTED BY", "SKEWED BY", "ON"), _skip_one),
     **dict.fromkeys(("ROW FORMAT SERDE", "WITH SERDEPROPERTIES"), _skip_one),
-    "WITH SCHEMA TYPE EVOLUTION": _skip_nothing,
+    **dict.fromkeys(("WITH SCHEMA TYPE EVOLUTION", "DISABLE REWRITE"), _skip_nothing),
     **{f"WITH SCHEMA {mode}": _skip_nothing for mode in ("BINDING", "COMPENSATION", "EVOLUTION")},
-}
-_BY_FIRST_WORD = {
-    first: [phrase for phrase in _READERS if phrase.split()[0] == first]
-    for first in {phrase.split()[0] for phrase in _READERS}
 }

@@ -17,11 +17,10 @@ from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.statements.data_sources import backing_of, view_over
 from spark_atlas_bridge.sql.statements.functions import create_function
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
-from spark_atlas_bridge.sql.syntax.relations import select_all_from
+from spark_atlas_bridge.sql.syntax.relations import select_all_from, without_streams
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import Item, is_query
 
-# Other tables of the session catalog have their partition columns moved to the end.
 _KEEP_COLUMN_ORDER = ("delta", "iceberg", "paimon")
 _WITHOUT_DATA = ("DATABASE", "SCHEMA", "NAMESPACE", "INDEX", "ROLE", "MACRO")
 
@@ -39,6 +38,8 @@ def create(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     replaces = bool(cursor.accept("OR REPLACE"))
     temporary = cursor.accept("GLOBAL TEMPORARY", "GLOBAL TEMP", "TEMPORARY", "TEMP")
     external = bool(cursor.accept("EXTERNAL"))
+    if cursor.accept("TRANSACTIONAL", "MANAGED", "STREAMING") == "STREAMING":
+        cursor = Cursor(without_streams(cursor.rest()))
     kind = cursor.accept(*_WITHOUT_DATA) or cursor.expect(
         "TABLE", "VIEW", "MATERIALIZED VIEW", "FUNCTION"
     )
@@ -90,6 +91,8 @@ def _table(cursor: Cursor, context: Context, header: _Header) -> Iterator[Outcom
     # A table in the schema may be there only because this very statement once ran.
     if existing and (not query or table.id in context.catalog.changed):
         return
+    if header.temporary:
+        context.catalog.temporary_tables.append(table.id)
     backing = backing_of(clauses, columns, context.catalog)
     if backing and table.id.system is System.TABLE:
         context.catalog.link(table.id, backing)
@@ -146,13 +149,19 @@ def _empty_table(
         yield context.feed(Operation.LOCATION, context.catalog.directory(clauses.uri), table)
 
 
+def keeps_column_order(table: Dataset) -> bool:
+    """Other tables, which are all in the session catalog, have their partition columns last."""
+    is_plain = table.id.system is System.TABLE and len(table.id.parts) == 2
+    return not is_plain or any(name in table.provider for name in _KEEP_COLUMN_ORDER)
+
+
 def _partitioned(table: Dataset, columns: Sequence[Column], clauses: Clauses) -> Dataset:
     """Hive's form gives partition columns of their own; Spark's names some of the others."""
     if not clauses.partitions:
         return replace(table, columns=tuple(columns))
     declared = {column.name: column for column in columns}
     keys = {c.name: declared.get(c.name, c)._replace(partition=True) for c in clauses.partitions}
-    if len(table.id.parts) > 2 or any(name in clauses.provider for name in _KEEP_COLUMN_ORDER):
+    if keeps_column_order(table):
         ordered = [keys.pop(column.name, column) for column in columns]
     else:
         ordered = [column for column in columns if column.name not in keys]

@@ -16,11 +16,14 @@ _Reader = Callable[[Cursor, Context], Iterator[Outcome]]
 
 # Statements that move no data from one dataset to another, and change no name or column.
 _PASSED_OVER = """
-    ADD ANALYZE CALL CLEAR CLOSE COMMENT COMMIT DESC DESCRIBE DFS EXIT EXPLAIN FETCH GRANT LIST LOCK
-    MSCK OPEN OPTIMIZE QUIT REFRESH REPAIR RESIGNAL REVOKE ROLLBACK SHOW SIGNAL START TRUNCATE
-    UNCACHE UNLOCK VACUUM
+    ABORT ADD ANALYZE CALL CLEAR CLOSE COMMENT COMMIT CONVERT DESC DESCRIBE DFS EXIT EXPLAIN FETCH
+    GENERATE GRANT LIST LOCK MSCK OPEN OPTIMIZE QUIT REFRESH RELOAD REORG REPAIR RESIGNAL RESTORE
+    REVOKE ROLLBACK SHOW SIGNAL START TRUNCATE UNCACHE UNLOCK VACUUM
 """
 PASSED_OVER = frozenset(_PASSED_OVER.split())
+_ALTERS_NOTHING = [
+    f"ALTER {kind}" for kind in ("DATABASE", "SCHEMA", "NAMESPACE", "INDEX", "MATERIALIZED VIEW")
+]
 
 _WRITES: dict[str, _Reader] = {
     "INSERT": inserts.insert,
@@ -29,6 +32,7 @@ _WRITES: dict[str, _Reader] = {
     "DELETE FROM": changes.delete,
 }
 _READERS: dict[str, _Reader] = {
+    "CREATE FLOW": inserts.flow,
     "CREATE": creates.create,
     **_WRITES,
     "USE": alters.use,
@@ -39,6 +43,9 @@ _READERS: dict[str, _Reader] = {
     "CACHE TABLE": creates.cache_table,
     "CACHE LAZY TABLE": creates.cache_table,
     "LOAD DATA": inserts.load_data,
+    "EXPORT TABLE": inserts.export_table,
+    "IMPORT TABLE": inserts.import_table,
+    "IMPORT EXTERNAL TABLE": inserts.import_table,
     "DECLARE": scripting.declare,
     "SET VARIABLE": scripting.set_variables,
     "SET VAR": scripting.set_variables,
@@ -56,7 +63,7 @@ def read(cursor: Cursor, context: Context) -> Iterator[Outcome]:
         cursor.kind in QUERY_STARTS or cursor.kind is T.L_PAREN or cursor.word in ("MAP", "REDUCE")
     ):
         yield from _query_or_write(cursor, context)
-    elif not cursor.accept("ALTER DATABASE", "ALTER SCHEMA", "ALTER NAMESPACE", "ALTER INDEX"):
+    elif not cursor.accept(*_ALTERS_NOTHING):
         raise cursor.error("a Spark SQL statement")
 
 

@@ -1,4 +1,4 @@
-"""INSERT in all its forms, and LOAD DATA."""
+"""INSERT in all its forms, and the statements that move whole files into or out of a table."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from spark_atlas_bridge.sql.statements.clauses import read_clauses
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.keywords import demote_keywords, expression_end
+from spark_atlas_bridge.sql.syntax.relations import without_streams
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
     STRINGS,
@@ -25,6 +26,8 @@ from spark_atlas_bridge.sql.syntax.tokens import (
     word_at,
 )
 
+_FORMATS_WITHOUT_NAMES = ("hive", "csv", "text")
+
 
 @dataclass
 class _Insert:
@@ -33,7 +36,7 @@ class _Insert:
     target: Dataset
     overwrites: bool
     replaces_all: bool = False
-    is_directory: bool = False
+    directory_format: str = ""  # empty for a table
     by_name: bool = False
     columns: list[str] = field(default_factory=list)
     static: list[str] = field(default_factory=list)
@@ -42,6 +45,14 @@ class _Insert:
 def insert(cursor: Cursor, context: Context) -> Iterator[Lineage]:
     header = _header(cursor, context)
     yield _write(header, context.query(cursor.rest()), context)
+
+
+def flow(cursor: Cursor, context: Context) -> Iterator[Lineage]:
+    """CREATE FLOW name AS INSERT INTO ..., of a declarative pipeline."""
+    cursor.name()
+    read_clauses(cursor)
+    cursor.expect("AS INSERT")
+    return insert(Cursor(without_streams(cursor.rest())), context)
 
 
 def multi_insert(cursor: Cursor, context: Context) -> Iterator[Lineage]:
@@ -70,20 +81,41 @@ def load_data(cursor: Cursor, context: Context) -> Iterator[Lineage]:
     overwrites = bool(cursor.accept("OVERWRITE"))
     cursor.expect("INTO TABLE")
     target = context.writable(cursor.name())
-    if in_partition := cursor.accept("PARTITION"):
-        cursor.group()
+    in_partition = skip_partition(cursor)
     cursor.expect_end()
     replaces_all = overwrites and not in_partition and _is_unpartitioned(target)
     yield context.feed(Operation.LOAD_DATA, source, target, replaces_all)
+
+
+def export_table(cursor: Cursor, context: Context) -> Iterator[Lineage]:
+    table = context.catalog.target(cursor.name())
+    skip_partition(cursor)
+    cursor.expect("TO")
+    folder = context.catalog.directory(cursor.string())
+    cursor.expect_end()
+    yield context.feed(Operation.LOAD_DATA, table, folder)
+
+
+def import_table(cursor: Cursor, context: Context) -> Iterator[Lineage]:
+    table = context.catalog.target(cursor.name())
+    skip_partition(cursor)
+    cursor.expect("FROM")
+    folder = context.catalog.directory(cursor.string())
+    read_clauses(cursor)
+    cursor.expect_end()
+    yield context.feed(Operation.LOAD_DATA, folder, table)
+
+
+def skip_partition(cursor: Cursor) -> bool:
+    """Says whether PARTITION (...) came next."""
+    return bool(cursor.accept("PARTITION") and cursor.group())
 
 
 def _header(cursor: Cursor, context: Context) -> _Insert:
     cursor.accept("WITH SCHEMA EVOLUTION")
     overwrites = cursor.expect("INTO", "OVERWRITE") == "OVERWRITE"
     if overwrites and _is_directory(cursor):
-        return _Insert(
-            _directory(cursor, context), overwrites, replaces_all=True, is_directory=True
-        )
+        return _directory(cursor, context)
     cursor.accept("TABLE")
     header = _Insert(context.writable(cursor.name()), overwrites)
     header.replaces_all = overwrites and _is_unpartitioned(header.target)
@@ -99,13 +131,16 @@ def _is_directory(cursor: Cursor) -> bool:
     return word_at(cursor.items, index) == "DIRECTORY" and has_path
 
 
-def _directory(cursor: Cursor, context: Context) -> Dataset:
+def _directory(cursor: Cursor, context: Context) -> _Insert:
     is_local = cursor.expect("LOCAL DIRECTORY", "DIRECTORY") != "DIRECTORY"
     written = cursor.string() if cursor.kind in STRINGS else ""
-    uri = read_clauses(cursor).uri or written
-    if not uri:
+    clauses = read_clauses(cursor)
+    if not (uri := clauses.uri or written):
         raise cursor.error("the directory's path")
-    return context.catalog.directory(uri, is_local)
+    folder = context.catalog.directory(uri, is_local)
+    return _Insert(
+        folder, overwrites=True, replaces_all=True, directory_format=clauses.provider or "hive"
+    )
 
 
 def _read_option(cursor: Cursor, header: _Insert) -> bool:
@@ -139,11 +174,25 @@ def _is_unpartitioned(target: Dataset) -> bool:
 def _write(header: _Insert, relation: Relation, context: Context) -> Lineage:
     operation = Operation.INSERT_OVERWRITE if header.overwrites else Operation.INSERT
     target = header.target
-    if header.is_directory:
+    if header.directory_format in _FORMATS_WITHOUT_NAMES:
+        relation = _numbered(relation, target)
+    if header.directory_format:
         target, written = result.made_from(relation, target)
     else:
         written = _with_unwritten(_placed(header, relation), header)
     return context.lineage(operation, target, written, header.replaces_all)
+
+
+def _numbered(relation: Relation, folder: Dataset) -> Relation:
+    """Such files keep no names, so an expression without an alias goes by its position."""
+    placed = relation.placed
+    known = [column.name.lower() for column in folder.columns]
+    names = known if len(known) == len(placed) else [f"_c{i}" for i in range(len(placed))]
+    numbered = [
+        each if each.name and "(" not in each.name else each.named(name)
+        for each, name in zip(placed, names, strict=True)
+    ]
+    return Relation([*numbered, *relation.entries[len(placed) :]], relation.shaped_by)
 
 
 def _placed(header: _Insert, relation: Relation) -> result.Written:

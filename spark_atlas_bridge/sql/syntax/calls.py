@@ -97,6 +97,17 @@ def _struct(items: list[Item]) -> list[Item]:
     return with_commas(fields, items[0])
 
 
+def _json_table(items: list[Item]) -> list[Item]:
+    """Of (json, 'path' COLUMNS (a INT, b INT)), the JSON and the columns' names are left."""
+    cursor = Cursor(items)
+    document = cursor.until(",")
+    cursor.until("COLUMNS")
+    if not cursor.accept("COLUMNS"):
+        return items
+    names = [[made(T.STRING, items[0], name)] for name in cursor.column_names()]
+    return with_commas([document, *names], items[0])
+
+
 _ARGUMENTS: dict[str, Callable[[list[Item]], list[Item]]] = {
     "cast": _cast,
     "try_cast": _cast,
@@ -104,6 +115,7 @@ _ARGUMENTS: dict[str, Callable[[list[Item]], list[Item]]] = {
     "trim": _trim,
     "position": _position,
     "struct": _struct,
+    "json_table": _json_table,
     **dict.fromkeys(("substr", "substring", "overlay"), _separated_by_words),
     **dict.fromkeys(("timestampadd", "dateadd", "date_add"), _without_unit),
     **dict.fromkeys(("timestampdiff", "datediff", "date_diff", "timediff"), _without_unit),

@@ -18,6 +18,7 @@ VALUES = "\1values"  # (rows)
 LATERAL_VIEW = "\1lateral_view"  # (generator(...))
 PIVOT = "\1pivot"  # ((aggregates), (columns), (values))
 UNPIVOT = "\1unpivot"  # ((value names), (name), (columns), whether nulls are kept)
+BIN_BY = "\1bin_by"  # ((start, end), (distributed columns), (names of the new columns))
 
 # Pipe operators, each with one argument: a query that reads the table PIPED.
 PIPE_FILTER = "\1filter"

@@ -11,11 +11,11 @@ from sqlglot.tokenizer_core import Token
 from spark_atlas_bridge.sql.masking import mask_code
 from spark_atlas_bridge.sql.problems import MAX_NESTING, SqlError, too_deep
 from spark_atlas_bridge.sql.syntax import expressions, markers, relations
-from spark_atlas_bridge.sql.syntax.calls import rewrite_call
 from spark_atlas_bridge.sql.syntax.keywords import demote_keywords, kinds_of, places_of
 from spark_atlas_bridge.sql.syntax.queries import needs_rewriting, rewrite_query, select_list_end
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
+    CLOSERS,
     KEYWORDS,
     SET_OPERATORS,
     SQLGLOT,
@@ -26,10 +26,9 @@ from spark_atlas_bridge.sql.syntax.tokens import (
     split_at,
 )
 
-_RULES = {**expressions.RULES, **relations.RULES, T.L_PAREN: rewrite_call}
+_RULES = expressions.RULES | relations.RULES
 _VISITED = frozenset({T.L_PAREN, T.L_BRACKET, T.SELECT, T.CASE, T.END, T.ARROW})
 _NOT_PLAIN = frozenset({*_RULES, *_VISITED, *KEYWORDS.values(), T.PIPE, T.PIPE_GT})
-_CLOSERS = {T.L_PAREN: T.R_PAREN, T.L_BRACKET: T.R_BRACKET}
 _MAX_EXPRESSION_LENGTH = 2000
 _SYNTAX_ERROR = "syntax error"
 
@@ -124,7 +123,7 @@ class Parser:
                 kind, start, end = item.token_type, item.start, item.end
                 out.append(Token(kind, "(", 1, start, start, start))
                 self._flatten(item.items, out, depth + nested + 1)
-                out.append(Token(_CLOSERS[kind], ")", 1, end, end, end))
+                out.append(Token(CLOSERS[kind], ")", 1, end, end, end))
             elif item.token_type is T.SELECT:
                 select = made(T.SELECT, item)
                 select.comments = [str(len(self._select_lists))]

@@ -183,7 +183,8 @@ def _pipe(first: list[Item], operators: list[list[Item]], at: Item) -> list[Item
     for operator in operators:
         if len(operator) < 2:
             raise Cursor(operator or [at]).error("an operator after |>")
-        out += operator if operator[0].token_type in _PIPED_JOINS else _pipe_step(operator)
+        is_join = operator[0].token_type in _PIPED_JOINS or word(operator[0]) == "BIN"
+        out += operator if is_join else _pipe_step(operator)
     return out
 
 

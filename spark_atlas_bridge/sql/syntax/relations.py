@@ -25,11 +25,14 @@ from spark_atlas_bridge.sql.syntax.tokens import (
     made,
     parenthesized,
     with_commas,
+    word,
     word_at,
 )
 
 _TRAVEL = frozenset({"VERSION", "SYSTEM_VERSION", "TIMESTAMP", "SYSTEM_TIME"})
 _AFTER_JOINED = CLAUSES | JOIN_WORDS | {T.ON, T.USING, T.JOIN, T.COMMA, T.PIVOT, T.UNPIVOT}
+
+_BIN_COLUMNS = ("BIN_START", "BIN_END", "BIN_DISTRIBUTE_RATIO")
 
 
 def select_all_from(at: Item) -> list[Item]:
@@ -117,6 +120,31 @@ def _pivot(items: list[Item], index: int, out: list[Item]) -> int:
     return cursor.index
 
 
+def _parentheses(items: list[Item], index: int, out: list[Item]) -> int:
+    if len(out) > 1 and out[-1].text.upper() == "BY" and word(out[-2]) == "BIN":
+        return _bin_by(items, index, out)
+    return rewrite_call(items, index, out)
+
+
+def _bin_by(items: list[Item], index: int, out: list[Item]) -> int:
+    """BIN BY (RANGE a TO b BIN WIDTH w DISTRIBUTE UNIFORM (c) BIN_START AS d)"""
+    keyword, inside = out[-2], Cursor(items, index).group()
+    del out[-2:]
+    inside.expect("RANGE")
+    start = inside.until("TO")
+    inside.expect("TO")
+    bounds = with_commas([start, inside.until("BIN")], keyword)
+    inside.until("DISTRIBUTE")  # the width and the origin are constants
+    inside.expect("DISTRIBUTE UNIFORM")
+    distributed = inside.group().items
+    names = [inside.identifier() if inside.accept(f"{each} AS") else each for each in _BIN_COLUMNS]
+    inside.expect_end()
+    added = with_commas(([made(T.IDENTIFIER, keyword, name)] for name in names), keyword)
+    lists = (_tuple(each, keyword) for each in (bounds, distributed, added))
+    _step(markers.BIN_BY, with_commas(lists, keyword), keyword, items[index], out)
+    return index + 1
+
+
 def _unwrapped(items: list[Item]) -> list[Item]:
     return items[0].items if len(items) == 1 and isinstance(items[0], Group) else items
 
@@ -174,6 +202,19 @@ def close_joins(items: list[Item]) -> list[Item]:
     return out
 
 
+def without_streams(items: list[Item]) -> list[Item]:
+    """Drops the keyword of FROM STREAM t. Outside a pipeline, a table may be called stream."""
+    return [
+        Group(without_streams(item.items), item.start, item.end, item.token_type)
+        if isinstance(item, Group)
+        else item
+        for index, item in enumerate(items)
+        if word(item) != "STREAM"
+        or kind_at(items, index - 1) not in (T.FROM, T.JOIN)
+        or kind_at(items, index + 1) not in (*NAMES, T.L_PAREN)
+    ]
+
+
 def split_ctes(items: list[Item]) -> tuple[list[Item], list[Item]]:
     """The WITH clause that the items start with, in the form that sqlglot reads, and the rest."""
     if kind_at(items, 0) is not T.WITH or group_at(items, 1):
@@ -197,6 +238,7 @@ def split_ctes(items: list[Item]) -> tuple[list[Item], list[Item]]:
 
 
 RULES: dict[T, Rule] = {
+    T.L_PAREN: _parentheses,
     T.VALUES: _values,
     T.TABLE: _table,
     T.LATERAL: _lateral,

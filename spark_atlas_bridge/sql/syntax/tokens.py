@@ -91,9 +91,9 @@ class _Sqlglot(threading.local):
 
 SQLGLOT = _Sqlglot()
 _TEXTS = {kind: kind.name for kind in TokenType} | {T.ALIAS: "AS"}
-_CLOSERS = {T.L_PAREN: T.R_PAREN, T.L_BRACKET: T.R_BRACKET}
+CLOSERS = {T.L_PAREN: T.R_PAREN, T.L_BRACKET: T.R_BRACKET}
 _FOREIGN = frozenset({T.L_BRACE, T.R_BRACE, T.PARAMETER, T.HASH, T.BACKSLASH, T.SEMICOLON})
-_NESTING = frozenset({*_CLOSERS, *_CLOSERS.values(), *_FOREIGN})
+_NESTING = frozenset({*CLOSERS, *CLOSERS.values(), *_FOREIGN})
 
 
 def tokenize(code: str) -> list[Item]:
@@ -108,15 +108,17 @@ def tokenize(code: str) -> list[Item]:
     for index in [i for i, token in enumerate(tokens) if token.token_type in _NESTING]:
         items += tokens[taken:index]
         token, taken = tokens[index], index + 1
-        if token.token_type in _CLOSERS:
+        if token.token_type in CLOSERS:
             enclosing.append((token, items))
             items = []
             if len(enclosing) > MAX_NESTING:
                 raise too_deep(token.start)
-        elif enclosing and token.token_type is _CLOSERS[enclosing[-1][0].token_type]:
+        elif enclosing and token.token_type is CLOSERS[enclosing[-1][0].token_type]:
             opener, outer = enclosing.pop()
             outer.append(Group(items, opener.start, token.end, opener.token_type))
             items = outer
+        elif code.startswith(("{{", "{%"), token.start):
+            raise SqlError("this is a template; render it first", token.start)
         else:
             raise SqlError(f"unexpected {token.text}", token.start)
     if enclosing:

@@ -1,0 +1,176 @@
+"""One statement from its text: variables, commands that are not SQL, and EXECUTE IMMEDIATE."""
+
+from __future__ import annotations
+
+import re
+
+from spark_atlas_bridge.sql.catalog import Catalog
+from spark_atlas_bridge.sql.masking import mask_code
+from spark_atlas_bridge.sql.outcomes import Outcome
+from spark_atlas_bridge.sql.problems import SqlError, check_length, contained
+from spark_atlas_bridge.sql.result import Origin
+from spark_atlas_bridge.sql.statements import dispatch, scripting
+from spark_atlas_bridge.sql.statements.context import Context
+from spark_atlas_bridge.sql.syntax import constants
+from spark_atlas_bridge.sql.syntax.cursor import Cursor
+from spark_atlas_bridge.sql.syntax.token_types import T
+from spark_atlas_bridge.sql.syntax.tokens import Item, group_at, kind_at, split_at, tokenize
+from spark_atlas_bridge.sql.text import STRING, Statement, split
+from spark_atlas_bridge.sql.variables import Variables, blank_unset, unset
+
+_FIRST_WORD = re.compile(r"\w+")
+_REMOVES_RESOURCE = re.compile(r"delete\s+(?:jar|file|archive)s?\b", re.IGNORECASE)
+_SETTING = re.compile(
+    r"set\s+(?!(?:var|variable|catalog)\s+[^=\s]|\()`?([^=`]*?)`?\s*(?:=\s*(.*))?",
+    re.IGNORECASE | re.DOTALL,
+)
+_CATALOG_SETTING = re.compile(r"spark\.sql\.catalog\.(\w+)")
+_WRITE_ON_NEW_LINE = re.compile(
+    rf"""{STRING} | (?P<write>\n[ \t]*
+    (?: insert\s+(?:into|overwrite) | merge\s+into | create\s+(?:or|external|table|view|temp) ))""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+_DEEPEST_EXECUTE = 10
+_NOT_TEXT = ("\0", "\1", "\2", "\ufffd")
+
+
+class Reader:
+    def __init__(self, catalog: Catalog, variables: Variables, file: str = "") -> None:
+        self._executing = 0
+        self._catalog = catalog
+        self._variables = variables
+        self._file = file
+        self._blocks = scripting.Blocks(catalog)
+
+    def read(self, statement: Statement) -> list[Outcome]:
+        """Raises SqlError, and no other."""
+        check_length(len(statement.text))
+        if statement.unclosed:
+            raise SqlError(f"a {statement.unclosed} is never closed, so the rest was not read")
+        with contained():
+            return self._read(statement, {})
+
+    def _read(self, statement: Statement, parameters: constants.Values) -> list[Outcome]:
+        code, missing = statement.text, list[str]()
+        if "${" in code:
+            code = self._variables.substitute(code)
+        if self._read_command(code):
+            return []
+        if "${" in statement.text:
+            code, missing = blank_unset(_without_comments(code))
+        try:
+            return self._read_sql(statement._replace(text=code), parameters, missing)
+        except SqlError:
+            if missing:
+                raise SqlError(unset(missing[0])) from None
+            raise
+
+    def _read_command(self, code: str) -> bool:
+        """Deals with the statements whose text need not be SQL, and says if this was one."""
+        first = word[0].upper() if (word := _FIRST_WORD.match(code)) else ""
+        setting = _SETTING.fullmatch(code) if first == "SET" else None
+        if setting and self._catalog.variable(tuple(setting[1].lower().split("."))):
+            return False
+        if setting or first in dispatch.PASSED_OVER or first in ("ALTER", "DROP", "RESET"):
+            _check_for_missing_semicolon(first, code)
+        if setting and setting[2] is not None:
+            self._set(setting[1], setting[2].strip("`"))
+        elif first == "RESET":
+            self._variables.reset(code[len(first) :].strip())
+        return (
+            first in dispatch.PASSED_OVER
+            or first == "RESET"
+            or code.startswith("!")
+            or code[:4].upper() == "SET"
+            or bool(setting or _REMOVES_RESOURCE.match(code))
+        )
+
+    def _set(self, key: str, value: str) -> None:
+        self._variables.set(key, value)
+        if catalog := _CATALOG_SETTING.fullmatch(key):
+            self._catalog.known_catalogs.add(catalog[1].lower())
+        elif key == "spark.sql.defaultCatalog":
+            self._catalog.known_catalogs.add(value.lower())
+            self._catalog.use((value,))
+
+    def _read_sql(
+        self, statement: Statement, parameters: constants.Values, missing: list[str]
+    ) -> list[Outcome]:
+        code = statement.text
+        if any(mark in code and mark in mask_code(code) for mark in _NOT_TEXT):
+            raise SqlError("a name is not valid text; save it as UTF-8 or pass --encoding")
+        cursor = Cursor(tokenize(code))
+
+        def origin() -> Origin:
+            start = cursor.items[first].start
+            gaps = tuple(map(unset, dict.fromkeys(missing)))
+            return Origin(mask_code(code[start:]), self._file, statement.position(start)[0], gaps)
+
+        context = Context(self._catalog, code, origin)
+        if cursor.word in scripting.CONTROL_WORDS or kind_at(cursor.items, 1) is T.COLON:
+            self._blocks.skip_control(cursor, context)
+        first = cursor.index
+        if cursor.accept("EXECUTE IMMEDIATE"):
+            line = statement.position(cursor.items[first].start)[0]
+            return self._execute(cursor, line)
+        items = cursor.items[first:]
+        if "identifier" in code.lower():
+            constants.number_parameters(items)
+            values = {**scripting.known_values(self._catalog), **parameters}
+            items = constants.expand_identifiers(items, values)
+        return list(dispatch.read(Cursor(items), context))
+
+    def _execute(self, cursor: Cursor, line: int) -> list[Outcome]:
+        values = scripting.known_values(self._catalog)
+        text = constants.evaluate(cursor.until("INTO", "USING"), values)
+        if text is None:
+            raise SqlError("the statement of EXECUTE IMMEDIATE is known only when the job runs")
+        if cursor.accept("INTO"):
+            scripting.assign_from_query(cursor, self._catalog)
+        parameters = _parameters(cursor.rest(), values) if cursor.accept("USING") else {}
+        if self._executing == _DEEPEST_EXECUTE:
+            raise SqlError(f"it nests deeper than the limit of {_DEEPEST_EXECUTE} levels")
+        outcomes = []
+        self._executing += 1
+        try:
+            for statement in split(text):
+                if statement.unclosed:
+                    raise SqlError(f"a {statement.unclosed} is never closed")
+                outcomes += self._read(statement._replace(line=line), parameters)
+        except SqlError as error:
+            place = "in EXECUTE IMMEDIATE: " if self._executing == 1 else ""
+            raise SqlError(f"{place}{error}") from None
+        finally:
+            self._executing -= 1
+        return outcomes
+
+
+def _parameters(items: list[Item], values: constants.Values) -> constants.Values:
+    """What follows USING: each argument by its position, and by its alias or variable's name."""
+    if len(items) == 1 and (group := group_at(items, 0)):
+        items = group.items
+    parameters = {}
+    for position, argument in enumerate(filter(None, split_at(items))):
+        is_aliased = kind_at(argument, len(argument) - 2) is T.ALIAS
+        value = constants.evaluate(argument[:-2] if is_aliased else argument, values)
+        parameters[f"?{position}"] = parameters[f":{argument[-1].text.lower()}"] = value
+    return parameters
+
+
+def _without_comments(code: str) -> str:
+    """A variable's value may have brought some."""
+    statements = list(split(code))
+    if len(statements) > 1 or any(statement.unclosed for statement in statements):
+        raise SqlError("a ${variable} holds a semicolon or an unclosed quote")
+    return statements[0].text if statements else ""
+
+
+def _check_for_missing_semicolon(first: str, code: str) -> None:
+    """A write must not be passed over along with the statement before it."""
+    if first in ("EXPLAIN", "SHOW") or "\n" not in code:
+        return
+    for match in _WRITE_ON_NEW_LINE.finditer(code):
+        if match["write"]:
+            raise SqlError(
+                "a new statement starts here; is a semicolon missing?", match.start() + 1
+            )
