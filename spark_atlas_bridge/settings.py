@@ -349,7 +349,8 @@ def _site_properties(folder: str, environ: Mapping[str, str]) -> list[tuple[str,
     if home := environ.get("SPARK_HOME"):
         folders.append(f"{home}/conf")
     for each in [folder] if folder else folders:
-        if (path := _expanded(each) / SITE_FILE).exists():
+        # One that was named must be there: it holds the cluster's name and what to leave out.
+        if (path := _expanded(each) / SITE_FILE).exists() or folder:
             import javaproperties
 
             text = path.read_text(encoding="utf-8-sig", errors="replace")

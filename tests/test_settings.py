@@ -120,6 +120,12 @@ def test_a_key_that_the_sites_file_repeats_is_read_as_atlas_reads_it(tmp_path):
     assert (settings.hook_ignore, settings.cluster) == (("hr.*", "pay.*"), "first")
 
 
+def test_a_named_folder_without_the_sites_file_stops_delivery(tmp_path):
+    settings = load_leniently({"confDir": tmp_path, "url": "http://a:1"}, {})
+    assert settings.url == ()
+    assert str(tmp_path) in settings.problems[0]
+
+
 def test_the_sites_folder_may_start_with_a_tilde(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / SITE_FILE).write_text("atlas.cluster.name=site")

@@ -81,7 +81,8 @@ class Pipeline:
 
     def undelivered(self, older_than: float) -> list[str]:
         """Spool lines for all that has waited that many seconds for a destination."""
-        if not self._senders:
+        # A mistake in the settings may be why there is none, and the store may end with the job.
+        if not (self._senders or self._settings.problems):
             return []
         route, cutoff = self._route, now() - int(older_than * 1000)
         parcels = [

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from spark_atlas_bridge.capture.staging import Staging
-from spark_atlas_bridge.events import Drop, Event, Skip, Write, subject
+from spark_atlas_bridge.events import Change, Drop, Event, Rename, Skip, Write, subject
 from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
@@ -14,6 +14,8 @@ from spark_atlas_bridge.store.database import now
 
 # Captured, then found to need no delivery: bridged or left out by a pattern.
 DISSOLVED = "dissolved"
+# Added to an application's id for its spooled records, as its worker may be on the same store.
+FROM_SPOOL = " from the spool"
 
 
 class Recording:
@@ -31,20 +33,12 @@ class Recording:
     def accept(self, events: Iterable[Event]) -> None:
         staging = self._staging()
         until = now() + int(self._settings.scratch_hold * 1000)
-        counted: list[str] = []
-        skips, marks = [], []
-        for event in events:
-            marks.append(_mark(event))
-            if marks[-1] in self._stored:
-                continue
-            counted += _counts(event)
-            if isinstance(event, Skip):
-                skips.append(event)
-                continue
-            if isinstance(event, Drop):
-                skips.append(Skip(event.run, "DROP makes no lineage", event.dataset))
-            staging.add(event, until)
-        self._save(staging, counted, skips, marks)
+        marked = [(_mark(event), event) for event in events]
+        fresh = [event for mark, event in marked if mark not in self._stored]
+        for event in fresh:
+            if not isinstance(event, Skip):
+                staging.add(event, until)
+        self._save(staging, fresh, [mark for mark, _ in marked])
 
     def release(self, due: float) -> None:
         """Send on, as they are, the changes held until `due` or earlier."""
@@ -65,19 +59,28 @@ class Recording:
     def _staging(self) -> Staging:
         return Staging(self._settings.scratch, self.held, self._store.datasets.get)
 
+    def _own(self, items: Iterable[Event | Change]) -> list[Write | Rename]:
+        """A rename also records again what other applications wrote."""
+        own = self._application.removesuffix(FROM_SPOOL)
+        return [e for e in items if isinstance(e, Write | Rename) and e.run.application == own]
+
     def _save(
-        self,
-        staging: Staging,
-        counted: Sequence[str] = (),
-        skips: Sequence[Skip] = (),
-        marks: Sequence[str] = (),
+        self, staging: Staging, events: Sequence[Event] = (), marks: Sequence[str] = ()
     ) -> None:
         store = self._store
+        counted = [name for event in events for name in _counts(event)]
+        skips = [
+            Skip(each.run, "DROP makes no lineage", each.dataset)
+            if isinstance(each, Drop)
+            else each
+            for each in events
+            if isinstance(each, Skip | Drop)
+        ]
         with store.database.transaction():
             recorded = store.commit(staging.released, self._route)
             dissolved = [DISSOLVED for item in recorded if isinstance(item, Skip)]
             store.commit(skips, self._route)
-            store.ledger.add(self._application, recorded)
+            store.ledger.add(self._application, self._own(events), self._own(recorded))
             store.history.count(self._application, [*counted, *dissolved])
             store.history.note_batch(self._application, marks)
             if self.held or staging.held:

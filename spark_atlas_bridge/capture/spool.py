@@ -1,7 +1,8 @@
 """Takes into a store what drivers left in the spool.
 
 A spool file is a header line and then either `records`, which no worker read, or `changes`, which
-were stored but not delivered. Its writer is the JVM's SpoolWriter.
+were stored but not delivered. Its writer is the JVM's SpoolWriter. The header of an application's
+last file of records has `end`: how many records it made in all, or 0 if it missed a statement.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from typing import NamedTuple
 from spark_atlas_bridge import settings as known
 from spark_atlas_bridge.capture import spool_folders
 from spark_atlas_bridge.capture.application import Application
-from spark_atlas_bridge.capture.recording import Recording
+from spark_atlas_bridge.capture.recording import FROM_SPOOL, Recording
 from spark_atlas_bridge.errors import BridgeError, StoreError
 from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
@@ -25,6 +26,7 @@ from spark_atlas_bridge.store import Store
 log = logging.getLogger("spark_atlas_bridge")
 
 _FORMAT = 1
+_RECORDS = "records from the spool"
 
 
 class _File(NamedTuple):
@@ -32,6 +34,7 @@ class _File(NamedTuple):
     application: Application
     settings: dict[known.Spec, str]
     lines: list[str]
+    end: int | None
 
 
 def replay(settings: Settings, store: Store, keep: bool = False) -> bool:
@@ -43,7 +46,7 @@ def replay(settings: Settings, store: Store, keep: bool = False) -> bool:
     for borrow in spool_folders.find(settings, store.database.path):
         try:
             with borrow as folder:
-                intact &= _Replay(settings, store).of(folder, keep)
+                intact &= _replay_folder(settings, store, folder, keep)
         except StoreError:
             raise
         except (BridgeError, OSError) as error:
@@ -52,49 +55,46 @@ def replay(settings: Settings, store: Store, keep: bool = False) -> bool:
     return intact
 
 
-class _Replay:
-    def __init__(self, settings: Settings, store: Store) -> None:
-        self._settings = settings
-        self._store = store
-        self._recordings: dict[str, Recording] = {}
+def _replay_folder(
+    settings: Settings, store: Store, folder: spool_folders.Folder, keep: bool
+) -> bool:
+    intact = True
+    for path in sorted(folder.files.glob("*.jsonl")):  # the order of writing
+        try:
+            if _take(settings, store, _read(path)) and not keep:
+                path.unlink(missing_ok=True)
+        except FileNotFoundError:
+            continue  # its job is running, and has replaced it
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            log.warning("%s/%s is kept, as it cannot be read: %s.", folder.name, path.name, cause)
+            intact = False
+    return intact
 
-    def of(self, folder: spool_folders.Folder, keep: bool) -> bool:
-        intact = True
-        for path in sorted(folder.files.glob("*.jsonl")):  # the order of writing
-            try:
-                if self._take(_read(path)) and not keep:
-                    path.unlink(missing_ok=True)
-            except FileNotFoundError:
-                continue  # its job is running, and has replaced it
-            except (OSError, ValueError) as error:
-                cause = error.strerror if isinstance(error, OSError) else error
-                log.warning(
-                    "%s/%s is kept, as it cannot be read: %s.", folder.name, path.name, cause
-                )
-                intact = False
-        for application, recording in self._recordings.items():
-            # The spool may hold just a part of an application, so nothing is retired.
-            recording.end(complete=False)
-            self._store.history.forget_counts(application)
-        return intact
 
-    def _take(self, file: _File) -> bool:
-        """Whether the file is needed no more."""
-        if file.kind == "changes":
-            return self._store.adopt(file.lines)
-        from spark_atlas_bridge.capture.records import Records  # slow to import, and seldom needed
+def _take(settings: Settings, store: Store, file: _File) -> bool:
+    """Whether the file is needed no more."""
+    if file.kind == "changes":
+        return store.adopt(file.lines)
+    from spark_atlas_bridge.capture.records import Records  # slow to import, and seldom needed
 
-        settings = _overlaid(self._settings, file.settings)
-        records = Records(file.application, settings)
-        events = [event for line in file.lines for event in records.read(line)]
-        # Not the application's own key: its worker may be running on this store.
-        key = f"{file.application.id} from the spool"
-        if key not in self._recordings:
-            self._recordings[key] = Recording(self._store, Route.of(settings), settings, key)
-        self._recordings[key].accept(events)
-        if not records.all_read:
-            raise ValueError("the statements that could be read were taken, but some could not")
-        return True
+    settings = _overlaid(settings, file.settings)
+    records = Records(file.application, settings)
+    events = [event for line in file.lines for event in records.read(line)]
+    key, history = file.application.id + FROM_SPOOL, store.history
+    with store.database.transaction():
+        recording = Recording(store, Route.of(settings), settings, key)
+        recording.accept(events)
+        history.count(key, [_RECORDS] * len(file.lines))
+        if file.end is None:  # a later file may drop or rename its staging tables
+            store.holds.leave(key)
+        else:
+            # A worker, or a flush into another store, may have had some of its records.
+            recording.end(complete=0 < file.end == history.counts(key)[_RECORDS])
+            history.forget_counts(key)
+    if not records.all_read:
+        raise ValueError("the statements that could be read were taken, but some could not")
+    return True
 
 
 def _read(path: Path) -> _File:
@@ -106,7 +106,8 @@ def _read(path: Path) -> _File:
         if len(lines) != header["lines"]:
             raise ValueError(f"it has {len(lines)} of its {header['lines']} lines")
         application = Application(**header["application"])
-        return _File(header["kind"], application, _texts(application), lines)
+        end = int(header["end"]) if "end" in header else None
+        return _File(header["kind"], application, _texts(application), lines, end)
     except (AttributeError, KeyError, TypeError, json.JSONDecodeError):
         raise ValueError("it does not start as a spool file does") from None
 

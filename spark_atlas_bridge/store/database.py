@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -41,6 +40,8 @@ def locate(setting: str) -> Path:
 
 
 def _private_temporary_folder() -> Path:
+    import tempfile  # slow to import, and seldom needed
+
     folder = Path(tempfile.gettempdir(), f"{_FILE.parent}-{os.getuid()}")
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -102,6 +103,15 @@ class Database:
             self.rows("COMMIT" if keep else "ROLLBACK")
         finally:
             self._connection.rollback()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Reads inside it see one state of the store. Writers wait meanwhile, so keep it short."""
+        self.rows("SAVEPOINT snapshot")
+        try:
+            yield
+        finally:
+            self.rows("RELEASE snapshot")
 
     @contextmanager
     def lock(self, name: str) -> Iterator[bool]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -49,7 +48,7 @@ class Holds:
             "INSERT INTO holders VALUES (?, ?, ?, ?) ON CONFLICT (application)"
             " DO UPDATE SET host = excluded.host, pid = excluded.pid",
             application,
-            socket.gethostname(),
+            os.uname().nodename,
             os.getpid(),
             codec.encode(route),
         )
@@ -67,6 +66,10 @@ class Holds:
             ],
         )
 
+    def leave(self, application: str) -> None:
+        """What it holds stays held, until it is due, although this process ends."""
+        self._db.rows("UPDATE holders SET host = '' WHERE application = ?", application)
+
     def abandoned(self) -> list[tuple[str, Route]]:
         """Applications whose worker died, or overstayed, while it held something."""
         rows = self._db.rows(
@@ -76,7 +79,7 @@ class Holds:
         return [
             (application, codec.decode(Route, route))
             for application, host, pid, route, until in rows
-            if until < now() or (host == socket.gethostname() and not _is_running(pid))
+            if until < now() or (host == os.uname().nodename and not _is_running(pid))
         ]
 
 

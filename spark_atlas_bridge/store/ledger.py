@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from graphlib import CycleError, TopologicalSorter
 
 from spark_atlas_bridge import codec
-from spark_atlas_bridge.events import Change, Flow, Rename, Run, Settle, Skip, Write
+from spark_atlas_bridge.events import Flow, Rename, Run, Settle, Write
 from spark_atlas_bridge.model import DatasetId, Operation
 from spark_atlas_bridge.store.database import Database, now
 
@@ -18,15 +15,16 @@ _CRASHED_AFTER = 30 * 24 * 3600 * 1000
 
 @dataclass(frozen=True, slots=True)
 class _Step:
-    """A write without its time, so that repeating it adds no row; or a rename of `output`."""
+    """What happened to `dataset`. A read or a write has no time, so repeating it adds no row."""
 
-    run: Run
-    output: DatasetId
-    flow: Flow | None = None
-    inputs: tuple[DatasetId, ...] = ()
+    dataset: DatasetId
+    run: Run | None = None
+    read: bool = False
+    flow: Flow | None = None  # it was written
     replaces_all: bool = False
     has_gaps: bool = False
-    renamed_to: DatasetId | None = None
+    renamed_to: DatasetId | None = None  # by the net effect of the application's renames
+    also_called: DatasetId | None = None  # by any rename, even one that was undone
 
 
 @dataclass
@@ -42,28 +40,36 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def add(self, application: str, items: Iterable[Change | Skip]) -> None:
-        steps = [
-            (application, codec.encode(_step(item)), item.run.at, now())
-            for item in items
-            if isinstance(item, Write | Rename)
-            and item.run.job_is_certain
-            and item.run.application == application
-        ]
-        self._db.each("INSERT OR IGNORE INTO ledger VALUES (NULL, ?, ?, ?, ?)", steps)
+    def add(
+        self, application: str, ran: Iterable[Write | Rename], recorded: Iterable[Write | Rename]
+    ) -> None:
+        """`ran` is what Spark did, and `recorded` its net effect.
+
+        Only the first tells when rows were copied into a staging table.
+        """
+        steps = [(step, each.run) for each in ran for step in _as_run(each)]
+        steps += [(step, each.run) for each in recorded for step in _as_recorded(each)]
+        self._db.each(
+            "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (application, step)"
+            " DO UPDATE SET at = excluded.at WHERE excluded.at < at",
+            [
+                (application, codec.encode(s), run.at, now())
+                for s, run in steps
+                if run.job_is_certain
+            ],
+        )
 
     def settlements(self, application: str) -> list[Settle]:
         # In the order run, as a write that was held is noted late.
         rows = self._db.rows(
             "SELECT step, at FROM ledger WHERE application = ? ORDER BY at, id", application
         )
-        if not rows:
-            return []
         steps = [codec.decode(_Step, text) for text, _ in rows]
-        start = replace(steps[0].run, at=min(at for _, at in rows))
+        if (run := next((step.run for step in steps if step.run), None)) is None:
+            return []
         return [
             Settle(
-                start,
+                replace(run, at=rows[0][1]),
                 dataset,
                 tuple(Flow(key, tuple(sorted(columns))) for key, columns in output.flows.items()),
                 output.replaced_all,
@@ -81,53 +87,57 @@ class Ledger:
         )
 
 
-def _step(item: Write | Rename) -> _Step:
-    run = replace(item.run, at=0)
-    if isinstance(item, Rename):
-        return _Step(run, item.old, renamed_to=item.new)
-    lineage = item.lineage
-    flow = Flow(lineage.key, tuple(column.key for column in lineage.columns))
-    read = () if lineage.operation is Operation.CREATE_TABLE_LIKE else lineage.inputs
-    return _Step(run, lineage.output, flow, read, lineage.replaces_all, bool(lineage.gaps))
+def _as_run(change: Write | Rename) -> Iterator[_Step]:
+    if isinstance(change, Rename):
+        yield _Step(change.old, change.run, also_called=change.new)
+    elif change.lineage.operation is not Operation.CREATE_TABLE_LIKE:  # a template gives no rows
+        yield from (_Step(dataset, read=True) for dataset in change.lineage.inputs)
+
+
+def _as_recorded(change: Write | Rename) -> Iterator[_Step]:
+    if isinstance(change, Rename):
+        yield _Step(change.old, renamed_to=change.new)
+        return
+    yield from _as_run(change)
+    lineage = change.lineage
+    yield _Step(
+        lineage.output,
+        replace(change.run, at=0),
+        flow=Flow(lineage.key, tuple(column.key for column in lineage.columns)),
+        replaces_all=lineage.replaces_all,
+        has_gaps=bool(lineage.gaps),
+    )
 
 
 def _outputs(steps: Sequence[_Step]) -> dict[DatasetId, _Output]:
     outputs: dict[DatasetId, _Output] = {}
-    # Staging tables can carry a table's old rows past its overwrite and back in.
-    read = _in_loops(steps)
+    read = _outliving_a_rename(steps)
     for step in steps:
-        if step.renamed_to:
-            outputs.pop(step.output, None)
-            if step.output in read:
+        if step.read:
+            read.add(step.dataset)
+        elif step.renamed_to:
+            outputs.pop(step.dataset, None)
+            if step.dataset in read:
                 read.add(step.renamed_to)
             if step.renamed_to in outputs:  # it now holds rows that this run did not write
                 outputs[step.renamed_to].replaced_all = False
-        if step.flow is None:
-            continue
-        read.update(step.inputs)
-        output = outputs.setdefault(step.output, _Output())
-        output.flows.setdefault(step.flow.key, set()).update(step.flow.column_keys)
-        output.has_gaps |= step.has_gaps
-        # What was read before being overwritten may have found its way back in.
-        output.replaced_all |= step.replaces_all and step.output not in read
+        elif step.flow:
+            output = outputs.setdefault(step.dataset, _Output())
+            output.flows.setdefault(step.flow.key, set()).update(step.flow.column_keys)
+            output.has_gaps |= step.has_gaps
+            # Rows that were read before being overwritten may live on, here or downstream.
+            output.replaced_all |= step.replaces_all and step.dataset not in read
     return outputs
 
 
-def _in_loops(steps: Iterable[_Step]) -> set[DatasetId]:
-    """The datasets on a loop of flows, or between two loops."""
-    sources, readers = defaultdict(set), defaultdict(set)
+def _outliving_a_rename(steps: Sequence[_Step]) -> set[DatasetId]:
+    """The tables whose rows were renamed away, and then read at any time or renamed back."""
+    read = {step.dataset for step in steps if step.read}
+    first_names: dict[DatasetId, DatasetId] = {}
+    found = set()
     for step in steps:
-        for dataset in step.inputs:
-            sources[step.output].add(dataset)
-            readers[dataset].add(step.output)
-    return _behind_loops(sources) & _behind_loops(readers)
-
-
-def _behind_loops(graph: Mapping[DatasetId, set[DatasetId]]) -> set[DatasetId]:
-    sorter, left = TopologicalSorter(graph), set(graph)
-    with suppress(CycleError):  # it still hands out all that no loop blocks
-        sorter.prepare()
-    while ready := sorter.get_ready():
-        left.difference_update(ready)
-        sorter.done(*ready)
-    return left
+        if step.also_called:
+            first = first_names[step.also_called] = first_names.pop(step.dataset, step.dataset)
+            if step.also_called in read or step.also_called == first:
+                found.add(first)
+    return found

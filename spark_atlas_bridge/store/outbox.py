@@ -254,10 +254,10 @@ class Outbox:
         return rows[0] if rows else (0, 0)
 
     def undelivered(self, application: str, queued_by: int) -> list[tuple[Target, Change]]:
-        """All that an application has waiting for a real target, if it was queued by that time."""
+        """All that an application has waiting, if it was queued by that time."""
         rows = self._db.rows(
             "SELECT kind, address, cluster, change FROM outbox o JOIN targets t ON t.id = target"
-            " WHERE application = ? AND kind != '' AND queued_at <= ? ORDER BY o.id",
+            " WHERE application = ? AND queued_at <= ? ORDER BY o.id",
             application,
             queued_by,
         )

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from spark_atlas_bridge import settings as settings_module
 from spark_atlas_bridge.capture.recording import Recording, release_abandoned
-from spark_atlas_bridge.capture.staging import Staging
 from spark_atlas_bridge.events import Describe, Rename, Settle, Skip, Write, subject
 from spark_atlas_bridge.model import Column, Dataset, Gap, Kind, Operation
 from spark_atlas_bridge.routing import Route
@@ -400,6 +399,28 @@ KEEPING_OLD_ROWS = {
         write("mart.t", {"r": "mart.copy.r"}),
         drop("tmp.s"),
     ],
+    "parked in a staging table that another name takes": [
+        create("tmp.s", {"r": "mart.t.r"}),
+        overwrite("mart.t", NEW),
+        rename("tmp.s", "mart.copy"),
+    ],
+    "copied out of the table that was renamed away": [
+        rename("mart.t", "mart.t_old"),
+        create("mart.t", NEW),
+        write("mart.copy", {"r": "mart.t_old.r"}),
+        drop("mart.t_old"),
+    ],
+    "renamed away and back": [
+        rename("mart.t", "mart.t_old"),
+        create("mart.t", NEW),
+        drop("mart.t"),
+        rename("mart.t_old", "mart.t"),
+    ],
+    "renamed away before the new table was read": [
+        rename("mart.t", "mart.archive"),
+        create("mart.t", NEW),
+        write("mart.copy", {"r": "mart.t.r"}),
+    ],
     "read from the table that was renamed away": [
         rename("mart.t", "mart.t_old"),
         create("mart.t", {"r": "mart.t_old.r raw.rates2.r"}),
@@ -458,41 +479,45 @@ def test_a_staging_table_that_feeds_itself_repeats_no_statement(site):
     assert sent.lineage.sql.split(";\n") == [*(each.lineage.sql for each in events), "insert"]
 
 
-_NAMES = ["d.a", "d.b", "d.a_tmp", "d.b_tmp", "d.c_tmp"]
-_VERBS = ["create", "insert", "overwrite", "rename", "drop"]
+_NAMES = ["d.a", "d.b", "d.c", "d.a_tmp", "d.b_tmp", "d.a_old"]
+_VERBS = ["create", "insert", "overwrite", "rename", "rename", "drop"]
 _STEPS = st.tuples(*map(st.sampled_from, (_VERBS, _NAMES, [*_NAMES, "raw"])))
 
 
-@settings(max_examples=150)
-@given(st.lists(_STEPS, min_size=8, max_size=40))
-def test_every_source_stays_upstream_of_the_tables_that_hold_its_rows(steps):
-    rows, events = {}, []  # for each table that exists, the sources of its rows
+def played(steps, rows):
+    """The steps that Spark would run. `rows` holds, for each table, the sources of its rows."""
     for number, (verb, table, other) in enumerate(steps):
         if (table in rows) == (verb == "create"):
             continue
         if verb == "drop":
             del rows[table]
-            events.append(drop(table))
+            yield drop(table)
         elif verb != "rename":
             source = other if other in rows else f"raw.t{number}"
             kept = rows[table] if verb == "insert" else set()
             rows[table] = kept | rows.get(source, {source})
             make = {"create": create, "insert": write, "overwrite": overwrite}[verb]
-            events.append(make(table, {"x": f"{source}.x"}))
-        elif table.endswith("_tmp") and other in _NAMES and other not in rows:
+            yield make(table, {"x": f"{source}.x"})
+        elif other in _NAMES and other not in rows:
             rows[other] = rows.pop(table)
-            events.append(rename(table, other))
-    staging = Staging(settings_module.Settings().scratch)
-    for event in events:
-        staging.add(event, until=1)
-    staging.release(1)
-    flows = [each.lineage for each in staging.released if isinstance(each, Write)]
-    for table, sources in rows.items():
+            yield rename(table, other)
+
+
+@settings(max_examples=300)
+@given(st.lists(_STEPS, min_size=4, max_size=30))
+def test_every_source_stays_upstream_of_the_tables_that_hold_its_rows(tmp_path_factory, steps):
+    rows = {"d.a": {"raw.a"}, "d.b": {"raw.b"}}
+    site = Site(tmp_path_factory.mktemp("store") / "store.db")
+    with site.store as store, store.database.transaction(keep=False):
+        site.run(*in_order(1, *(create(t, {"x": f"{s}.x"}) for t, (s,) in rows.items())))
+        site.run(*in_order(2, Skip(run(), "a read"), *played(steps, rows)))
+        flows = [each.write.lineage for each in store.processes.all(superseded=True)]
+    for table in rows.keys() & {"d.a", "d.b", "d.c"}:
         upstream = {table}
         for _ in flows:
             upstream |= {
                 str(i) for flow in flows if str(flow.output) in upstream for i in flow.inputs
             }
-        assert sources <= upstream
+        assert rows[table] <= upstream
     named = {str(each) for flow in flows for each in (flow.output, *flow.inputs)}
-    assert {name for name in named if name.endswith("_tmp")} <= rows.keys()
+    assert {name for name in named if "_" in name} <= rows.keys()

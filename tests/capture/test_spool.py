@@ -1,5 +1,7 @@
 import json
 import logging
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -111,6 +113,42 @@ def test_records_keep_their_jobs_name_patterns_and_destination(spool):
         assert {each.write.run.job for each in store.processes.all()} == {"a.b"}
         waiting = [each.target for each in store.outbox.backlogs() if each.pending]
     assert waiting == [("atlas", "http://127.0.0.1:1", "x")]
+
+
+def written(spool, name, records, application="app", **more):
+    header = json.loads(HEADER) | {"lines": len(records), **more}
+    header["application"] |= {"id": application, "conf": {"spark.atlas.job": "nightly"}}
+    (spool / f"{name}.jsonl").write_text("\n".join([json.dumps(header), *records]))
+
+
+def test_a_staging_table_is_held_from_one_flush_to_the_next(spool):
+    staged = [record.replace("order_lines", "tmp_lines") for record in RECORDS]
+    written(spool, "1", staged)
+    command = [sys.executable, "-m", "spark_atlas_bridge", "flush", "--spool", spool]
+    subprocess.run([*command, "--store", spool.parent / "store.db"], check=True)
+    with Store(spool.parent / "store.db") as store:
+        assert (store.holds.abandoned(), stored_edges(store)) == ([], set())
+    written(spool, "2", [], end=len(staged))
+    assert EDGE.replace("order_lines", "tmp_lines") in replayed(spool)[1]
+
+
+@pytest.mark.parametrize(
+    ("end", "retired"),
+    [
+        ({"end": len(RECORDS)}, True),
+        ({"end": len(RECORDS) + 1}, False),
+        ({"end": 0}, False),
+        ({}, False),
+    ],
+)
+def test_old_flows_are_retired_only_if_the_spool_had_the_whole_application(spool, end, retired):
+    written(spool, "1", RECORDS, end=len(RECORDS))
+    edited = [r.replace("order_lines", "lines").replace('"time":17', '"time":18') for r in RECORDS]
+    written(spool, "2", edited[:5], "later")
+    written(spool, "3", edited[5:], "later", **end)
+    _, edges = replayed(spool)
+    assert EDGE.replace("order_lines", "lines") in edges
+    assert (EDGE not in edges) == retired
 
 
 def test_of_several_flushes_at_once_exactly_one_takes_a_file(spool):

@@ -70,6 +70,14 @@ def test_it_delivers_with_nothing_installed(tmp_path, fake_atlas):
     assert fake_atlas.table_edges("dw.daily_sales") == {("dw.order_lines", "dw.daily_sales")}
 
 
+@pytest.mark.parametrize("mistyped", [True, False])
+def test_with_no_destination_it_spools_only_if_a_setting_is_wrong(tmp_path, mistyped):
+    with worker(tmp_path, {"spark.atlas.ulr": "http://a:1"} if mistyped else {}) as talk:
+        talk.ask(f"record {WRITE}")
+        talk.close()
+    assert ("daily_sales" in talk.undelivered) == mistyped
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads a process's memory maps")
 def test_it_takes_the_interpreters_compiled_sqlglot_of_the_same_release(tmp_path):
     with worker(tmp_path) as talk:

@@ -15,6 +15,7 @@ final class Capture {
 
     private final BlockingQueue<Object> waiting = new LinkedBlockingQueue<>();
     private final AtomicLong missed = new AtomicLong();
+    private final AtomicLong recorded = new AtomicLong();
     private final Console console;
     private final Recorder recorder;
     private final Spool spool;
@@ -74,7 +75,7 @@ final class Capture {
             missed.addAndGet(waiting.size());
             supervisor.stop();
         }
-        spool.close(end);
+        spool.close(sawWholeRun && missed.get() == 0 ? recorded.get() : 0, end);
 
         String[] countsAndSummary = answer == null ? new String[2] : answer.split("\t", 2);
         console.say(closingLine(countsAndSummary[1]));
@@ -88,7 +89,10 @@ final class Capture {
                 if (next instanceof Request) {
                     supervisor.submit((Request) next);
                 } else {
-                    recorder.record(next).forEach(record -> supervisor.submit(Request.store(record)));
+                    for (Record record : recorder.record(next)) {
+                        recorded.incrementAndGet();
+                        supervisor.submit(Request.store(record));
+                    }
                 }
             } catch (Throwable error) {
                 missed.incrementAndGet();

@@ -22,6 +22,7 @@ final class Spool {
     private final SpoolWriter writer;
     private final Console console;
     private List<String> undelivered; // null while the saved copy is up to date
+    private Long end; // null unless the end of the records is still to be written
     private long size;
     private long received;
     private long saved;
@@ -61,7 +62,7 @@ final class Spool {
 
     /** Writes now what would have been written later. False if the deadline came first. */
     synchronized boolean save(Deadline deadline) throws InterruptedException {
-        if (!records.isEmpty() || undelivered != null) {
+        if (!records.isEmpty() || undelivered != null || end != null) {
             writeWithin(0);
         }
         while (writing || (due != null && due.passed())) {
@@ -73,7 +74,9 @@ final class Spool {
         return true;
     }
 
-    synchronized void close(Deadline deadline) throws InterruptedException {
+    /** {@code recordsInAll} tells `flush` whether it has the whole application; 0 if none has. */
+    synchronized void close(long recordsInAll, Deadline deadline) throws InterruptedException {
+        end = received > 0 ? Long.valueOf(recordsInAll) : null;
         if (!save(deadline)) {
             console.warn("slow", "The spool was not written within flushTimeout. " + SpoolWriter.ADVICE);
         }
@@ -138,14 +141,17 @@ final class Spool {
 
     private void writeRecords() throws IOException {
         List<String> batch;
+        Long ending;
         synchronized (this) {
             batch = new ArrayList<>(records);
+            ending = end;
         }
-        if (batch.isEmpty()) {
+        if (batch.isEmpty() && ending == null) {
             return;
         }
-        writer.addRecords(batch);
+        writer.addRecords(batch, ending);
         synchronized (this) {
+            end = ending == null ? end : null;
             records.subList(0, batch.size()).clear();
             batch.forEach(record -> size -= record.length());
             saved += batch.size();

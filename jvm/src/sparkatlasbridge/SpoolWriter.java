@@ -37,15 +37,16 @@ final class SpoolWriter {
         return recordsFolder != null ? recordsFolder : undeliveredFolder;
     }
 
-    void addRecords(List<String> records) throws IOException {
-        recordsFolder = write(nextName(), "records", records);
+    /** {@code end} is null but for the application's last file. */
+    void addRecords(List<String> records, Long end) throws IOException {
+        recordsFolder = write(nextName(), "records", records, end == null ? "" : ",\"end\":" + end);
     }
 
     void replaceUndelivered(List<String> lines) throws IOException {
         String oldFolder = undeliveredFolder;
         String oldFile = undeliveredFile;
         String name = nextName();
-        undeliveredFolder = lines.isEmpty() ? null : write(name, "changes", lines);
+        undeliveredFolder = lines.isEmpty() ? null : write(name, "changes", lines, "");
         undeliveredFile = name;
         if (oldFolder != null) {
             try (SpoolFolder folder = SpoolFolder.at(oldFolder, conf)) {
@@ -60,9 +61,9 @@ final class SpoolWriter {
         return String.format(Locale.ROOT, "%013d-%s-%06d.jsonl", now, uniqueName, files++);
     }
 
-    private String write(String name, String kind, List<String> lines) throws IOException {
+    private String write(String name, String kind, List<String> lines, String more) throws IOException {
         String header =
-                "{\"format\":" + FORMAT + ",\"kind\":\"" + kind + "\",\"lines\":" + lines.size()
+                "{\"format\":" + FORMAT + ",\"kind\":\"" + kind + "\",\"lines\":" + lines.size() + more
                         + ",\"application\":" + options.forSpool() + "}";
         String failure = null;
         List<Callable<SpoolFolder>> choices =
