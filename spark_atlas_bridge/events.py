@@ -48,6 +48,7 @@ class Rename:
     run: Run
     old: DatasetId
     new: DatasetId
+    carried: tuple[str, ...] = ()  # keys of the processes into `old` that follow, under `new`
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,7 @@ class Graph:
             case Describe():
                 return [self._describe(change)]
             case Rename():
-                return [change, *self._rename(change)]
+                return self._rename(change)
             case Settle():
                 self._settle(change)
             case Remove():
@@ -154,29 +154,31 @@ class Graph:
                 at,
             )
 
-    def _rename(self, rename: Rename) -> list[Write]:
-        """Returns the writes into the table under its new name.
+    def _rename(self, rename: Rename) -> list[Change]:
+        """Returns the rename, and the writes into the table under its new name.
 
         A destination that has the new name already renames nothing, and needs those instead.
         """
         old, new = rename.old, rename.new
-        if self._datasets.row(new) is None:
+        is_taken = self._datasets.row(new) is not None
+        if not is_taken:
             for reader in self._processes.reading(old):
                 self._move(reader, rename)
         still_read = bool(self._processes.reading(old))  # then its sources must stay too
         if described := self._datasets.get(old):
             self._datasets.describe(replace(described, id=new), rename.run.at)
-        moved = [
-            self._move(writer, rename, keep=still_read)
-            for writer in self._processes.writing(old)
-            # A rename may be replayed after another table has taken the old name.
-            if writer.write.run.at <= rename.run.at
-        ]
+        # A rename may be replayed after another table has taken the old name.
+        writers = [w for w in self._processes.writing(old) if w.write.run.at <= rename.run.at]
+        # The rows arrive now, so no earlier overwrite of that name has removed them.
+        at = rename.run.at if is_taken else 0
+        moved = [self._move(writer, rename, still_read, at) for writer in writers]
         self._datasets.forget(old)
-        return [self._with_datasets(write) for write in moved]
+        carried = tuple(writer.write.lineage.key for writer in writers)
+        return [replace(rename, carried=carried), *map(self._with_datasets, moved)]
 
-    def _move(self, process: Process, rename: Rename, keep: bool = False) -> Write:
+    def _move(self, process: Process, rename: Rename, keep: bool = False, at: int = 0) -> Write:
         write = rewriting.renamed_write(process.write, rename.old, rename.new)
+        write = replace(write, run=replace(write.run, at=at or write.run.at))
         if not keep:
             self._db.rows("DELETE FROM processes WHERE key = ?", process.write.lineage.key)
         self._write(write)

@@ -129,11 +129,15 @@ class Atlas:
 
     def _apply(self, alike: list[Change]) -> None:
         client, site = self._client, self._site
-        if additions := [each for each in alike if isinstance(each, Write | Describe)]:
-            placed = catalog.ensure(client, site, additions)
-            writes.record(client, site, placed, [w for w in additions if isinstance(w, Write)])
+        self._add([each for each in alike if isinstance(each, Write | Describe)])
         for each in alike:
             if isinstance(each, Rename):
-                renaming.rename(client, site, each)
+                self._add(renaming.rename(client, site, each))
         retiring.settle(client, site, [each for each in alike if isinstance(each, Settle)])
         retiring.remove(client, site, [each for each in alike if isinstance(each, Remove)])
+
+    def _add(self, changes: Sequence[Write | Describe]) -> None:
+        if changes:
+            placed = catalog.ensure(self._client, self._site, changes)
+            written = [each for each in changes if isinstance(each, Write)]
+            writes.record(self._client, self._site, placed, written)

@@ -5,32 +5,51 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from spark_atlas_bridge import rewriting
 from spark_atlas_bridge.destinations.atlas import catalog, graph, hive, processes
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, Stored, named
 from spark_atlas_bridge.destinations.atlas.layout import layout, name_of
-from spark_atlas_bridge.destinations.atlas.processes import PLAIN, Edge
+from spark_atlas_bridge.destinations.atlas.processes import KEY, PLAIN, Edge
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.events import Change, Rename, mentions
-from spark_atlas_bridge.model import Dataset
+from spark_atlas_bridge.events import Change, Rename, Write, mentions
+from spark_atlas_bridge.model import Column, Dataset
 
 _RENAMED = "renamedAt"
 _CHILDREN = ("columns", "partitionKeys", "sd", "indexes", "foreign_keys")
 _REQUIRED_OF_CHILDREN = ("name", "type", "compressed")
 
 
-def rename(client: Client, site: Site, change: Rename) -> None:
+def rename(client: Client, site: Site, change: Rename) -> list[Write]:
+    """Where the new name is taken, returns the flow that leads the old one's lineage on to it."""
     old_name, new_name = name_of(change.old, site), name_of(change.new, site)
     found = client.lookup([old_name, new_name], detail="")
     table = found.get(new_name) or found.get(old_name)
     if table is None:
-        return
-    renamed_since = table.facts.get(_RENAMED, "") > processes.timestamp(change.run.at)
-    if new_name not in found and not renamed_since:
+        return []
+    last_renamed, now = table.facts.get(_RENAMED, ""), processes.timestamp(change.run.at)
+    if new_name not in found and last_renamed <= now:
         client.save_together(_renamed(client, site, change, table, found.values()))
     # Also where the Hive hook has renamed it first.
     guids = processes.attached([table]) + processes.attached([table], "inputToProcesses")
     realign(client, site, graph.ours(client, site, guids))
+    old = found.get(old_name)
+    if old is None or old is table or last_renamed == now:
+        return []
+    # Another driver may have built the table, and then this one's store knows nothing of that.
+    into_old = graph.ours(client, site, processes.attached([old]))
+    if all(process.facts[KEY] in change.carried for process in into_old):
+        return []
+    return [rewriting.as_copy(change, _columns(old, found.values()))]
+
+
+def _columns(table: Stored, owned: Iterable[Stored]) -> tuple[Column, ...]:
+    by_guid = {each.guid: each.attributes for each in owned}
+    return tuple(
+        Column(by_guid[end["guid"]]["name"], by_guid[end["guid"]].get("type", ""), partition)
+        for attribute, partition in (("columns", False), ("partitionKeys", True))
+        for end in table.related(attribute)
+    )
 
 
 def _renamed(

@@ -187,10 +187,22 @@ def test_a_new_table_under_the_old_name_does_not_take_the_renamed_ones_lineage(a
 
 
 def test_nothing_is_renamed_onto_a_table_or_from_none(atlas, deliver):
-    deliver(write("dw.t", OLD), write("dw.u", NEW))
+    built = write("dw.t", OLD)
+    deliver(built, write("dw.u", NEW))
     atlas.requests.clear()
-    deliver(rename("dw.t", "dw.u"), rename("dw.none", "dw.v"))
+    deliver(replace(rename("dw.t", "dw.u"), carried=(built.lineage.key,)), rename("dw.no", "dw.v"))
     assert all(request.method == "GET" for request in atlas.requests)
+
+
+def test_a_table_that_another_driver_built_feeds_the_name_that_it_takes(atlas, deliver):
+    deliver(write("dw.t", NEW))
+    guid = atlas.get("dw.t")["guid"]
+    for number in 2, 4:
+        deliver(overwrite("dw.t_new", OLD, run(number)))
+        deliver(rename("dw.t_new", "dw.t", run(number + 1, "swap")))
+    assert atlas.get("dw.t")["guid"] == guid
+    assert atlas.column_edges("dw.t") == edges(NEW, {"x": "dw.t_new.x", "y": "dw.t_new.y"})
+    assert len(atlas.processes("dw.t")) == 2
 
 
 def test_a_replayed_rename_does_not_undo_a_later_one(atlas, deliver):
