@@ -2,7 +2,7 @@
 
 Nightly jobs whose flows change move between drivers, so backlogs arrive late and out of order.
 A proxy refuses, hangs, cuts replies and answers 429, 500 and 503, and workers are killed and
-restarted as the listener would. Needs SAB_ATLAS_MODELS or SAB_ATLAS_URL.
+restarted as the listener would. Needs SAB_ATLAS_MODELS.
 """
 
 import argparse
@@ -143,13 +143,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--writes", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--allow-twins",
+        action="store_true",
+        help="with BerkeleyDB's defaults, under which two requests can create one name at once",
+    )
     options = parser.parse_args()
     jobs = max(options.writes // (NIGHTS * WRITES_A_JOB), 1)
     PROCESSES.set_forkserver_preload(
         [Pipeline.__module__, proxied.__module__, "spark_atlas_bridge.destinations.atlas"]
     )
     with (
-        atlas_server.shared_or_started() as url,
+        atlas_server.started(unique_names=not options.allow_twins) as (url, _),
         proxied(url) as quiet,
         proxied(url) as troubled,
         tempfile.TemporaryDirectory() as folder,

@@ -44,12 +44,25 @@ atlas.EntityAuditRepository.impl=org.apache.atlas.repository.audit.NoopEntityAud
 atlas.notification.embedded=false
 atlas.authentication.method.file=true
 atlas.authentication.method.file.filename={home}/conf/users-credentials.properties
-atlas.authentication.method.kerberos=false
 atlas.authorizer.impl=simple
 """
 # With no broker's address, the notifications that Atlas cannot turn off fail at once.
 _WITHOUT_KAFKA = "atlas.notification.consumer.disabled=true\n"
 _WITH_KAFKA = "atlas.kafka.bootstrap.servers={}\natlas.kafka.hook.group.id=atlas\n"
+# On HBase, Atlas locks a new name until it is committed. BerkeleyDB ignores that lock, and keeps
+# names unique only like this.
+_WITH_UNIQUE_NAMES = """
+atlas.graph.storage.berkeleyje.isolation-level=SERIALIZABLE
+atlas.graph.cache.db-cache=false
+"""
+_WITH_KERBEROS = """
+atlas.authentication.method.kerberos=true
+atlas.authentication.method.kerberos.principal=HTTP/localhost
+atlas.authentication.method.kerberos.keytab={0}
+atlas.authentication.method.kerberos.name.rules=DEFAULT
+atlas.authentication.principal=HTTP/localhost
+atlas.authentication.keytab={0}
+"""
 _LOGGING = """
 log4j.rootLogger=WARN, out
 log4j.logger.org.apache.zookeeper=OFF
@@ -80,15 +93,22 @@ def shared_or_started():
 
 
 @contextlib.contextmanager
-def started(port=0, kafka=""):
-    """A new, empty server's address and process. Given a broker, it consumes ATLAS_HOOK there."""
+def started(port=0, kafka="", kerberos=None, unique_names=False):
+    """A new, empty server's address and process.
+
+    Given a broker, it consumes ATLAS_HOOK there. Given a KDC's variables, it takes its tickets.
+    """
     models = _models()
     if port:
         _require_free(port)
     with tempfile.TemporaryDirectory(prefix="atlas-") as folder:
         home = Path(folder, "home")
         shutil.copytree(_initialised_home(models), home)
-        with _running(home, port, kafka) as server:
+        properties = _WITH_KAFKA.format(kafka) if kafka else _WITHOUT_KAFKA
+        properties += _WITH_KERBEROS.format(kerberos["KRB5_KTNAME"]) if kerberos else ""
+        properties += _WITH_UNIQUE_NAMES if unique_names else ""
+        options = [f"-Djava.security.krb5.conf={kerberos['KRB5_CONFIG']}"] if kerberos else []
+        with _running(home, port, properties, options) as server:
             yield server
 
 
@@ -115,7 +135,7 @@ def _initialised_home(models):
             copy = home / "models" / model.relative_to(models)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(model, copy)
-        with _running(home, port=0, kafka=""):
+        with _running(home):
             pass
         shutil.rmtree(home / "models")  # the types are in the graph now
 
@@ -146,14 +166,17 @@ def _allow_underscores_in_index_names(folder):
 
 
 @contextlib.contextmanager
-def _running(home, port, kafka):
+def _running(home, port=0, properties=_WITHOUT_KAFKA, java_options=()):
     port = port or loopback.free_ports(1)[0]
     url, log = f"http://127.0.0.1:{port}", home / "atlas.log"
     # Atlas dials ZooKeeper even without HA, so it is given a port that is ours and never answers.
     with loopback.closed_port() as closed_port, log.open("w") as output:
-        _configure(home, url, kafka, closed_port)
+        _configure(
+            home, _PROPERTIES.format(url=url, home=home, closed_port=closed_port) + properties
+        )
+        command = _command(home, port, java_options)
         process = subprocess.Popen(
-            _command(home, port), cwd=home, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            command, cwd=home, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
         try:
             _await_active(url, process, log)
@@ -167,24 +190,23 @@ def _running(home, port, kafka):
                 process.wait()
 
 
-def _configure(home, url, kafka, closed_port):
+def _configure(home, properties):
     conf = home / "conf"
     conf.mkdir(exist_ok=True)
-    notifications = _WITH_KAFKA.format(kafka) if kafka else _WITHOUT_KAFKA
-    properties = _PROPERTIES.format(url=url, home=home, closed_port=closed_port) + notifications
     (conf / "atlas-application.properties").write_text(properties)
     password = hashlib.sha256(PASSWORD.encode()).hexdigest()
     (conf / "users-credentials.properties").write_text(f"{USER}=ADMIN::{password}\n")
     (conf / "log4j.properties").write_text(_LOGGING)
 
 
-def _command(home, port):
+def _command(home, port, java_options):
     application = _application()
     jars = sorted(
         application.glob("lib/*.jar"), key=lambda jar: (not jar.name.startswith("atlas-"), jar.name)
     )
     return [
         jdk.java8_home() / "bin/java",
+        *java_options,
         "-Xmx2g",
         "-Xverify:none",
         "-XX:TieredStopAtLevel=1",

@@ -27,8 +27,8 @@ udp_preference_limit = 1
 
 
 @contextmanager
-def running(folder):
-    """Yields the variables under which `etl` has a ticket and HTTP/localhost has its key."""
+def running(folder, user):
+    """Yields the variables under which `user` has a ticket and HTTP/localhost has its key."""
     (port,) = loopback.free_ports(1)
     configuration, keytab = folder / "krb5.conf", folder / "keytab"
     configuration.write_text(_CONFIGURATION.format(realm=REALM, port=port, folder=folder))
@@ -45,9 +45,9 @@ def running(folder):
         loopback.prepare([*with_variables, *command])
 
     run("/usr/sbin/kdb5_util", "create", "-s", "-P", "only-for-this-test")
-    for principal in ("etl", "HTTP/localhost"):
+    for principal in (user, "HTTP/localhost"):
         run("/usr/sbin/kadmin.local", "addprinc", "-randkey", principal)
         run("/usr/sbin/kadmin.local", "ktadd", "-k", keytab, principal)
     with loopback.serving([*with_variables, "/usr/sbin/krb5kdc", "-n"], folder, port):
-        run("kinit", "-kt", keytab, "etl")
+        run("kinit", "-kt", keytab, user)
         yield variables
