@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,8 +21,9 @@ class Direction(Enum):
     DOWNSTREAM = "downstream"
 
 
-class Process(NamedTuple):
-    row: int
+# A wide walk makes tens of thousands of these two, and slots are quicker than named tuples.
+@dataclass(slots=True, eq=False)
+class Process:
     output: int
     operation: str
     job: str
@@ -30,7 +32,8 @@ class Process(NamedTuple):
     superseded: int
 
 
-class Edge(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Edge:
     """One process's way from `near`, where the walk stands, to `far`."""
 
     near: Node
@@ -55,15 +58,14 @@ _Gaps = dict[int, list[tuple[Process, Gap]]]
 UNMAPPED = (Operation.LOCATION.value, Operation.LOAD_DATA.value, Operation.LINK.value)
 _NO_COLUMNS = Gap("the data moved with no record of its columns")
 
-# `n` is the level: a JSON array of [dataset, column]. CROSS JOIN keeps it the outer loop.
+# `n` is the level: a JSON array of the nodes' keys. CROSS JOIN keeps it the outer loop.
 # Each query gives the position in the level and the process, then the far dataset if upstream.
 _LEVEL = "json_each(?) n CROSS JOIN"
-_DATASET, _COLUMN = "json_extract(n.value, '$[0]')", "json_extract(n.value, '$[1]')"
+_DATASET, _COLUMN = "CAST(n.value AS INTEGER)", "substr(n.value, instr(n.value, ' ') + 1)"
 _FLOW = "f.last_run, f.superseded, f.kind, f.expression"
-_READERS = f"SELECT n.key, process FROM {_LEVEL} inputs ON dataset = {_DATASET}"
-_FILTERS = (
-    f"SELECT n.key, process FROM {_LEVEL} indirect ON (dataset, name) = ({_DATASET}, {_COLUMN})"
-)
+_READERS = f"SELECT n.key, process, NULL FROM {_LEVEL} inputs ON dataset = {_DATASET}"
+_FILTERS = f"""SELECT n.key, process, NULL
+    FROM {_LEVEL} indirect ON (dataset, name) = ({_DATASET}, {_COLUMN})"""
 _INPUTS = f"""SELECT n.key, p.id, dataset FROM {_LEVEL} processes p ON output = {_DATASET}
     CROSS JOIN inputs ON process = p.id"""
 _TARGETS = f"""SELECT n.key, s.process, NULL, f.target, {_FLOW}
@@ -77,12 +79,8 @@ _SOURCES = f"""SELECT n.key, p.id, s.dataset, s.name, {_FLOW}
 
 @contextmanager
 def reading(database: Database) -> Iterator[Edges]:
-    """One state of the store throughout, although jobs may be writing to it."""
-    database.rows("SAVEPOINT reading")
-    try:
+    with database.snapshot():
         yield Edges(database)
-    finally:
-        database.rows("RELEASE reading")
 
 
 class Edges:
@@ -93,7 +91,7 @@ class Edges:
         rows = database.rows(
             "SELECT id, output, operation, job, user, last_run, superseded FROM processes"
         )
-        self._processes = {row[0]: Process._make(row) for row in rows}
+        self._processes = {row[0]: Process(*row[1:]) for row in rows}
         self._names: dict[int, str] = dict(database.rows("SELECT id, name FROM datasets"))
 
     def next_to(self, level: Sequence[Node], direction: Direction) -> list[Edge]:
@@ -104,11 +102,11 @@ class Edges:
         edges = []
         for row in self._rows(_SOURCES if upstream else _TARGETS, level):
             index, key, dataset, column, last_run, superseded, kind, expression = row
-            process = self._processes[key]
+            near, process = level[index], self._processes[key]
             dataset = dataset or process.output
             far = Node(dataset, self._names[dataset], column)
             superseded |= process.superseded
-            edges.append(Edge(level[index], far, process, last_run, superseded, kind, expression))
+            edges.append(Edge(near, far, process, last_run, superseded, kind, expression))
         return edges
 
     def filtering_on(self, columns: Sequence[Node]) -> list[Edge]:
@@ -126,19 +124,15 @@ class Edges:
         return [
             Unknown(self._edge(node, process, process.output, gap.column), gap.reason)
             for node in level
-            for process, gap in gaps.get(node.row, ())
+            if node.row in gaps
+            for process, gap in gaps[node.row]
             if (node.column or gap is not _NO_COLUMNS)
             and not (upstream and node.column and gap.column not in ("", node.column))
         ]
 
-    def owners(self, tables: Iterable[int]) -> dict[int, str | None]:
-        return dict(
-            self._db.rows(
-                "SELECT d.id, json_extract(description, '$.owner')"
-                f" FROM {_LEVEL} datasets d ON d.id = n.value",
-                json.dumps(sorted(tables)),
-            )
-        )
+    def owners(self) -> dict[int, str]:
+        """Of the datasets that have one."""
+        return dict(self._db.rows("SELECT id, owner FROM datasets WHERE owner != ''"))
 
     @cached_property
     def _starred(self) -> set[int]:
@@ -164,9 +158,9 @@ class Edges:
 
     def _between_tables(self, query: str, level: Sequence[Node]) -> list[Edge]:
         edges = []
-        for index, key, *far in self._rows(query, level):
+        for index, key, far in self._rows(query, level):
             process = self._processes[key]
-            edges.append(self._edge(level[index], process, far[0] if far else process.output))
+            edges.append(self._edge(level[index], process, far or process.output))
         return edges
 
     def _edge(self, near: Node, process: Process, dataset: int, column: str = "") -> Edge:
@@ -174,4 +168,4 @@ class Edges:
         return Edge(near, far, process, process.last_run, process.superseded)
 
     def _rows(self, query: str, level: Sequence[Node]) -> list[Any]:
-        return self._db.rows(query, json.dumps([(node.row, node.column) for node in level]))
+        return self._db.rows(query, json.dumps([node.key for node in level]))

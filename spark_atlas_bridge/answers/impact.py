@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import Enum
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, reading
+from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Process, reading
 from spark_atlas_bridge.answers.names import Node
 from spark_atlas_bridge.answers.walks import require_depth
 from spark_atlas_bridge.model import Operation
@@ -44,52 +46,55 @@ class Breakage(NamedTuple):
 def impact(store: Store, start: Node, depth: int | None = None) -> list[Breakage]:
     """Nearest first. A superseded flow no longer runs, so it cannot break."""
     require_depth(depth)
+    broken: list[Breakage] = []
     with reading(store.database) as edges:
-        found = _follow(edges, start, depth)
-        owners = edges.owners({edge.far.row for _, _, edge in found})
-    broken = [
-        Breakage(
-            edge.far.name,
-            distance,
-            reason,
-            edge.near.name,
-            edge.far.table,
-            edge.process.operation,
-            edge.process.job,
-            owners.get(edge.far.row) or edge.process.user,
-            edge.last_run,
-        )
-        for distance, reason, edge in found
-    ]
-    return sorted(broken, key=attrgetter("depth", "name"))
+        owners = edges.owners()
+        for distance, found in enumerate(islice(_levels(edges, start), depth), 1):
+            level = [
+                Breakage(
+                    edge.far.name,
+                    distance,
+                    reason,
+                    edge.near.name,
+                    edge.far.table,
+                    edge.process.operation,
+                    edge.process.job,
+                    owners.get(edge.far.row) or edge.process.user,
+                    edge.last_run,
+                )
+                for reason, edge in found
+            ]
+            broken += sorted(level, key=attrgetter("name"))
+    return broken
 
 
-def _follow(edges: Edges, start: Node, depth: int | None) -> list[tuple[int, Reason, Edge]]:
-    """The first way in which each process's output breaks, and at which depth."""
-    found: dict[tuple[Node, int], tuple[int, Reason, Edge]] = {}
-    broken, level, distance = {start}, [start], 1
-    while level and (depth is None or distance <= depth):
-        fresh = []
-        for reason, dependents in _dependents(edges, level):
+def _levels(edges: Edges, start: Node) -> Iterator[list[tuple[Reason, Edge]]]:
+    """For each depth, the processes whose output first breaks there, each by its first way."""
+    makers: dict[str, tuple[Process, ...]] = {}  # by the key of what breaks
+    nodes = [start]
+    while nodes:
+        found, fresh = [], []
+        for reason, dependents in _dependents(edges, nodes):
             for edge in dependents:
-                if not edge.superseded:
-                    found.setdefault((edge.far, edge.process.row), (distance, reason, edge))
-                    if edge.far not in broken:
-                        broken.add(edge.far)
+                known = makers.get(key := edge.far.key, ())
+                if not (edge.superseded or edge.process in known):
+                    makers[key] = (*known, edge.process)
+                    found.append((reason, edge))
+                    if not known and key != start.key:
                         fresh.append(edge.far)
-        level, distance = fresh, distance + 1
-    return list(found.values())
+        yield found
+        nodes = fresh
 
 
-def _dependents(edges: Edges, level: Sequence[Node]) -> Iterator[tuple[Reason, list[Edge]]]:
+def _dependents(edges: Edges, nodes: Sequence[Node]) -> Iterator[tuple[Reason, list[Edge]]]:
     """The surest reasons come first."""
-    tables = [node for node in level if not node.column]
-    columns = [node for node in level if node.column]
+    tables = [node for node in nodes if not node.column]
+    columns = [node for node in nodes if node.column]
     values = edges.next_to(columns, Direction.DOWNSTREAM)
     views = [edge for edge in values if edge.process.operation in _VIEWS]
     yield Reason.VALUE, values
     yield Reason.INDIRECT, edges.filtering_on(columns)
     yield Reason.STAR, edges.through_star(columns)
-    yield Reason.VIEW, [edge._replace(far=edge.far._replace(column="")) for edge in views]
+    yield Reason.VIEW, [replace(edge, far=edge.far.whole_table) for edge in views]
     yield Reason.READS, edges.next_to(tables, Direction.DOWNSTREAM)
     yield Reason.GAP, [each.edge for each in edges.unknown(columns, Direction.DOWNSTREAM)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from spark_atlas_bridge import naming
 from spark_atlas_bridge.errors import UsageError
@@ -15,16 +14,30 @@ _MOST_SUGGESTIONS = 5
 _LONGEST_NAME = 2000
 
 
-class Node(NamedTuple):
+class Node:
     """A dataset of the store, or one of its columns."""
 
-    row: int
-    table: str
-    column: str = ""
+    __slots__ = ("column", "key", "name", "row", "table")
+
+    def __init__(self, row: int, table: str, column: str = "") -> None:
+        self.row = row
+        self.table = table
+        self.column = column
+        self.name = f"{table}.{column}" if column else table
+        self.key = f"{row} {column}"  # unique, whereas a.b.c may be a table and a column
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return f"Node({self.name!r})"
 
     @property
-    def name(self) -> str:
-        return f"{self.table}.{self.column}" if self.column else self.table
+    def whole_table(self) -> Node:
+        return Node(self.row, self.table)
 
 
 class UnknownName(UsageError):
@@ -39,10 +52,8 @@ def find(store: Store, text: str) -> Node:
     text = checked(text)
     if table := find_table(store, text):
         return table
-    plain = without_cluster(text)
-    for dot in reversed([index for index, character in enumerate(plain) if character == "."]):
-        if table := find_table(store, plain[:dot]):
-            return find_column(store, table, plain[dot + 1 :])
+    if split := table_and_rest(store, text):
+        return _find_column(store, *split)
     raise unknown(store, text)
 
 
@@ -55,17 +66,24 @@ def checked(text: str) -> str:
 
 def find_table(store: Store, text: str) -> Node | None:
     for name in spellings(text):
-        if (
-            row := store.database.value("SELECT id FROM datasets WHERE name = ?", name)
-        ) is not None:
+        if row := store.database.value("SELECT id FROM datasets WHERE name = ?", name):
             return Node(row, name)
     return None
 
 
-def find_column(store: Store, table: Node, text: str) -> Node:
-    column, known = text.strip("`").lower(), columns_of(store, table)
+def table_and_rest(store: Store, text: str) -> tuple[Node, str] | None:
+    """The longest start of `text` that is a dataset, and the column's name that follows it."""
+    plain = without_cluster(text)
+    for dot in reversed([index for index, character in enumerate(plain) if character == "."]):
+        if table := find_table(store, plain[:dot]):
+            return table, plain[dot + 1 :].strip("`").lower()
+    return None
+
+
+def _find_column(store: Store, table: Node, column: str) -> Node:
+    known = columns_of(store, table)
     if column in known:
-        return table._replace(column=column)
+        return Node(table.row, table.table, column)
     raise UnknownName(
         f"No column {column} of {table.name} is known.",
         (f"{table.name}.{each}" for each in closest(column, known)),

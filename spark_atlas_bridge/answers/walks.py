@@ -57,19 +57,19 @@ def walk(store: Store, start: Node, direction: Direction, depth: int | None = No
 
 
 def _reach(edges: Edges, start: Node, direction: Direction, depth: int | None) -> list[Step]:
-    reached = {start: Step(start, 0)}
+    reached = {start.key: Step(start, 0)}
     level, distance = [start], 0
     while level:
         for unknown in edges.unknown(level, direction):
-            reached[unknown.edge.near].gaps += (unknown,)
+            reached[unknown.edge.near.key].gaps += (unknown,)
         fresh = []
         for edge in edges.next_to(level, direction):
             if distance == depth:
-                reached[edge.near].cut = True
-            elif step := reached.get(edge.far):
+                reached[edge.near.key].cut = True
+            elif step := reached.get(edge.far.key):
                 _add_way(step, edge)
             else:
-                reached[edge.far] = Step(edge.far, distance + 1, [edge])
+                reached[edge.far.key] = Step(edge.far, distance + 1, [edge])
                 fresh.append(edge.far)
         level, distance = fresh, distance + 1
     return list(reached.values())
@@ -83,7 +83,7 @@ def require_depth(depth: int | None) -> None:
 def _add_way(step: Step, edge: Edge) -> None:
     """A process has a flow for each set of sources that it gave a column: the newest stands."""
     last = step.via[-1] if step.via else None
-    if not last or (last.near, last.process, last.kind) != (edge.near, edge.process, edge.kind):
+    if not last or (last.process, last.near, last.kind) != (edge.process, edge.near, edge.kind):
         step.via.append(edge)
     elif edge.last_run > last.last_run:
         step.via[-1] = edge
@@ -95,9 +95,9 @@ def _mark_concealed(start: Node, steps: Sequence[Step]) -> None:
         step.concealed = True
         for edge in step.via:
             if edge.kind not in CONCEALING:
-                in_clear[edge.near].append(step)
-    waiting = [start]
+                in_clear[edge.near.key].append(step)
+    waiting = [start.key]
     while waiting:
         for step in in_clear.pop(waiting.pop(), ()):
             step.concealed = False
-            waiting.append(step.node)
+            waiting.append(step.node.key)

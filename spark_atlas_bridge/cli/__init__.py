@@ -2,40 +2,70 @@
 
 from __future__ import annotations
 
+import errno
+import gc
+import io
 import pkgutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import click
 
+from spark_atlas_bridge.cli._shared import note
 from spark_atlas_bridge.errors import BridgeError, UsageError
 
 
-class _Commands(click.Group):
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """What imports make lives until the exit, so looking for garbage in it is a waste."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+class _Commands(Mapping[str, click.Command]):
     """Imports only the command that runs, which keeps start-up short."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = (module.name for module in pkgutil.iter_modules(__path__))
-        return sorted(name.rstrip("_") for name in modules if not name.startswith("_"))
+    def __init__(self) -> None:
+        names = (module.name for module in pkgutil.iter_modules(__path__))
+        self._modules = {name.rstrip("_"): name for name in names if not name.startswith("_")}
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        module = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = import_module(f"{__name__}.{module}").command
-        command.name = cmd_name
+    def __getitem__(self, name: str) -> click.Command:
+        with _uncollected():
+            command: click.Command = import_module(f"{__name__}.{self._modules[name]}").command
+        command.name = name
         command.short_help = command.get_short_help_str(limit=200)  # wrapped, rather than cut
         return command
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._modules)
+
+    def __len__(self) -> int:
+        return len(self._modules)
+
+
+class _Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
-        except BridgeError as error:
-            click.echo(f"Error: {error}", err=True)
+        except (BridgeError, OSError) as error:
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                raise  # click ends quietly, as `| head` expects
+            note(f"Error: {error}")
             ctx.exit(2 if isinstance(error, UsageError) else 1)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Program, commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="spark-atlas-bridge")
 def main() -> None:
     """Table and column lineage from Spark, delivered to Apache Atlas."""

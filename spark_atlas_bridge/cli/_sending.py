@@ -3,20 +3,10 @@
 from __future__ import annotations
 
 from spark_atlas_bridge import destinations
-from spark_atlas_bridge.cli._shared import note, print_json
-from spark_atlas_bridge.cli._text import printable
-from spark_atlas_bridge.delivery.destination import Request
-from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.events import Target
+from spark_atlas_bridge.cli._shared import note
 from spark_atlas_bridge.routing import targets
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
-
-
-def required_targets(settings: Settings) -> list[Target]:
-    if found := targets(settings):
-        return found
-    raise UsageError("No destination is set. Give --url, or set SPARK_ATLAS_URL.")
 
 
 def send(store: Store, settings: Settings) -> bool:
@@ -25,14 +15,5 @@ def send(store: Store, settings: Settings) -> bool:
     ours = targets(settings)
     refusals = [each for each in store.outbox.refusals() if each.target in ours]
     for refusal in refusals:
-        note(printable(f"Refused {refusal.dataset}: {refusal.reason}"))
+        note(f"Refused {refusal.dataset}: {refusal.reason}")
     return finished and not refusals
-
-
-def print_request(request: Request, output_format: str) -> None:
-    if output_format == "json":
-        print_json(request._asdict())
-        return
-    print(request.method, request.url)
-    if request.body is not None:
-        print_json(request.body)

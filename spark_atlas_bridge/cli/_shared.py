@@ -3,16 +3,30 @@
 from __future__ import annotations
 
 import functools
+import gc
 import json
-import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
 
+from spark_atlas_bridge.cli._text import batches, printable, write_lines
+
 Command = Callable[..., None]
 
+DELIVERY_KEYS = (
+    "url",
+    "cluster",
+    "user",
+    "passwordFile",
+    "hook.url",
+    "purview.url",
+    "openmetadata.url",
+    "store",
+)
+
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _encode = json.JSONEncoder(check_circular=False).encode
 
 
@@ -53,26 +67,43 @@ def settings_options(
     return decorate
 
 
-DELIVERY_KEYS = (
-    "url",
-    "cluster",
-    "user",
-    "passwordFile",
-    "hook.url",
-    "purview.url",
-    "openmetadata.url",
-    "store",
-)
+def conf_option(help: str) -> Callable[[Command], Command]:
+    """Passes `conf` to the command: settings as spark-submit takes them."""
+
+    def read(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+        if not all("=" in pair for pair in pairs):
+            raise click.BadParameter("write it as KEY=VALUE, as in spark.atlas.cluster=prod")
+        return dict(pair.split("=", 1) for pair in pairs)
+
+    return click.option("--conf", metavar="KEY=VALUE", multiple=True, callback=read, help=help)
 
 
-def print_json(*values: object) -> None:
-    """One line each, in a single write, as containers often run Python unbuffered."""
-    sys.stdout.write("".join([f"{_encode(value)}\n" for value in values]))
+def expect_many_objects() -> None:
+    """Reading much of the store makes no cycles, so collecting often only wastes time."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def print_json(value: object) -> None:
+    print_json_lines([value])
+
+
+def print_json_lines(values: Iterable[object]) -> None:
+    write_lines(map(_encode, values))
+
+
+def print_json_rows(keys: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """An object for each row of scalars. Encoding them by column takes half the time."""
+    template = "{" + ", ".join(f'"{key}": %s' for key in keys) + "}"
+    for batch in batches(rows):
+        # JSON escapes the line breaks within strings, so only those between values are left.
+        arrays = (json.dumps(column, separators=("\n", "")) for column in zip(*batch, strict=True))
+        columns = [array[1:-1].split("\n") for array in arrays]
+        write_lines(template % row for row in zip(*columns, strict=True))
 
 
 def note(message: str) -> None:
     """Anything that is not the command's data goes to stderr."""
-    click.echo(message, err=True)
+    click.echo(printable(message), err=True)
 
 
 def timestamp(milliseconds: int) -> str:

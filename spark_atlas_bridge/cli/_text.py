@@ -3,16 +3,34 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
 
-import click
+_T = TypeVar("_T")
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_BATCH = 250
 _WIDEST_PADDING = 60
+_LONGEST_EXPRESSION = 80
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    click.echo("".join([f"{printable(line)}\n" for line in lines]), nl=False)
+    write_lines(map(printable, lines))
+
+
+def write_lines(lines: Iterable[str]) -> None:
+    """Many in each write, as containers often run Python unbuffered."""
+    for batch in batches(lines):
+        sys.stdout.write("\n".join([*batch, ""]))
+    sys.stdout.flush()
+
+
+def batches(items: Iterable[_T]) -> Iterator[list[_T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, _BATCH)):
+        yield batch
 
 
 def printable(text: str) -> str:
@@ -20,10 +38,17 @@ def printable(text: str) -> str:
     return text if text.isprintable() else _CONTROL.sub(_escaped, text)
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*rows, strict=True)]
-    template = "  ".join(f"{{:<{width}}}" for width in widths)
-    return (template.format(*row).rstrip() for row in rows)
+def aligned(rows: Sequence[tuple[str, ...]]) -> Iterator[str]:
+    *padded, _ = zip(*rows, strict=True)
+    widths = [min(max(map(len, cells)), _WIDEST_PADDING) for cells in padded]
+    template = "".join(f"%-{width}s  " for width in widths) + "%s"
+    return (template % row for row in rows)
+
+
+def abridged(expression: str) -> str:
+    """On one line of moderate length."""
+    line = " ".join(expression.split())
+    return line if len(line) <= _LONGEST_EXPRESSION else f"{line[: _LONGEST_EXPRESSION - 1]}…"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

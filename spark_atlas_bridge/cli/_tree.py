@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import click
 
-from spark_atlas_bridge.cli._text import printable
+from spark_atlas_bridge.cli._text import abridged, printable
 from spark_atlas_bridge.model import ColumnLineage, Kind, Lineage
 
 _MAX_NAME_WIDTH = 32
-_MAX_EXPRESSION_WIDTH = 80
+# Templates, as styling each of a large export's pieces anew would take a third of its time.
+_BOLD, _DIM = click.style("%s", bold=True), click.style("%s", dim=True)
+_CYAN, _YELLOW = click.style("%s", fg="cyan"), click.style("%s", fg="yellow")
 _KIND_COLORS = {Kind.AGGREGATE: "blue", Kind.HASH: "magenta", Kind.MASK: "magenta"}
+_KINDS = {kind: click.style(f"[{kind.value}]", fg=_KIND_COLORS.get(kind, "green")) for kind in Kind}
 
 
 def print_lineage(lineage: Lineage, heading: str = "") -> None:
@@ -18,9 +21,9 @@ def print_lineage(lineage: Lineage, heading: str = "") -> None:
 
 def lineage_tree(lineage: Lineage, heading: str = "") -> str:
     """With colours, which `click.echo` removes unless it writes to a terminal."""
-    title = [_styled(lineage.output, bold=True), lineage.operation.value.replace("_", " ")]
+    title = [_BOLD % printable(str(lineage.output)), lineage.operation.value.replace("_", " ")]
     if heading:
-        title.append(_styled(heading, dim=True))
+        title.append(_DIM % printable(heading))
     branches = [f"reads {_listed(lineage.inputs) or 'no table'}"]
     names = [column.target.name for column in lineage.columns]
     width = min(max(map(len, names), default=0), _MAX_NAME_WIDTH)
@@ -36,16 +39,12 @@ def lineage_tree(lineage: Lineage, heading: str = "") -> str:
 def _column(column: ColumnLineage, width: int, has_gap: bool) -> str:
     sources = [_listed(column.sources)] if column.sources else []
     if has_gap:
-        sources.append(_styled("unknown", fg="yellow"))
-    line = f"{_styled(column.target.name.ljust(width), fg='cyan')} ← "
-    line += ", ".join(sources) or _styled("no source", dim=True)
+        sources.append(_YELLOW % "unknown")
+    line = f"{_CYAN % printable(column.target.name.ljust(width))} ← "
+    line += ", ".join(sources) or _DIM % "no source"
     if column.kind is Kind.COPY or column.expression in ("", "?", column.target.name):
         return line
-    expression = column.expression
-    if len(expression) > _MAX_EXPRESSION_WIDTH:
-        expression = f"{expression[: _MAX_EXPRESSION_WIDTH - 1]}…"
-    kind = _styled(f"[{column.kind.value}]", fg=_KIND_COLORS.get(column.kind, "green"))
-    return f"{line}  {kind} {_styled(expression, dim=True)}"
+    return f"{line}  {_KINDS[column.kind]} {_DIM % printable(abridged(column.expression))}"
 
 
 def _gaps_by_reason(lineage: Lineage) -> dict[str, list[str]]:
@@ -56,12 +55,8 @@ def _gaps_by_reason(lineage: Lineage) -> dict[str, list[str]]:
 
 
 def _gap(reason: str, columns: list[str]) -> str:
-    return _styled(f"gap{' in ' if columns else ''}{', '.join(columns)}: {reason}", fg="yellow")
+    return _YELLOW % printable(f"gap{' in ' if columns else ''}{', '.join(columns)}: {reason}")
 
 
 def _listed(values: tuple[object, ...]) -> str:
     return printable(", ".join(map(str, values)))
-
-
-def _styled(value: object, fg: str | None = None, bold: bool = False, dim: bool = False) -> str:
-    return click.style(printable(str(value)), fg=fg, bold=bold or None, dim=dim or None)

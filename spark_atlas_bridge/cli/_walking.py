@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,13 +16,14 @@ from spark_atlas_bridge.answers.names import Node
 from spark_atlas_bridge.answers.walks import CONCEALING, Step, Walk, walk
 from spark_atlas_bridge.cli._shared import (
     Command,
+    expect_many_objects,
     format_option,
     note,
-    print_json,
+    print_json_lines,
     settings_options,
     timestamp,
 )
-from spark_atlas_bridge.cli._text import print_lines
+from spark_atlas_bridge.cli._text import abridged, print_lines
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 
@@ -34,9 +34,7 @@ _VERBS = {
     "hash": "hashed",
     "mask": "masked",
 }
-_LONGEST_EXPRESSION = 80
 _WIDEST_INDENT = 120  # or the output of a long chain would grow with its square
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # a wide walk makes many, and no garbage
 
 # All the columns of a process share its time.
 time_of = cache(timestamp)
@@ -56,7 +54,7 @@ def walk_command(function: Command) -> click.Command:
 
 @contextmanager
 def started_at(settings: Settings, name: str) -> Iterator[tuple[Store, Node]]:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    expect_many_objects()
     with Store.open(settings, create=False) as store:
         yield store, names.find(store, name)
 
@@ -67,7 +65,7 @@ def print_walk(
     with started_at(settings, name) as (store, start):
         found = walk(store, start, direction, depth)
     if output_format == "json":
-        print_json(*map(_as_json, [found.start, *found] if found.start.gaps else found))
+        print_json_lines(map(_as_json, [found.start, *found] if found.start.gaps else found))
     else:
         print_lines(_tree(found))
     if not found and not found.start.gaps:
@@ -99,17 +97,19 @@ def _as_json(step: Step) -> dict[str, object]:
 
 def _tree(found: Walk) -> Iterator[str]:
     """Each step is unfolded once, under its shortest way. A stack, as chains can be long."""
-    children: dict[Node, list[tuple[Step, Edge]]] = defaultdict(list)
+    children: dict[str, list[tuple[Step, Edge]]] = defaultdict(list)
     for step in (*sorted(found, key=attrgetter("node.table", "node.column")), found.start):
         for edge in step.via:
-            children[edge.near].append((step, edge))
+            children[edge.near.key].append((step, edge))
     waiting: list[tuple[str, str, Step | None]] = [(found.start.name, "", found.start)]
     while waiting:
         line, indent, parent = waiting.pop()
         yield line
         if parent is None:
             continue
-        branches = [_branch(step, edge, children) for step, edge in children.get(parent.node, ())]
+        branches = [
+            _branch(step, edge, children) for step, edge in children.get(parent.node.key, ())
+        ]
         branches += [(_gap(gap, found.direction), None) for gap in parent.gaps]
         if parent.cut:
             branches.append(("… more beyond this depth", None))
@@ -122,13 +122,11 @@ def _tree(found: Walk) -> Iterator[str]:
 
 
 def _branch(
-    step: Step, edge: Edge, children: dict[Node, list[tuple[Step, Edge]]]
+    step: Step, edge: Edge, children: dict[str, list[tuple[Step, Edge]]]
 ) -> tuple[str, Step | None]:
     text = f"{step.name}  {_VERBS.get(edge.kind, edge.process.operation)}"
     if edge.expression and edge.kind != "copy":
-        expression = " ".join(edge.expression.split())
-        cut = len(expression) > _LONGEST_EXPRESSION
-        text += f": {expression[:_LONGEST_EXPRESSION]}{'…' if cut else ''}"
+        text += f": {abridged(edge.expression)}"
     text += f"  [{edge.process.job}]"
     if step.concealed and edge.kind not in CONCEALING:
         text += " (hashed or masked on the way)"
@@ -138,7 +136,7 @@ def _branch(
         return f"{text} (cycle)", None
     if edge is step.via[0]:
         return text, step
-    return f"{text} (unfolded elsewhere)" if step.node in children else text, None
+    return f"{text} (unfolded elsewhere)" if step.node.key in children else text, None
 
 
 def _gap(gap: Unknown, direction: Direction) -> str:

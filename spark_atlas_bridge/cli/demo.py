@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,11 +14,12 @@ import click
 from spark_atlas_bridge import viewer
 from spark_atlas_bridge.capture import launch
 from spark_atlas_bridge.capture.jar import build_jar
-from spark_atlas_bridge.cli._shared import format_option, note, print_json
+from spark_atlas_bridge.cli._shared import conf_option, format_option, note, print_json
 from spark_atlas_bridge.cli._tree import print_lineage
 from spark_atlas_bridge.errors import BridgeError
 from spark_atlas_bridge.store import Store
 
+_PROGRAM = "spark-atlas-bridge"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has the jobs inside the package, and a checkout beside it.
 _JOBS = _PACKAGE / "jobs" if (_PACKAGE / "jobs").is_dir() else _PACKAGE.parent / "jobs"
@@ -35,21 +38,14 @@ _PIPELINE = (
     show_default=True,
     help="The folder for the store, the graph page and Spark's logs.",
 )
-@click.option(
-    "--conf",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="A setting for both jobs, such as spark.atlas.url=http://localhost:21000.",
-)
+@conf_option("A setting for both jobs, such as spark.atlas.url=http://localhost:21000.")
 @format_option()
-def command(output: Path, conf: tuple[str, ...], output_format: str) -> None:
+def command(output: Path, conf: dict[str, str], output_format: str) -> None:
     """Run a small pipeline on real Spark and show its lineage. It needs Java, and no server."""
-    if not all("=" in each for each in conf):
-        raise click.BadParameter("must be KEY=VALUE", param_hint="--conf")
     launch.require_java("The demo runs Spark, which")
     try:
         output.mkdir(parents=True, exist_ok=True)
-        _run_pipeline(output.absolute(), dict(each.split("=", 1) for each in conf))
+        _run_pipeline(output.absolute(), conf)
     except OSError as error:
         raise BridgeError(f"Cannot run the demo: {error}. Choose another folder with -o.") from None
 
@@ -65,8 +61,18 @@ def command(output: Path, conf: tuple[str, ...], output_format: str) -> None:
             print_json({"job": write.run.job, **write.lineage.as_json()})
         else:
             print_lineage(write.lineage, write.run.job)
-    note(f"\nThe graph: {page.absolute().as_uri()}")
-    note(f"Next, try: spark-atlas-bridge impact ods.orders.price --store {store_file}")
+    note(f"The graph: {page.absolute().as_uri()}")
+    question = [*_as_typed(), "impact", "ods.orders.price", "--store", str(store_file)]
+    note(f"Next, try: {shlex.join(question)}")
+
+
+def _as_typed() -> list[str]:
+    """After `make demo`, the program is in a folder that is not on PATH."""
+    if shutil.which(_PROGRAM):
+        return [_PROGRAM]
+    return (
+        [sys.argv[0]] if sys.argv[0].endswith(_PROGRAM) else [sys.executable, "-m", _PACKAGE.name]
+    )
 
 
 def _run_pipeline(output: Path, given: dict[str, str]) -> None:

@@ -9,30 +9,26 @@ import click
 from spark_atlas_bridge.answers.doctor import doctor
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
+    conf_option,
     format_option,
     note,
     print_json,
     settings_options,
 )
 from spark_atlas_bridge.cli._text import counted, print_lines
-from spark_atlas_bridge.errors import UsageError
 
 
 @click.command()
-@click.option(
-    "--conf", metavar="KEY=VALUE", multiple=True, help="A setting as the job gives it to Spark."
-)
+@conf_option("A setting as the job gives it to Spark.")
 @format_option()
 @settings_options(*DELIVERY_KEYS, "spool", "python", loaded=False)
-def command(given: Mapping[str, str | None], conf: tuple[str, ...], output_format: str) -> None:
+def command(given: Mapping[str, str | None], conf: Mapping[str, str], output_format: str) -> None:
     """Check Spark, Java, Python, the jar, the store, the spool and each destination.
 
     It reads spark-defaults.conf as a job would, and exits with 1 if a check fails.
     """
-    if not all("=" in each for each in conf):
-        raise UsageError("--conf takes KEY=VALUE, as in spark.atlas.cluster=prod.")
     failures = 0
-    for finding in doctor(given, dict(each.split("=", 1) for each in conf)):
+    for finding in doctor(given, conf):
         failures += not finding.ok
         if output_format == "json":
             print_json(finding._asdict())

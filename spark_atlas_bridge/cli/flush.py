@@ -9,7 +9,7 @@ import click
 from spark_atlas_bridge import destinations, routing
 from spark_atlas_bridge.capture import spool
 from spark_atlas_bridge.capture.recording import release_abandoned
-from spark_atlas_bridge.cli._sending import print_request, required_targets, send
+from spark_atlas_bridge.cli._sending import send
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
     format_option,
@@ -17,10 +17,15 @@ from spark_atlas_bridge.cli._shared import (
     print_json,
     settings_options,
 )
+from spark_atlas_bridge.cli._text import counted
+from spark_atlas_bridge.delivery.destination import Request
+from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.events import Target
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.outbox import Backlog, State
+
+_NAME_ONE = "Give --url, or set SPARK_ATLAS_URL."
 
 
 @click.command()
@@ -32,7 +37,9 @@ def command(settings: Settings, dry_run: bool, output_format: str) -> None:
 
     With no destination set, the spool is still taken into the store.
     """
-    targets = required_targets(settings) if dry_run else routing.targets(settings)
+    targets = routing.targets(settings)
+    if dry_run and not targets:
+        raise UsageError(f"No destination is set. {_NAME_ONE}")
     with Store.open(settings) as store:
         if dry_run:
             _preview(store, settings, targets, output_format)
@@ -44,11 +51,9 @@ def command(settings: Settings, dry_run: bool, output_format: str) -> None:
         pending, failed = _waiting(store, targets)
         elsewhere = _note_other_targets(store, targets)
     if not targets:
-        note("No destination is set, so nothing was sent. Give --url, or set SPARK_ATLAS_URL.")
-        pending, finished = (
-            sum(each.pending for each in elsewhere),
-            not any(each.target.kind for each in elsewhere),
-        )
+        note(f"No destination is set, so nothing was sent. {_NAME_ONE}")
+        pending = sum(each.pending for each in elsewhere)
+        finished = not any(each.target.kind for each in elsewhere)
     delivered = max(before - pending - failed, 0)
     if output_format == "json":
         print_json({"delivered": delivered, "pending": pending, "failed": failed})
@@ -67,7 +72,16 @@ def _preview(
     connected = {target: destinations.connect(target, settings) for target in targets}
     for target, batch in batches:
         for request in connected[target].preview([queued.change for queued in batch]):
-            print_request(request, output_format)
+            _print_request(request, output_format)
+
+
+def _print_request(request: Request, output_format: str) -> None:
+    if output_format == "json":
+        print_json(request._asdict())
+        return
+    print(request.method, request.url)
+    if request.body is not None:
+        print_json(request.body)
 
 
 def _gather(store: Store, settings: Settings, targets: Sequence[Target]) -> None:
@@ -94,7 +108,8 @@ def _note_other_targets(store: Store, targets: Sequence[Target]) -> list[Backlog
     for backlog in others:
         if targets or backlog.target.kind:
             note(
-                f"{backlog.pending + backlog.set_aside} changes wait for {backlog.target}, cluster "
-                f"{backlog.target.cluster}. Run flush with those settings to deliver them."
+                f"Waiting for {backlog.target}, cluster {backlog.target.cluster}: "
+                f"{counted(backlog.pending + backlog.set_aside, 'change')}. "
+                "Run flush with those settings to deliver them."
             )
     return others

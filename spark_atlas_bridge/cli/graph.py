@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
-from spark_atlas_bridge.cli._shared import note, settings_options
+from spark_atlas_bridge.cli._shared import expect_many_objects, note, settings_options
 from spark_atlas_bridge.cli._text import counted
+from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 
@@ -22,9 +25,12 @@ def command(settings: Settings, name: str | None, output: str, depth: int | None
 
     With NAME, a table or column, it holds what is upstream and downstream of that.
     """
-    from spark_atlas_bridge import viewer
+    from spark_atlas_bridge import viewer  # slow to import, and help needs none of it
 
+    expect_many_objects()
     with Store.open(settings, create=False) as store:
+        if Path(output).expanduser().resolve() == store.database.path.resolve():
+            raise UsageError(f"{output} is the store itself. Give another -o, such as page.html.")
         page = viewer.page(store, name, depth)
     if output == "-":
         click.echo(page.html.encode())

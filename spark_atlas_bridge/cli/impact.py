@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from spark_atlas_bridge.answers.impact import Breakage, Reason, impact
-from spark_atlas_bridge.cli._shared import note, print_json
+from spark_atlas_bridge.cli._shared import note, print_json_rows
 from spark_atlas_bridge.cli._text import aligned, counted, print_lines
 from spark_atlas_bridge.cli._walking import started_at, time_of, walk_command
 from spark_atlas_bridge.settings import Settings
@@ -35,12 +35,7 @@ def command(settings: Settings, name: str, depth: int | None, output_format: str
         note(f"Nothing that the store knows depends on {start.name}.")
         return
     if output_format == "json":
-        print_json(
-            *(
-                dict(zip(each._fields, each, strict=True), last_run=time_of(each.last_run))
-                for each in broken
-            )
-        )
+        print_json_rows(Breakage._fields, ((*row[:-1], time_of(row.last_run)) for row in broken))
     else:
         print_lines(_table(broken))
     tables = counted(len({each.table for each in broken}), "table")
@@ -51,14 +46,7 @@ def command(settings: Settings, name: str, depth: int | None, output_format: str
 
 def _table(broken: Sequence[Breakage]) -> Iterator[str]:
     rows = [
-        (
-            str(each.depth),
-            each.name,
-            f"{_PHRASES[each.reason]} {each.cause}",
-            each.job,
-            each.owner or "-",
-            time_of(each.last_run),
-        )
-        for each in broken
+        (str(depth), name, f"{_PHRASES[reason]} {cause}", job, owner or "-", time_of(last_run))
+        for name, depth, reason, cause, _, _, job, owner, last_run in broken
     ]
     return aligned([_HEADINGS, *rows])

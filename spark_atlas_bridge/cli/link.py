@@ -66,14 +66,15 @@ def command(
     """
     if len(targets) > 1:
         raise UsageError("A link has one output: give one --to.")
-    with Store.open(settings) as store:
-        lineage = link(store, settings, sources, targets[0], _columns(pairs), kind)
+    columns = _columns(pairs)
+    with Store.open(settings, create=bool(settings.url)) as store:  # Atlas may know both ends
+        lineage = link(store, settings, sources, targets[0], columns, kind)
         delivered = send(store, settings)
     if output_format == "json":
         print_json(lineage.as_json())
     else:
-        inputs, columns = ", ".join(map(str, lineage.inputs)), len(lineage.columns)
-        print_lines([f"Linked {inputs} to {lineage.output}, with {counted(columns, 'column')}."])
+        inputs, paired = ", ".join(map(str, lineage.inputs)), counted(len(columns), "column")
+        print_lines([f"Linked {inputs} to {lineage.output}, with {paired}."])
     raise click.exceptions.Exit(0 if delivered else 1)
 
 

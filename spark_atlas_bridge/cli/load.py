@@ -11,7 +11,7 @@ import click
 
 from spark_atlas_bridge.capture.backfill import Report
 from spark_atlas_bridge.capture.load import ScriptOptions, find_sources, load
-from spark_atlas_bridge.cli._scripts import collect_less_often, script_options
+from spark_atlas_bridge.cli._scripts import script_options
 from spark_atlas_bridge.cli._sending import send
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
@@ -39,7 +39,6 @@ def command(
     Each PATH is a script, an event log, or a folder of them. Loading again adds no duplicates.
     """
     sources = find_sources(paths)
-    collect_less_often()
     with Store.open(settings) as store:
         with click.progressbar(
             length=sources.size, label="Loading", file=sys.stderr, hidden=not sys.stderr.isatty()

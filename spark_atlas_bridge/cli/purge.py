@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
 
 import click
 
+from spark_atlas_bridge.answers.names import closest
 from spark_atlas_bridge.cli._sending import send
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
@@ -18,24 +18,15 @@ from spark_atlas_bridge.cli._shared import (
     settings_options,
     timestamp,
 )
-from spark_atlas_bridge.cli._text import print_lines
-from spark_atlas_bridge.destinations import atlas
+from spark_atlas_bridge.cli._text import counted, print_lines
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.events import Remove, Run
-from spark_atlas_bridge.model import DatasetId
 from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.setting_types import seconds
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
-
-
-class _Candidate(NamedTuple):
-    key: str
-    output: DatasetId
-    inputs: tuple[DatasetId, ...]
-    job: str
-    first_seen: int
+from spark_atlas_bridge.store.processes import Outline
 
 
 @click.command()
@@ -51,17 +42,21 @@ def command(
     if not (job_name or since):
         raise UsageError("Say which processes to remove, with --job, --since or both.")
     earliest = _moment(since) if since else 0
-    with Store.open(settings) as store:
+    with Store.open(settings, create=bool(settings.url)) as store:  # Atlas outlives lost stores
         known = {each.key: each for each in _candidates(store, settings)}
         chosen = [
             each
             for each in known.values()
-            if each.first_seen >= earliest and (not job_name or each.job == job_name)
+            if each.first_run >= earliest and (not job_name or each.job == job_name)
         ]
         for each in chosen:
             _print(each, output_format)
-        if not (yes and chosen):
-            note(f"{len(chosen)} processes match.{' Add --yes to remove them.' * bool(chosen)}")
+        if not chosen:
+            note(f"No process matches.{_job_hint(job_name, [each.job for each in known.values()])}")
+            return
+        matches = counted(len(chosen), "process", "processes")
+        if not yes:
+            note(f"Add --yes to remove {matches}.")
             return
         run, route = Run("purge", now()), Route.of(settings)
         # Without the route's patterns: a table may have been excluded since it was recorded.
@@ -69,21 +64,23 @@ def command(
         store.commit([Remove(run, each.output, each.key) for each in chosen], unfiltered)
         if not send(store, settings):
             raise click.exceptions.Exit(1)
-    note(f"Removed {len(chosen)} processes from {', '.join(_places(route))}.")
+    places = ["the store", *(str(target) for target in route.targets if target.kind)]
+    note(f"Removed {matches} from {', '.join(places)}.")
 
 
-def _places(route: Route) -> list[str]:
-    return ["the store", *(str(target) for target in route.targets if target.kind)]
+def _job_hint(job_name: str | None, jobs: Sequence[str]) -> str:
+    similar = closest(job_name, set(jobs)) if job_name and job_name not in jobs else []
+    return f" Did you mean --job {' or '.join(similar)}?" if similar else ""
 
 
-def _candidates(store: Store, settings: Settings) -> Iterator[_Candidate]:
+def _candidates(store: Store, settings: Settings) -> Iterator[Outline]:
     """Atlas's come last and so win: it has heard from every store."""
-    for process in store.processes.all(superseded=True):
-        lineage, job = process.write.lineage, process.write.run.job
-        yield _Candidate(lineage.key, lineage.output, lineage.inputs, job, process.first_run)
+    yield from store.processes.outlines()
     if settings.url:
+        from spark_atlas_bridge.destinations import atlas  # slow to import
+
         for own in atlas.connect(settings).own_processes():
-            yield _Candidate(own.key, own.output, own.inputs, own.job, own.created_at)
+            yield Outline(own.key, own.output, own.inputs, own.job, own.created_at)
 
 
 def _moment(text: str) -> int:
@@ -97,8 +94,8 @@ def _moment(text: str) -> int:
     )
 
 
-def _print(process: _Candidate, output_format: str) -> None:
-    inputs, first_seen = list(map(str, process.inputs)), timestamp(process.first_seen)
+def _print(process: Outline, output_format: str) -> None:
+    inputs, first_seen = list(map(str, process.inputs)), timestamp(process.first_run)
     if output_format == "json":
         ends = {"inputs": inputs, "outputs": [str(process.output)]}
         print_json({"job": process.job, "first_seen": first_seen, **ends})

@@ -43,10 +43,12 @@ class Datasets:
         if stored and stored != text:
             known = codec.decode(Dataset, stored)
             older, newer = (known, dataset) if at >= stored_at else (dataset, known)
-            text = codec.encode(_filled(newer, older))
+            dataset = _filled(newer, older)
+            text = codec.encode(dataset)
         self._db.rows(
-            "UPDATE datasets SET description = ?, described_at = ? WHERE id = ?",
+            "UPDATE datasets SET description = ?, owner = ?, described_at = ? WHERE id = ?",
             text,
+            dataset.owner,
             max(at, stored_at),
             row,
         )

@@ -20,7 +20,8 @@ from spark_atlas_bridge.model import (
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import identity
 
-_PAGE = 500
+_PAGE = 200
+_KINDS = {kind.value: kind for kind in Kind}  # several times quicker than `Kind(value)`
 
 
 class Process(NamedTuple):
@@ -32,6 +33,16 @@ class Process(NamedTuple):
     first_run: int
 
 
+class Outline(NamedTuple):
+    """A process without its columns, and so much quicker to read."""
+
+    key: str
+    output: DatasetId
+    inputs: tuple[DatasetId, ...]
+    job: str
+    first_run: int
+
+
 class Processes:
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -39,6 +50,20 @@ class Processes:
     def all(self, superseded: bool = False) -> Iterator[Process]:
         """In the order first seen; with `superseded`, also the flows that their job has left."""
         return self.where("1" if superseded else "NOT p.superseded", superseded=superseded)
+
+    def outlines(self) -> list[Outline]:
+        """In the order first seen, superseded ones included."""
+        rows = self._db.rows(
+            "SELECT key, identity, job, first_run, (SELECT json_group_array(i.identity)"
+            "  FROM inputs JOIN datasets i ON i.id = dataset WHERE process = p.id)"
+            " FROM processes p JOIN datasets d ON d.id = output ORDER BY p.id"
+        )
+        return [
+            Outline(
+                key, identity(output), tuple(sorted(map(identity, json.loads(inputs)))), job, at
+            )
+            for key, output, job, at, inputs in rows
+        ]
 
     def writing(self, dataset: DatasetId) -> list[Process]:
         return list(self.where("d.name = ?", str(dataset)))
@@ -55,15 +80,20 @@ class Processes:
         Read in pages, so that a slow consumer does not keep writers waiting.
         """
         last = 0
-        while rows := self._db.rows(
-            "SELECT p.id, d.identity, operation, sql, gaps, job, user, application, last_run,"
-            " rows_written, shared, superseded, first_run, job_is_certain"
-            " FROM processes p JOIN datasets d ON d.id = output"
-            f" WHERE p.id > ? AND ({condition}) ORDER BY p.id LIMIT {_PAGE}",
-            last,
-            *parameters,
-        ):
-            yield from [self._process(row, superseded) for row in rows]
+        while True:
+            with self._db.snapshot():
+                rows = self._db.rows(
+                    "SELECT p.id, d.identity, operation, sql, gaps, job, user, application,"
+                    " last_run, rows_written, shared, superseded, first_run, job_is_certain"
+                    " FROM processes p JOIN datasets d ON d.id = output"
+                    f" WHERE p.id > ? AND ({condition}) ORDER BY p.id LIMIT {_PAGE}",
+                    last,
+                    *parameters,
+                )
+                page = [self._process(row, superseded) for row in rows]
+            yield from page
+            if len(rows) < _PAGE:
+                return
             last = rows[-1][0]
 
     def _process(self, row: Any, with_superseded: bool) -> Process:
@@ -104,6 +134,6 @@ class Processes:
             superseded,
         )
         return tuple(
-            ColumnLineage(ColumnId(output, target), tuple(sorted(sources[key])), Kind(kind), text)
+            ColumnLineage(ColumnId(output, target), tuple(sorted(sources[key])), _KINDS[kind], text)
             for key, target, kind, text in flows
         )

@@ -8,8 +8,10 @@ MIGRATIONS = (
         name TEXT NOT NULL UNIQUE,
         identity TEXT NOT NULL,
         description TEXT,
-        described_at INTEGER NOT NULL DEFAULT 0
+        described_at INTEGER NOT NULL DEFAULT 0,
+        owner TEXT NOT NULL DEFAULT '' -- the description's, which is slow to parse in bulk
     );
+    CREATE INDEX datasets_in_brief ON datasets (name, owner);
     CREATE TABLE processes (
         id INTEGER PRIMARY KEY,
         key TEXT NOT NULL UNIQUE,

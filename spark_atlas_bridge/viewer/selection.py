@@ -22,12 +22,12 @@ def select(store: Store, focus: Node | None, depth: int | None) -> tuple[list[No
 
 def _around(store: Store, focus: Node, depth: int | None) -> list[Node]:
     """The focus's own path, then its table's, then what else feeds those; each nearest first."""
-    table = focus._replace(column="")
+    table = focus.whole_table
     tables = [table]
     for start in dict.fromkeys([focus, table]):
         steps = [step for direction in Direction for step in walk(store, start, direction, depth)]
         steps.sort(key=lambda step: step.depth)
-        tables += [step.node._replace(column="") for step in steps]
+        tables += [step.node.whole_table for step in steps]
     if depth is None:
         with reading(store.database) as edges:
             feeding = edges.next_to(list(dict.fromkeys(tables)), Direction.UPSTREAM)

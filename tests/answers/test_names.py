@@ -47,7 +47,8 @@ def store(tmp_path_factory):
     ],
 )
 def test_spellings(store, typed, table, column):
-    assert find(store, typed)[1:] == (table, column)
+    found = find(store, typed)
+    assert (found.table, found.column) == (table, column)
 
 
 @pytest.mark.parametrize(

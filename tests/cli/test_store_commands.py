@@ -61,9 +61,11 @@ def test_export_prints_one_object_for_each_process(cli, job):
     assert "s.t.b" in cli("export").stdout
 
 
-@pytest.mark.parametrize("command", ["export", "status"])
+@pytest.mark.parametrize(
+    "command", ["export", "status", "purge --job j", "link --from a.b --to c.d"]
+)
 def test_a_mistyped_store_is_not_taken_for_an_empty_one(cli, command, tmp_path):
-    assert "no store at" in cli(command, status=2).stderr
+    assert "no store at" in cli(*command.split(), status=2).stderr
     assert not (tmp_path / "store.db").exists()
 
 
@@ -150,6 +152,12 @@ def test_purge_since_spares_what_older_jobs_still_run(cli, job):
         assert [each["outputs"] for each in listed] == [["d.new"]]
     assert "--since" in cli("purge", "--since", "20010101", status=2).stderr
     assert "--job" in cli("purge", "--yes", status=2).stderr
+
+
+def test_purge_suggests_a_job(cli, job):
+    job(*THREE)
+    assert "Did you mean --job nightly?" in cli("purge", "--job", "nightyl", "--yes").stderr
+    assert len(objects(cli("export", "--format", "json"))) == 3
 
 
 def test_conf_prints_what_spark_reads_back_and_no_secret(cli, fake_atlas):
