@@ -9,20 +9,26 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from spark_atlas_bridge import destinations, viewer
-from spark_atlas_bridge import settings as known
-from spark_atlas_bridge.answers import doctor as checking
+from spark_atlas_bridge import destinations
 from spark_atlas_bridge.answers import impact as breaking
 from spark_atlas_bridge.answers import link as linking
 from spark_atlas_bridge.answers import names, walks
 from spark_atlas_bridge.answers import why as explaining
 from spark_atlas_bridge.answers.edges import Direction
-from spark_atlas_bridge.capture import load as loading
-from spark_atlas_bridge.capture.backfill import Report
-from spark_atlas_bridge.delivery.destination import Finding
+from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.model import Kind, Lineage
+from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings import load as load_settings
 from spark_atlas_bridge.store import Store
+
+if TYPE_CHECKING:  # these are slow to import, so only the functions that need them do
+    from spark_atlas_bridge.capture.backfill import Report
+    from spark_atlas_bridge.delivery.destination import Finding
+    from spark_atlas_bridge.viewer import Page
+
+_Path = str | os.PathLike[str]
 
 
 def upstream(name: str, depth: int | None = None, **settings: object) -> walks.Walk:
@@ -43,8 +49,10 @@ def impact(name: str, depth: int | None = None, **settings: object) -> list[brea
         return breaking.impact(store, names.find(store, name), depth)
 
 
-def graph(name: str | None = None, depth: int | None = None, **settings: object) -> viewer.Page:
+def graph(name: str | None = None, depth: int | None = None, **settings: object) -> Page:
     """The graph page, which shows inline in a notebook and has `save(path)`."""
+    from spark_atlas_bridge import viewer
+
     with _opened(settings) as (store, _):
         return viewer.page(store, name, depth)
 
@@ -57,6 +65,8 @@ def why(table: str, **settings: object) -> list[explaining.Outcome]:
 
 def doctor(conf: Mapping[str, str] | None = None, **settings: object) -> list[Finding]:
     """Checks the set-up. `conf` is what the job would give to Spark."""
+    from spark_atlas_bridge.answers import doctor as checking
+
     return list(checking.doctor(settings, conf or {}))
 
 
@@ -71,6 +81,8 @@ def link(
 
     It waits for delivery; `why(target)` tells how that went.
     """
+    if kind not in list(Kind):
+        raise UsageError(f"The kind must be one of {', '.join(Kind)}, not {kind!r}.")
     pairs = {name: _listed(feeding) for name, feeding in (columns or {}).items()}
     with _opened(settings, create=True) as (store, loaded):
         lineage = linking.link(store, loaded, _listed(sources), target, pairs, Kind(kind))
@@ -79,9 +91,9 @@ def link(
 
 
 def load(
-    *paths: str | os.PathLike[str],
-    schemas: Sequence[str | os.PathLike[str]] = (),
-    variables: Mapping[str, str] | None = None,
+    *paths: _Path,
+    schemas: _Path | Sequence[_Path] = (),
+    variables: Mapping[str, object] | None = None,
     database: str = "default",
     default_fs: str = "file:/",
     encoding: str = "utf-8-sig",
@@ -89,10 +101,11 @@ def load(
     **settings: object,
 ) -> Report:
     """Puts the lineage of SQL scripts and event logs into the store. `schemas` are files of DDL."""
-    sources = loading.find_sources(map(str, paths))
-    options = loading.ScriptOptions(
-        list(map(str, schemas)), variables or {}, database, default_fs, encoding
-    )
+    from spark_atlas_bridge.capture import load as loading
+
+    sources = loading.find_sources(_listed(paths))
+    texts = {name: str(value) for name, value in (variables or {}).items()}
+    options = loading.ScriptOptions(_listed(schemas), texts, database, default_fs, encoding)
     with _opened(settings, create=True) as (store, loaded):
         report = loading.load(store, loaded, sources, options, send)
         if send:
@@ -100,14 +113,12 @@ def load(
     return report
 
 
-def _listed(given: str | Sequence[str]) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given
+def _listed(given: _Path | Sequence[_Path]) -> list[str]:
+    return list(map(str, [given] if isinstance(given, str | os.PathLike) else given))
 
 
 @contextmanager
-def _opened(
-    given: Mapping[str, object], create: bool = False
-) -> Iterator[tuple[Store, known.Settings]]:
-    settings = known.load(given)
+def _opened(given: Mapping[str, object], create: bool = False) -> Iterator[tuple[Store, Settings]]:
+    settings = load_settings(given)
     with Store.open(settings, create) as store:
         yield store, settings

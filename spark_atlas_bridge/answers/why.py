@@ -45,6 +45,10 @@ class Outcome(NamedTuple):
 def why(store: Store, settings: Settings, table: str) -> list[Outcome]:
     """Newest first, and never empty."""
     text = names.checked(table)
+    if not names.find_table(store, text) and (split := names.table_and_rest(store, text)):
+        known, column = split
+        if column in names.columns_of(store, known):  # it shares its table's fate
+            text = known.name
     for name in names.spellings(text):
         found = [_held(name, each) for each in store.holds.about(name)]
         for entry in store.history.of(name):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -20,11 +21,19 @@ from spark_atlas_bridge.model import Dataset, DatasetId
 from spark_atlas_bridge.routing import Route, targets
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.sql import Session, Site, Unreadable
-from spark_atlas_bridge.sql.files import STDIN, SUFFIXES, read_schemas, read_script, visible_files
+from spark_atlas_bridge.sql.files import (
+    STDIN,
+    SUFFIXES,
+    read_schemas,
+    read_script,
+    sourced_files,
+    visible_files,
+)
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
 
 _LINES_BEFORE_START = 20
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")  # the history server's download is a zip
 
 
 class ScriptOptions(NamedTuple):
@@ -51,15 +60,17 @@ class Sources:
 def find_sources(paths: Iterable[str]) -> Sources:
     """A file that was named is a script unless it is a log; in a folder, its suffix must say so."""
     scripts: dict[str, str] = {}
-    logs: dict[Path, set[Path]] = defaultdict(set)
+    logs: dict[Path, dict[str, Path]] = defaultdict(dict)  # a part may be reached twice
     for path in map(Path, paths):
         if str(path) != STDIN and not path.exists():
             raise UsageError(f"{path} does not exist. Copy remote files here first.")
+        if path.name.lower().endswith(_ARCHIVES) and path.is_file():
+            raise UsageError(f"{path} is an archive. Unpack it, and load what it holds.")
         found = False
         for file in visible_files(path) if path.is_dir() else [path]:
             is_script = file.suffix.lower() in SUFFIXES or not file.is_file()
-            if not is_script and (log_files.rolling_folder(file) or log_files.is_log(file)):
-                logs[(log_files.rolling_folder(file) or file).absolute()].add(file)
+            if not is_script and (log := log_files.identify(file)):
+                logs[log][file.name] = file
             elif file == path:
                 scripts[str(file)] = "stdin" if str(file) == STDIN else file.name
             elif is_script:
@@ -69,7 +80,7 @@ def find_sources(paths: Iterable[str]) -> Sources:
             found = True
         if not found:
             raise UsageError(f"{path} holds no event log, and no {', '.join(SUFFIXES)} file.")
-    return Sources(scripts, [log_files.in_order(list(parts)) for parts in logs.values()])
+    return Sources(scripts, [log_files.in_order([*parts.values()]) for parts in logs.values()])
 
 
 def load(
@@ -99,9 +110,7 @@ def load(
 
 def _start_of(files: LogFiles) -> int:
     log = EventLog()
-    first_lines = zip(range(_LINES_BEFORE_START), files.lines(lambda size: None), strict=False)
-    for _ in log.read(line for _, line in first_lines):
-        break
+    list(log.read(islice(files.lines(), _LINES_BEFORE_START)))
     return log.started
 
 
@@ -136,7 +145,7 @@ class _Scripts:
             session = Session(
                 self._lookup, self._options.variables, self._options.database, self._site
             )
-            outcomes = list(session.read(text, path))
+            outcomes = list(session.read(text, path, sourced_files(self._options.encoding)))
             defined = {name: dataset for name, dataset in session.tables.items() if dataset}
             if turn.early:
                 previews[turn.script] = defined

@@ -17,8 +17,8 @@ from spark_atlas_bridge.sql import Unreadable
 LONGEST_LINE = 32 * 2**20
 
 _ROLLING_FOLDER = "eventlog_v2_"
-_PART = re.compile(r"events_(\d+)_")
-_APPLICATION_ID = re.compile(r"(app-|application_|local-|spark-|events_)\w")
+_PART = re.compile(r"events_(\d+)_([^.]*)")  # its number and its application
+_APPLICATION_ID = re.compile(r"(events_\d+_)?(app-|application_|local-|spark-)\w")
 _FIRST_EVENT = re.compile(rb'(\xef\xbb\xbf)?\s*\{.*?"Event"\s*:\s*"[\w.]*SparkListener', re.DOTALL)
 _SNIFFED = 4096
 _DAMAGE = (OSError, zstandard.ZstdError, zlib.error)
@@ -43,7 +43,9 @@ class LogFiles(NamedTuple):
         first = self.files[0]
         return first.suffix == ".compact" or _number(first) > 1
 
-    def lines(self, advance: Callable[[int], None]) -> Iterator[Line | Unreadable]:
+    def lines(
+        self, advance: Callable[[int], None] = lambda size: None
+    ) -> Iterator[Line | Unreadable]:
         """Ends at the first damage. `advance` is told of the bytes read from disk."""
         for expected, path in enumerate(self.files, _number(self.files[0])):
             if _number(path) != expected:
@@ -58,10 +60,13 @@ class LogFiles(NamedTuple):
                     return
 
 
-def rolling_folder(path: Path) -> Path | None:
-    """The folder of the rolling log that `path` is a part of."""
-    in_log = path.parent.name.startswith(_ROLLING_FOLDER) and _PART.match(path.name)
-    return path.parent if in_log else None
+def identify(path: Path) -> Path | None:
+    """None if it is no log. A rolling log's parts get the same, wherever they were copied."""
+    path = path.absolute()
+    if not (part := _PART.match(path.name)):
+        return path if _is_log(path) else None
+    named = path.parent.name.startswith(_ROLLING_FOLDER) or _APPLICATION_ID.match(path.name)
+    return path.with_name(f"{_ROLLING_FOLDER}{part[2]}") if named or _is_log(path) else None
 
 
 def in_order(parts: list[Path]) -> LogFiles:
@@ -71,7 +76,7 @@ def in_order(parts: list[Path]) -> LogFiles:
     return LogFiles(tuple(parts[first:]))
 
 
-def is_log(path: Path) -> bool:
+def _is_log(path: Path) -> bool:
     """By its first event, or else by a name that only Spark gives."""
     if _codec(path) in (*_JAVA_CODECS, ".zstd") and _APPLICATION_ID.match(path.name):
         return True

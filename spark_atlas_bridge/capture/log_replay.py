@@ -58,17 +58,16 @@ class LogReplay:
         session, run = self._session(statement.session), self._run_of(statement)
         if self._wrote_nothing(statement, session, run):
             return
-        outcomes = list(session.read(statement.text))
-        for outcome in outcomes:
-            if isinstance(outcome, Unreadable):
-                problem = outcome._replace(file=statement.file, line=statement.line)
-                self._backfill.report.add_problem(problem)
+        outcomes = [
+            each._replace(file=statement.file, line=statement.line)
+            if isinstance(each, Unreadable)
+            else each
+            for each in session.read(statement.text)
+        ]
+        # The placeholder shows in an outcome only if the statement has an unqualified name.
         if session.catalog.namespace == UNKNOWN_DATABASE and UNKNOWN_DATABASE[1] in repr(outcomes):
-            self._backfill.report.add_problem(
-                Unreadable(statement.file, statement.line, _NO_DATABASE)
-            )
-        else:
-            self._backfill.add([each for each in outcomes if not isinstance(each, Unreadable)], run)
+            outcomes = [Unreadable(statement.file, statement.line, _NO_DATABASE)]
+        self._backfill.add(outcomes, run)
         self._backfill.tables.update(session.tables)
         # Other sessions change tables too, so each statement looks them up anew.
         session.catalog.changed.clear()

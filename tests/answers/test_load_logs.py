@@ -100,6 +100,7 @@ def test_sessions_that_open_at_once_in_different_databases_are_not_guessed(cli, 
         lambda folder, parts: saved(folder / "app-1.zstd.inprogress", frames(parts)),
         lambda folder, parts: saved(folder / "saved.json.gz", [gzip.compress(b"".join(parts))]),
         lambda folder, parts: rolled(folder / "eventlog_v2_app-1", parts),
+        lambda folder, parts: rolled(folder / "renamed copy", parts),
         lambda folder, parts: saved(
             folder / "log.txt", [b"\xef\xbb\xbf", *(each[:-1] + b"\r\n\r\n" for each in parts)]
         ),
@@ -108,7 +109,7 @@ def test_sessions_that_open_at_once_in_different_databases_are_not_guessed(cli, 
             [json.dumps(json.loads(e), sort_keys=True).encode() + b"\n" for e in parts],
         ),
     ],
-    ids=["zstd", "in progress", "gzip", "rolling", "windows", "reformatted"],
+    ids=["zstd", "in progress", "gzip", "rolling", "renamed", "windows", "reformatted"],
 )
 @pytest.mark.parametrize("named", [True, False])
 def test_every_layout_reads_alike(cli, tmp_path, shape, named):
@@ -117,6 +118,18 @@ def test_every_layout_reads_alike(cli, tmp_path, shape, named):
     path = shape(folder, lines("cli-4.3"))
     (report,) = cli.json("load", path if named else folder)
     assert (report["logs"], report["unfinished_logs"], cli.edges()) == (1, 0, CLI_EDGES)
+
+
+def test_a_rolling_log_is_one_log_from_within_its_folder_too(cli, tmp_path, monkeypatch):
+    folder = rolled(tmp_path / "eventlog_v2_app-1", lines("cli-4.3"))
+    monkeypatch.chdir(folder)
+    (report,) = cli.json("load", ".", folder)
+    assert (report["logs"], cli.edges()) == (1, CLI_EDGES)
+
+
+def test_the_history_servers_download_must_be_unpacked(cli, tmp_path):
+    archive = saved(tmp_path / "eventLogs-app-1.zip", [b"PK\3\4"])
+    assert "Unpack it" in cli("load", archive, status=2).stderr
 
 
 @pytest.mark.parametrize("suffix", ["", ".zstd", ".gz"])

@@ -75,7 +75,7 @@ def test_schemas_come_from_the_store_and_from_files(cli, repository, tmp_path):
     stored(cli.store, write("dw.known", {"k": "raw.a.x"}))
     (tmp_path / "schema.ddl").write_text("CREATE TABLE raw.given (g INT)")
     script = repository("CREATE TABLE ${db}.t AS SELECT * FROM dw.known, raw.given") / "0.sql"
-    schemas = [tmp_path / "schema.ddl"]
+    schemas = str(tmp_path / "schema.ddl")
     report = bridge.load(script, schemas=schemas, variables={"db": "m"}, store=cli.store)
     assert (report.writes, report.partial) == (1, 0)
     assert cli.edges() >= {"m.t.k <- dw.known.k", "m.t.g <- raw.given.g"}

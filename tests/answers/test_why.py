@@ -105,6 +105,12 @@ def test_a_retired_flow_is_said_to_be_replaced(cli, job):
     assert states(cli, "dw.t") == ["stored", "replaced"]
 
 
+def test_a_column_shares_its_tables_fate(cli, job):
+    job(write("dw.orders", {"x": "raw.a.x"}))
+    assert cli.json("why", "dw.orders.X") == cli.json("why", "dw.orders")
+    assert states(cli, "dw.orders.other") == ["never seen"]
+
+
 def test_never_seen(cli, job):
     job(write("dw.orders", {"x": "raw.a.x"}))
     (unknown,), (only_read,) = cli.json("why", "dw.ordres"), cli.json("why", "raw.a")

@@ -5,7 +5,9 @@ const VERBS = {
   copy: "copied", transform: "transformed", aggregate: "aggregated", hash: "hashed", mask: "masked",
   concealed: "concealed",
 };
-const DESTINATIONS = { atlas: "Atlas", purview: "Purview", openmetadata: "OpenMetadata" };
+const DESTINATIONS = {
+  atlas: "Atlas", hook: "Atlas's topic", purview: "Purview", openmetadata: "OpenMetadata",
+};
 const KEYWORDS = new RegExp(`\\b(${`
   all alter and as between by case create cross delete distinct else end exists from full group
   having if in inner insert into is join lateral left like limit matched merge not null on or order
