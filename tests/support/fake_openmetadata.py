@@ -1,6 +1,7 @@
 """A stand-in for OpenMetadata's REST API, with the rules of its server's source.
 
-Where servers differ it is the stricter one: a link to an unknown column fails the whole edge.
+Where servers differ it is the stricter one: a link to an unknown column fails the whole edge, and
+a column that changes its kind of type loses its tags and its lineage.
 """
 
 import contextlib
@@ -60,7 +61,7 @@ class FakeOpenMetadata:
             f"PUT {_COLLECTION}/restore": self._restore,
             f"PATCH {_COLLECTION}/(.+)": self._patch,
             f"DELETE {_COLLECTION}/(.+)": lambda _, __, key: self.delete(self._by_id(key)),
-            r"GET lineage/\w+/([\w-]+)": self._upstream,
+            r"GET lineage/\w+/([\w-]+)": self._graph,
             "PUT lineage": lambda r: self.link(**r.json["edge"]),
             r"DELETE lineage/\w+/([\w-]+)/\w+/([\w-]+)": self._unlink,
         }
@@ -167,6 +168,7 @@ class FakeOpenMetadata:
         keys += [column.get("constraint") for column in _columns(table)]
         _require(keys.count("PRIMARY_KEY") <= 1, "More than one primary key")
         for each in constraints:
+            _require(constraints.count(each) == 1, "Duplicate constraint found in request")
             _require(names.issuperset(each["columns"]), "Invalid column name in table constraint")
             for fqn in each.get("referredColumns", ()):
                 found = any(fqn in _column_fqns(other) for other in self.entities.values())
@@ -217,26 +219,42 @@ class FakeOpenMetadata:
 
     def _patch(self, request, collection, key):
         _require(request.headers["Content-Type"] == "application/json-patch+json", "", 415)
-        entity = deepcopy(self._live(self._by_id(key)))
+        before = self._live(self._by_id(key))
+        entity = deepcopy(before)
         for operation in request.json:
             try:
                 _apply(operation, entity)
             except LookupError:
                 raise _Failure(400, f"No value at {operation['path']}") from None
-        return self._store(_BY_COLLECTION[collection], entity)
+        self._store(_BY_COLLECTION[collection], entity)
+        for constraint in entity.get("tableConstraints", ()):
+            constraint["columns"].sort()
+        for old, new in zip(_columns(before), _columns(entity), strict=False):
+            if any(old.get(key) != new.get(key) for key in ("dataType", "arrayDataType")):
+                self._forget(new)
+        return entity
 
-    def _upstream(self, request, key):
-        _require(request.query == {"upstreamDepth": ["1"], "downstreamDepth": ["0"]}, "Not faked")
-        entity = self._live(self._by_id(key))
-        edges = {source: details for (source, to), details in self.edges.items() if to == key}
-        return {
-            "entity": self._reference(entity),
-            "nodes": [self._reference(self._by_id(source)) for source in edges],
-            "upstreamEdges": [
-                {"fromEntity": source, "toEntity": key, "lineageDetails": details}
-                for source, details in edges.items()
-            ],
-        }
+    def _forget(self, column):
+        column.pop("tags", None)
+        for details in self.edges.values():
+            details["columnsLineage"] = [
+                entry
+                for entry in details.get("columnsLineage", ())
+                if column["fullyQualifiedName"] not in (entry["toColumn"], *entry["fromColumns"])
+            ]
+
+    def _graph(self, request, key):
+        graph = {"entity": self._reference(self._live(self._by_id(key))), "nodes": []}
+        for way, near in ("upstream", 1), ("downstream", 0):
+            (depth,) = request.query[f"{way}Depth"]
+            _require(depth in "01", "Not faked")
+            edges = [ends for ends in self.edges if depth == "1" and ends[near] == key]
+            graph["nodes"] += [self._reference(self._by_id(ends[1 - near])) for ends in edges]
+            graph[f"{way}Edges"] = [
+                {"fromEntity": ends[0], "toEntity": ends[1], "lineageDetails": self.edges[ends]}
+                for ends in edges
+            ]
+        return graph
 
     def _unlink(self, _, *ends):
         for end in ends:
@@ -277,7 +295,8 @@ def _check_columns(columns, parent):
 
 
 def _columns(entity):
-    return entity.get("columns") or entity.get("dataModel", {}).get("columns") or []
+    fields = entity.get("messageSchema", {}).get("schemaFields")
+    return entity.get("columns") or entity.get("dataModel", {}).get("columns") or fields or []
 
 
 def _column_fqns(holder):

@@ -20,6 +20,7 @@ _SCANNED_TYPES = (
     "azure_datalake_gen2_filesystem azure_datalake_gen2_resource_set"
 )
 _VERSIONED = {"POST atlas/v2/entity/bulk", "GET atlas/v2/entity/bulk", "POST search/query"}
+_PAGE = 1  # whatever was asked for, so that paging is tried
 _STOCK_ATTRIBUTES = {"qualifiedName": "string", "name": "string"}
 _VALUE_TYPES = {"string": str, "boolean": bool, "int": int, "date": int}
 _LONGEST_ATTRIBUTE, _LONGEST_NAME, _LARGEST_BODY, _MOST_ENTITIES = 32_768, 4_096, 2_000_000, 200
@@ -216,7 +217,9 @@ class FakePurview:
             for guid, node in self.graph.nodes.items()
             if _passes(request.json["filter"], node)
         ]
-        return {"@search.count": len(hits), "value": hits[: request.json["limit"]]}
+        end = int(request.json.get("continuationToken", 0)) + _PAGE
+        more = {"continuationToken": str(end)} if end < len(hits) else {}
+        return {"@search.count": len(hits), "value": hits[end - _PAGE : end], **more}
 
 
 def _passes(test, node):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from urllib.parse import quote
 
 from spark_atlas_bridge.destinations.atlas.entities import Json
@@ -12,7 +14,7 @@ from spark_atlas_bridge.destinations.openmetadata.client import Client
 from spark_atlas_bridge.destinations.openmetadata.places import Place
 from spark_atlas_bridge.errors import Refused
 from spark_atlas_bridge.events import Describe, Run
-from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.model import Column, Dataset, DatasetId
 from spark_atlas_bridge.settings import Settings
 
 # What a GET leaves out unless asked.
@@ -30,9 +32,7 @@ class Catalog:
         self.client = client
         self.settings = settings
         self._seen: dict[tuple[str, str], Json | None] = {}
-
-    def place(self, dataset: DatasetId) -> Place:
-        return places.of_dataset(dataset, self.settings)
+        self._spellings = cache(self._list)
 
     def named(self, entity_type: str, fqn: str) -> Json | None:
         """The entity with its `type`, even if it is soft-deleted."""
@@ -43,23 +43,25 @@ class Catalog:
         return self._seen[entity_type, fqn]
 
     def find(self, place: Place) -> Json | None:
+        """Of several other spellings none is taken, as an edge to the wrong one would be false."""
         entity = self.named(place.type, place.fqn)
         if entity or not (place.any_case and place.parent and (parent := self.find(place.parent))):
             return entity
-        within = {place.parent_field: parent["fullyQualifiedName"], "include": "all"}
-        for each in self.client.each(place.collection, **within):
-            if each["name"].lower() == place.name.lower():
-                entity = self.named(place.type, each["fullyQualifiedName"])
-        self._seen[place.type, place.fqn] = entity
-        return entity
+        listed = self._spellings(place.collection, place.parent_field, parent["fullyQualifiedName"])
+        alike = listed.get(place.name.lower(), [])
+        alike = [each for each in alike if not each.get("deleted")] or alike
+        if len(alike) == 1:
+            return self.named(place.type, alike[0]["fullyQualifiedName"])
+        return self.named(place.type, places.joined(parent["fullyQualifiedName"], place.name))
 
     def live(self, dataset: DatasetId) -> Json | None:
-        entity = self.find(self.place(dataset))
+        entity = self.find(places.of_dataset(dataset, self.settings))
         return None if entity is None or entity.get("deleted") else entity
 
     def dataset(self, dataset: Dataset, run: Run) -> Json | None:
         """The entity, with at least the dataset's columns. None if it was deleted after `run`."""
-        entity = self._present(self.place(dataset.id), shapes.request(dataset), run)
+        place = places.of_dataset(dataset.id, self.settings)
+        entity = self._present(place, shapes.request(dataset), run)
         if entity and (patch := shapes.additions(entity, dataset)):
             expected = [*columns.of_entity(entity), *shapes.missing_columns(entity, dataset)]
             holder = {"columns": expected}
@@ -70,12 +72,13 @@ class Catalog:
         return self._present(places.of_job(run.job, self.settings), {}, run)
 
     def describe(self, changes: Sequence[Describe]) -> None:
-        entities = [(each.dataset, self.dataset(each.dataset, each.run)) for each in changes]
-        # A second pass, as a foreign key needs the table that it refers to.
-        for dataset, entity in entities:
+        entities = [(each, self.dataset(each.dataset, each.run)) for each in changes]
+        # A second pass, so that a foreign key finds the batch's own tables whole.
+        for change, entity in entities:
             if entity and shapes.is_ours(entity):
-                self._patch(entity, list(shapes.corrections(entity, dataset)), {})
-                if keys := list(self._foreign_keys(dataset, entity)):
+                linked = cache(partial(self._linked_columns, entity))
+                self._patch(entity, list(shapes.corrections(entity, change.dataset, linked)), {})
+                if keys := list(self._foreign_keys(change, entity)):
                     self._patch(entity, shapes.constraints(entity, keys), {})
 
     def remove(self, dataset: DatasetId) -> None:
@@ -83,13 +86,42 @@ class Catalog:
             self.client.write("DELETE", _path(entity))
             entity["deleted"] = True
 
-    def _foreign_keys(self, table: Dataset, entity: Json) -> Iterator[Json]:
-        for key in table.foreign_keys:
+    def graph(self, entity: Json, downstream: bool = False) -> Json:
+        """The edges into an entity, and the nodes at their other ends."""
+        path = f"lineage/{entity['type']}/{entity['id']}"
+        return self.client.read(path, upstreamDepth=1, downstreamDepth=int(downstream)) or {}
+
+    def _linked_columns(self, entity: Json) -> set[str]:
+        graph = self.graph(entity, downstream=True)
+        return {
+            fqn
+            for edge in (*(graph.get("upstreamEdges") or []), *(graph.get("downstreamEdges") or []))
+            for entry in (edge.get("lineageDetails") or {}).get("columnsLineage") or []
+            for fqn in (entry.get("toColumn", ""), *(entry.get("fromColumns") or []))
+        }
+
+    def _list(self, collection: str, parent_field: str, parent: str) -> dict[str, list[Json]]:
+        """A parent's children, by their names in lower case."""
+        by_name = defaultdict(list)
+        for each in self.client.each(collection, **{parent_field: parent}, include="all"):
+            by_name[each["name"].lower()].append(each)
+        return by_name
+
+    def _foreign_keys(self, change: Describe, entity: Json) -> Iterator[Json]:
+        """The other table may come in a later batch, or never, so it is made if it is missing."""
+        for key in change.dataset.foreign_keys:
             own = shapes.constraint("FOREIGN_KEY", key.columns, entity["columns"])
-            if own and key.references and (other := self.live(key.references[0].dataset)):
-                fqns = columns.Fqns(other)
-                if all(referred := [fqns.get(column.name) for column in key.references]):
-                    yield own | {"referredColumns": referred}
+            named = tuple(Column(each.name) for each in key.references)
+            if own and (
+                other := self.dataset(Dataset(key.references[0].dataset, named), change.run)
+            ):
+                referred = map(columns.Fqns(other).get, (column.name for column in named))
+                # The server sorts a key's own columns, and would so part them from their partners.
+                pairs = sorted(zip(own["columns"], referred, strict=True))
+                yield own | {
+                    "columns": [column for column, _ in pairs],
+                    "referredColumns": [fqn for _, fqn in pairs],
+                }
 
     def _present(self, place: Place, details: Json, run: Run) -> Json | None:
         entity = self.find(place)

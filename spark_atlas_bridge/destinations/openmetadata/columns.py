@@ -117,12 +117,13 @@ class Fqns:
             for column in of_entity(entity)
         }
         self._all = {*self._by_name.values(), *_nested(of_entity(entity))}
+        self._has_fields = entity["type"] == "topic"  # which others may link, and we do not read
 
     def get(self, name: str) -> str | None:
         return self._by_name.get(entity_name(name).lower())
 
     def __contains__(self, fqn: object) -> bool:
-        return fqn in self._all
+        return self._has_fields or fqn in self._all
 
 
 def _nested(columns: Iterable[Json]) -> Iterator[str]:

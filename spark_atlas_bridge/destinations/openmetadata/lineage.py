@@ -67,8 +67,7 @@ def retire(catalog: Catalog, output: DatasetId, left_of: Callable[[Claim], Claim
 
 def _upstream(catalog: Catalog, target: Json) -> Iterator[_Upstream]:
     """The server lists the edges from soft-deleted entities too, but lets nobody change them."""
-    path = f"lineage/{target['type']}/{target['id']}"
-    graph = catalog.client.read(path, upstreamDepth=1, downstreamDepth=0) or {}
+    graph = catalog.graph(target)
     nodes = {node["id"]: node for node in graph.get("nodes") or []}
     for edge in graph.get("upstreamEdges") or []:
         if (source := nodes.get(edge["fromEntity"])) and not source.get("deleted"):

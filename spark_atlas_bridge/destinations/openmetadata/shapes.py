@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.openmetadata import columns
@@ -19,6 +19,11 @@ _TABLE_TYPES = {
 }
 _FOLLOW_THE_SOURCE = ("tableType", "schemaDefinition", "locationPath", "replicationFactor")
 _FILLED_ONCE = ("description", "tablePartition")  # a steward may have written what is there
+
+_COLUMN_IDENTITY = ("dataType", "arrayDataType")  # with the name
+
+Linked = Callable[[], Container[str]]
+"""Asks for the full names of the columns that have lineage."""
 
 
 def is_ours(entity: Json) -> bool:
@@ -45,7 +50,7 @@ def request(dataset: Dataset) -> Json:
         "schemaDefinition": dataset.view_sql,
         "locationPath": dataset.location,
         "tablePartition": _known({"columns": partitions}),
-        "tableConstraints": list(_keys(dataset, found)),
+        "tableConstraints": _lacking({"columns": found}, _keys(dataset, found)),
     }
     return json | {"columns": found} | _known(details)
 
@@ -65,7 +70,7 @@ def additions(entity: Json, dataset: Dataset) -> list[Json]:
     return [_add("/dataModel", {"columns": missing})] if missing else []
 
 
-def corrections(entity: Json, dataset: Dataset) -> Iterator[Json]:
+def corrections(entity: Json, dataset: Dataset, linked: Linked) -> Iterator[Json]:
     """For an entity of ours that has the dataset's columns."""
     wanted, stored = request(dataset), columns.of_entity(entity)
     for key in _FOLLOW_THE_SOURCE:
@@ -79,21 +84,26 @@ def corrections(entity: Json, dataset: Dataset) -> Iterator[Json]:
     if "columns" in wanted:
         by_name = {column["name"].lower(): column for column in wanted["columns"]}
         for position, column in enumerate(stored):
-            if changes := list(_revisions(column, by_name.get(column["name"].lower(), {}))):
+            if changes := list(_revisions(column, by_name.get(column["name"].lower(), {}), linked)):
                 # Positions shift when somebody else edits the list.
                 yield {"op": "test", "path": f"/columns/{position}/name", "value": column["name"]}
                 yield from (op | {"path": f"/columns/{position}{op['path']}"} for op in changes)
         yield from constraints(entity, _keys(dataset, stored))
 
 
-def _revisions(stored: Json, wanted: Json) -> Iterator[Json]:
-    if "description" in wanted and not stored.get("description"):
-        yield _add("/description", wanted["description"])
-    # To the server a new type makes a new column, which can cost it its tags and members.
-    annotated = stored.get("tags") or stored.get("children")
-    if annotated or wanted.get("dataTypeDisplay", "unknown") == "unknown":
+def _revisions(stored: Json, wanted: Json, linked: Linked) -> Iterator[Json]:
+    for key in ("description", "constraint"):
+        if key in wanted and not stored.get(key):
+            yield _add(f"/{key}", wanted[key])
+    if stored.get("children") or wanted.get("dataTypeDisplay", "unknown") == "unknown":
         return
-    for key in (*columns.TYPE_FIELDS, "children"):
+    keys = [*columns.TYPE_FIELDS, "children"]
+    # To the server another kind of type makes another column, without the tags and the lineage.
+    if any(stored.get(key) != wanted.get(key) for key in _COLUMN_IDENTITY) and (
+        stored.get("tags") or stored.get("fullyQualifiedName", "") in linked()
+    ):
+        keys = [] if stored["dataType"] == "ARRAY" else ["dataTypeDisplay"]
+    for key in keys:
         if key in wanted and wanted[key] != stored.get(key):
             yield _add(f"/{key}", wanted[key])
         elif key not in wanted and key in stored:
@@ -101,18 +111,23 @@ def _revisions(stored: Json, wanted: Json) -> Iterator[Json]:
 
 
 def constraints(table: Json, wanted: Iterable[Json]) -> list[Json]:
-    """Adds those that the table lacks, but never a second primary key."""
+    missing = _lacking(table, wanted)
+    if table.get("tableConstraints"):
+        return [_add("/tableConstraints/-", each) for each in missing]
+    return [_add("/tableConstraints", missing)] if missing else []
+
+
+def _lacking(table: Json, constraints: Iterable[Json]) -> list[Json]:
+    """The server refuses a second primary key, and the same columns twice in whichever order."""
 
     def identity(constraint: Json) -> object:
         kind = constraint["constraintType"]
-        return kind if kind == "PRIMARY_KEY" else (kind, constraint["columns"])
+        return kind if kind == "PRIMARY_KEY" else (kind, frozenset(constraint["columns"]))
 
-    stored = table.get("tableConstraints") or []
-    present = [*map(identity, stored), *(column.get("constraint") for column in table["columns"])]
-    missing = [each for each in wanted if identity(each) not in present]
-    if stored:
-        return [_add("/tableConstraints/-", each) for each in missing]
-    return [_add("/tableConstraints", missing)] if missing else []
+    present = {column.get("constraint") for column in table["columns"]}
+    present.update(map(identity, table.get("tableConstraints") or []))
+    wanted = {identity(each): each for each in constraints}
+    return [each for key, each in wanted.items() if key not in present]
 
 
 def constraint(kind: str, names: Iterable[str], among: list[Json]) -> Json | None:

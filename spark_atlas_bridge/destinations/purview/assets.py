@@ -21,7 +21,7 @@ _LONGEST_TITLE = 1_000
 
 class Asset(NamedTuple):
     name: Name
-    spellings: dict[str, str]  # of its columns, by their lower case
+    spellings: dict[str, str]  # what it calls its columns, by our names for them in lower case
 
     def spelling(self, column: str) -> str | None:
         return self.spellings.get(_fitted(column).lower())
@@ -93,20 +93,37 @@ def place(
         for dataset in (guests.ends(change) if isinstance(change, Write) else [change.dataset])
     ]
     found = find(client, settings, (dataset.id for dataset, _ in wanted))
-    assets = {}
+    best = {dataset: each[0] for dataset, each in found.items() if each}
+    draft.guids |= {stored.name: stored.guid for stored in best.values()}
+    assets = {each: Asset(names.placeholder(each, settings), {}) for each in found}
+    for each, stored in best.items():
+        assets[each] = Asset(stored.name, {name.lower(): name for name in column_names(stored)})
+    _learn_renamed(client, [(each, assets[each.id]) for each, _ in wanted if each.id in best])
     for dataset, is_description in wanted:
-        stored = next(iter(found[dataset.id]), None)
-        if dataset.id not in assets:
-            known = column_names(stored) if stored else []
-            name = stored.name if stored else names.placeholder(dataset.id, settings)
-            assets[dataset.id] = Asset(name, {each.lower(): each for each in known})
         asset = assets[dataset.id]
-        if stored:
-            draft.guids[stored.name] = stored.guid
         if asset.name.type == types.DATASET:
-            _stand_in(dataset, asset, stored, is_description, draft)
+            _stand_in(dataset, asset, best.get(dataset.id), is_description, draft)
         asset.learn(column.name for column in dataset.columns)
     return assets
+
+
+def _learn_renamed(client: Client, stored: Iterable[tuple[Dataset, Asset]]) -> None:
+    """A column that a placeholder seems to lack may be there, under a steward's name for it."""
+    lacking = {
+        names.column(asset.name, _fitted(column.name)): (asset, _fitted(column.name).lower())
+        for dataset, asset in stored
+        if asset.name.type == types.DATASET
+        for column in _columns(dataset)
+        if asset.spelling(column.name) is None
+    }
+    found = client.find(lacking)
+    for name, (asset, column) in lacking.items():
+        if name in found:
+            asset.spellings[column] = found[name].attributes["name"]
+
+
+def _columns(dataset: Dataset) -> tuple[Column, ...]:
+    return (*dataset.columns, *(Column(family.name) for family in dataset.families))
 
 
 def _stand_in(
@@ -120,9 +137,9 @@ def _stand_in(
     )
     if stored is None and (corrects or asset.name not in draft.new):
         draft.new[asset.name] = entity
-    for column in (*dataset.columns, *(Column(family.name) for family in dataset.families)):
+    for column in _columns(dataset):
         spelt = asset.spelling(column.name)
-        child = _column(column._replace(name=spelt or _fitted(column.name)), asset.name)
+        child = _column(column, spelt, asset.name)
         if spelt is None or (corrects and child.name in draft.new):
             draft.new[child.name] = child
         elif corrects:
@@ -146,10 +163,10 @@ def _placeholder(dataset: Dataset, name: Name, stored: Stored | None) -> Entity:
     return Entity(name, titled(title, stored), optional)
 
 
-def _column(column: Column, dataset: Name) -> Entity:
+def _column(column: Column, spelt: str | None, dataset: Name) -> Entity:
     return Entity(
-        names.column(dataset, column.name),
-        titled(column.name, None),
+        names.column(dataset, _fitted(column.name)),
+        {"name": spelt or _fitted(column.name)},
         {"type": column.type, "comment": column.comment},
         {"dataset": Link(types.DATASET_COLUMNS, dataset)},
     )

@@ -24,7 +24,7 @@ _PASTED_PATH = re.compile(r"(/(catalog|datamap)(/api)?)?$")
 # No limit is published, but larger requests are reported to time out.
 _ENTITIES_A_REQUEST = 50
 _BYTES_A_REQUEST = 1_000_000
-_SEARCH_HITS = 1_000
+SEARCH_PAGE = 1_000
 
 
 class Client(EntityApi):
@@ -65,15 +65,20 @@ class Client(EntityApi):
                 self._types[type_name] = False
         return found
 
-    def search(self, type_names: Iterable[str], words: Iterable[str] = ()) -> list[Json]:
+    def search(self, type_names: Iterable[str], words: Iterable[str] = ()) -> Iterator[Json]:
         """Hits whose qualified name holds all the words. The index lags, and matches loosely."""
         tests: list[Json] = [{"or": [{"entityType": name} for name in type_names]}]
         tests += (
             {"attributeName": "qualifiedName", "operator": "contains", "attributeValue": word}
             for word in words
         )
-        query = {"limit": _SEARCH_HITS, "filter": {"and": tests}}
-        return list(self.call("POST", "search/query", query).get("value") or [])
+        query = {"limit": SEARCH_PAGE, "filter": {"and": tests}}
+        while True:
+            page = self.call("POST", "search/query", query)
+            yield from page.get("value") or []
+            if not (token := page.get("continuationToken")):
+                return
+            query["continuationToken"] = token
 
     def create(self, entities: Sequence[Entity], known: Mapping[Name, str]) -> None:
         """Each comes after what it links to, unless that is among the `known` guids."""

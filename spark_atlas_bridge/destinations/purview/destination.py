@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 
 from spark_atlas_bridge.delivery.destination import Finding, Request
 from spark_atlas_bridge.destinations import guests
 from spark_atlas_bridge.destinations.purview import assets, names, processes, types
 from spark_atlas_bridge.destinations.purview.assets import Draft
-from spark_atlas_bridge.destinations.purview.client import Client
+from spark_atlas_bridge.destinations.purview.client import SEARCH_PAGE, Client
 from spark_atlas_bridge.destinations.rehearsal import rehearsing
 from spark_atlas_bridge.errors import DeliveryError
 from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write
@@ -86,7 +86,7 @@ class Purview:
         subject = "Purview Hive names"
         sample = DatasetId(System.TABLE, ("default", "table"))
         ours = self.locate(sample)[0].rpartition("@")[2]
-        hits = self._client.search(["hive_table"])
+        hits = islice(self._client.search(["hive_table"]), SEARCH_PAGE)
         scanned = sorted({hit["qualifiedName"].rpartition("@")[2] for hit in hits})
         if not scanned or ours in scanned:
             state = "as scanned ones do" if scanned else "and no Hive table has been scanned"

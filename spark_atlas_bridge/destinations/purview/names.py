@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from spark_atlas_bridge.destinations.atlas.entities import Name, named
 from spark_atlas_bridge.destinations.atlas.layout import is_foreign
@@ -82,8 +82,11 @@ def search(dataset: DatasetId, settings: Settings) -> Search | None:
     if dataset.system is System.RDBMS and dataset.scheme in _ANY_CASE:
         names = scanned(dataset, settings)
         wanted = {name.qualified.lower() for name in names}
-        words = [_host_and_port(dataset)[0], *dataset.parts]
-        return Search([name.type for name in names], words, lambda hit: hit.lower() in wanted)
+        # The server may have written a blank as %20.
+        words = [_host_and_port(dataset)[0], *" ".join(dataset.parts).split()]
+        return Search(
+            [name.type for name in names], words, lambda hit: unquote(hit).lower() in wanted
+        )
     if dataset.system is System.PATH and dataset.parts and (stores := _stores(dataset)):
         folders = [f"{store.url}/{_key(dataset)}/" for store in stores]
         return Search(

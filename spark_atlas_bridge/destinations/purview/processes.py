@@ -97,8 +97,7 @@ def _difference(entity: Entity, stored: Stored, guids: Mapping[Name, str]) -> En
     links = {
         attribute: link
         for attribute, link in entity.links.items()
-        if not {guids.get(end) for end in (link.to if isinstance(link.to, list) else [link.to])}
-        <= {end["guid"] for end in stored.related(attribute)}
+        if set(map(guids.get, link.names)) - {end["guid"] for end in stored.related(attribute)}
     }
     same = entity.attributes.items() <= stored.attributes.items()
     return None if same and not links else replace(entity, links=links)

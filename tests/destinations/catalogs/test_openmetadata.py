@@ -9,7 +9,7 @@ from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.openmetadata import columns
 from spark_atlas_bridge.errors import Denied, Refused
 from spark_atlas_bridge.events import Describe, Remove
-from spark_atlas_bridge.model import Column, Dataset, Family, Kind
+from spark_atlas_bridge.model import Column, ColumnId, Dataset, Family, ForeignKey, Index, Kind
 from tests.support.catalogs import CUSTOMERS, ORDERS, copy, in_database, settle
 from tests.support.fake_openmetadata import FakeOpenMetadata
 from tests.support.values import dataset, overwrite, run, write
@@ -128,6 +128,38 @@ def test_a_table_is_found_in_the_connectors_case(openmetadata, fake):
     assert openmetadata.columns() == {"mssql.Shop.SalesLT.new.id <- mssql.Shop.SalesLT.Customer.ID"}
 
 
+def test_of_two_other_spellings_neither_is_taken_and_a_schema_is_listed_once(openmetadata, fake):
+    for name in "Orders", "ORDERS", "Users":
+        fake.scanned(f"pg.shop.Sales.{name}", ["id"], "Postgres")
+    fake.delete(fake.scanned("pg.shop.Sales.USERS", ["id"]))
+    users, orders = (in_database("postgresql://pg/shop", "sales", n) for n in ("users", "orders"))
+    openmetadata.deliver(copy(users, orders), services="*=pg")
+    assert openmetadata.tables() == {"pg.shop.Sales.orders <- pg.shop.Sales.Users"}
+    listings = [r for r in openmetadata.server.requests if "databaseSchema" in r.query]
+    assert len(listings) == 2  # pages
+    assert openmetadata.deliver(copy(users, orders), services="*=pg") == []
+
+
+def test_a_key_waits_for_no_table_and_is_never_sent_twice(openmetadata, fake):
+    def keys():
+        return fake.table(f"{SHOP}.orders")["tableConstraints"]
+
+    pair = ("id", "customer")
+    referred = (ColumnId(CUSTOMERS.id, "id"), ColumnId(CUSTOMERS.id, "mail"))
+    orders = replace(
+        ORDERS,
+        indexes=(Index("once", pair, True), Index("once_2", pair, True)),
+        foreign_keys=(ForeignKey("a", pair, referred), ForeignKey("b", pair, referred)),
+    )
+    openmetadata.deliver(Describe(run(), orders))
+    openmetadata.deliver(Describe(run(), CUSTOMERS))
+    assert [each["columns"] for each in keys()] == [["customer", "id"]] * 2
+    assert keys()[1]["referredColumns"] == [f"{SHOP}.Customers.mail", f"{SHOP}.Customers.id"]
+    key = fake.table(f"{SHOP}.Customers")["columns"][0]
+    assert (key["dataType"], key["constraint"]) == ("BIGINT", "NOT_NULL")
+    assert openmetadata.deliver(Describe(run(), orders)) == []
+
+
 def test_an_import_brings_keys_partitions_and_comments(openmetadata, fake):
     imported = [Describe(run(), each) for each in (ORDERS, CUSTOMERS)]
     openmetadata.deliver(*imported)
@@ -150,8 +182,9 @@ def test_an_import_brings_keys_partitions_and_comments(openmetadata, fake):
     assert openmetadata.deliver(*imported) == []
 
 
-def test_an_import_completes_a_jobs_table_around_a_stewards_work(openmetadata, fake):
-    openmetadata.deliver(*(copy(CUSTOMERS.id, dataset("dw.t"), name) for name in ("mail", "id")))
+def test_an_import_corrects_our_table_around_a_stewards_work(openmetadata, fake):
+    seen = Dataset(CUSTOMERS.id, (Column("mail", "int"), Column("id", "int")))
+    openmetadata.deliver(Describe(run(), seen))
     table = fake.table(f"{SHOP}.Customers")
     table["description"] = "A steward's"
     table["columns"][1]["tags"] = PII
@@ -163,9 +196,29 @@ def test_an_import_completes_a_jobs_table_around_a_stewards_work(openmetadata, f
         80,
         "Verified",
     )
-    assert (key["dataType"], key["tags"]) == ("INT", PII)
+    assert (key["dataType"], key["dataTypeDisplay"], key["tags"]) == ("INT", "bigint", PII)
     assert (table["description"], table["tableType"]) == ("A steward's", "Regular")
     assert table["tableConstraints"][0] == {"constraintType": "PRIMARY_KEY", "columns": ["id"]}
+
+
+@pytest.mark.parametrize("name", [A, T])
+def test_a_new_type_costs_a_column_no_lineage(openmetadata, fake, name):
+    openmetadata.deliver(write("dw.t", {"x": "ods.a.x"}))
+    retyped = Dataset(dataset(name.removeprefix("primary.default.")), (Column("x", "char(2)"),))
+    openmetadata.deliver(Describe(run(), retyped))
+    assert openmetadata.columns() == {"dw.t.x <- ods.a.x"}
+    assert fake.table(name)["columns"][0]["dataTypeDisplay"] == "char(2)"
+    assert openmetadata.deliver(Describe(run(), retyped)) == []
+
+
+def test_links_from_a_topics_fields_stay(openmetadata, fake):
+    fake.create("messagingService", name="kafka", serviceType="Kafka")
+    schema = {"schemaFields": [{"name": "id", "dataType": "INT"}]}
+    topic = fake.create("topic", name="in", service="kafka", partitions=1, messageSchema=schema)
+    drawn = [{"fromColumns": ["kafka.in.id"], "toColumn": f"{T}.id"}]
+    fake.link(topic, fake.scanned(T, ["id"]), {"columnsLineage": drawn})
+    assert openmetadata.deliver(copy(naming.kafka_topic("in"), dataset("dw.t")))
+    assert openmetadata.columns() == {"dw.t.id <- kafka.in.id"}
 
 
 def test_a_new_type_leaves_nothing_of_the_old(openmetadata, fake):

@@ -64,6 +64,11 @@ def wide(count, by=None):
             "azure_sql_table",
             "mssql://s.database.windows.net/Shop/SalesLT/Customer",
         ),
+        (
+            in_database("sqlserver://s;database=Shop", "Order Details"),
+            "azure_sql_table",
+            "mssql://s/Shop/dbo/Order%20Details",
+        ),
     ],
 )
 def test_a_scanned_asset_is_linked_to_and_never_sent(purview, fake, identity, type_name, qualified):
@@ -192,6 +197,17 @@ def test_an_import_corrects_a_placeholder_and_a_job_only_adds_to_it(purview, fak
     assert purview.deliver(job, Describe(run(), CUSTOMERS)) == []
     purview.deliver(Describe(run(), replace(CUSTOMERS, columns=(Column("mail", "text"),))))
     assert [c.attributes["type"] for c in table.neighbours("columns")] == ["text", "bigint"]
+
+
+def test_a_column_keeps_a_stewards_name_and_collection(purview, fake):
+    purview.deliver(Describe(run(), CUSTOMERS))
+    mail = fake.graph.find("spark_bridge_column", f"{CUSTOMERS.id}#mail")
+    mail.attributes["name"], fake.collections[mail.guid] = "Address", "moved"
+    retyped = replace(CUSTOMERS, columns=(Column("mail", "text"),))
+    purview.deliver(copy(CUSTOMERS.id, dataset("dw.t"), "mail"), Describe(run(), retyped))
+    assert (mail.attributes["name"], mail.attributes["type"]) == ("Address", "text")
+    assert fake.collections[mail.guid] == "moved"
+    assert purview.columns() == {f"dw.t.mail <- {CUSTOMERS.id}.Address"}
 
 
 def test_only_placeholders_are_removed(purview, fake):
