@@ -18,7 +18,7 @@ from spark_atlas_bridge.cli._shared import (
     print_json,
     settings_options,
 )
-from spark_atlas_bridge.cli._text import print_lines
+from spark_atlas_bridge.cli._text import print_lines, printable
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.importers.recording import Import, Report
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, Selection, Source, Tls
@@ -27,7 +27,9 @@ from spark_atlas_bridge.setting_types import items
 from spark_atlas_bridge.settings import Settings, secret
 from spark_atlas_bridge.store import Store
 
-_SECRET_KEY = re.compile(r"password|secret|token$|jaas|\.key(\.pem)?$", re.IGNORECASE)
+_SECRET_KEY = re.compile(
+    r"password|secret|jaas|account\.key\.|(token|credential|\.key|\.key\.pem)$", re.IGNORECASE
+)
 
 
 def _globs(_context: object, _option: object, given: tuple[str, ...]) -> tuple[str, ...]:
@@ -94,7 +96,7 @@ def command(
                 remove_missing, lambda count: note(f"Read {count} so far.")
             )
         for problem in report.problems:
-            note(str(problem))
+            note(printable(str(problem)))
         delivered = dry_run or _deliver(store, settings, report)
     if output_format == "json":
         print_json(_as_json(report, dry_run))

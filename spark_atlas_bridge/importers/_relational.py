@@ -22,7 +22,6 @@ from spark_atlas_bridge.model import Column, ColumnId, Dataset, DatasetId, Forei
 _OWN_DATABASES = frozenset(
     {"information_schema", "mysql", "performance_schema", "sys", "__internal_schema"}
 )
-_LARGEST_LENGTH = 2**31 - 1  # LONGTEXT reports more than catalogs can hold
 _CACHED_DATABASES = 16
 
 
@@ -125,7 +124,8 @@ def foreign_key(
 
 
 def storable_length(length: int | None) -> int | None:
-    return length if length is not None and 0 <= length <= _LARGEST_LENGTH else None
+    """LONGTEXT reports more than catalogs can hold."""
+    return length if length is not None and 0 <= length < 2**31 else None
 
 
 def partitioned(table: Dataset, method: str, expression: str, count: int) -> Dataset:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ssl
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
@@ -63,6 +64,7 @@ class Session:
         self._user = address.user
         self.advice = f"Grant {grants} on it."
         self._timeout = source.timeout
+        self._turn = threading.Lock()
         connect = partial(
             pymysql.Connection,
             host=node.host.strip("[]"),
@@ -84,7 +86,7 @@ class Session:
 
     def rows(self, statement: str, *parameters: object) -> tuple[Row, ...]:
         try:
-            with self._connection.cursor() as cursor:
+            with self._turn, self._connection.cursor() as cursor:
                 cursor.execute(statement, parameters or None)
                 return tuple(cursor.fetchall())
         except pymysql.MySQLError as error:

@@ -112,7 +112,7 @@ class _Doris(Relational):
     def _partitions(self, database: str) -> dict[str, tuple[str, str, int]]:
         wanted = "TABLE_NAME, PARTITION_METHOD, PARTITION_EXPRESSION"
         return {
-            table: (method, expression, count)
+            table: (method, expression or "", count)
             for (table, method, expression), count in Counter(
                 self._listing("PARTITIONS", wanted, database)
             ).items()

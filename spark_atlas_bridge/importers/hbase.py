@@ -58,8 +58,11 @@ class _NoSuchTable(Unreadable):
 def connect(source: Source) -> AbstractContextManager[Catalog]:
     address = parse_address(source.url, {"http": 80, "https": 443}, "http://host:8080")
     source.refuse("conf")
-    if address.scheme == "http" and source.tls not in (None, Tls.OFF):
-        raise UsageError("TLS needs an address that starts with https://.")
+    if address.scheme == "http":
+        if source.ca_file or source.cert_file or source.tls not in (None, Tls.OFF):
+            raise UsageError("TLS needs an address that starts with https://.")
+    elif source.tls not in (None, Tls.VERIFY):
+        raise UsageError("An https:// address is always verified. Give --source-ca-file instead.")
     return nullcontext(_HBase(address, source))
 
 

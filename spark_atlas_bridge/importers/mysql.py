@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
 
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.importers._relational import (
@@ -22,7 +21,7 @@ from spark_atlas_bridge.importers._relational import (
 )
 from spark_atlas_bridge.importers._session import Session
 from spark_atlas_bridge.importers._views import broken
-from spark_atlas_bridge.importers.catalog import Catalog, Problem
+from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Address, Source, parse_address
 from spark_atlas_bridge.model import Column, Dataset, ForeignKey, Index, TableType
 from spark_atlas_bridge.sql.masking import mask
@@ -33,7 +32,13 @@ _TYPES = {
     "SYSTEM VERSIONED": TableType.MANAGED,
     "VIEW": TableType.VIEW,
 }
-_WITH_LITERALS = ("enum(", "set(")
+_MARIADB_WITH_SQL_DEFAULTS = (10, 2, 7)
+# A site's own defaults for these would cut listings short, or change what our statements mean.
+_SETTINGS = (
+    "SET SESSION sql_mode = '', sql_select_limit = 18446744073709551615, sql_big_selects = 1,"
+    " group_concat_max_len = @@max_allowed_packet"
+)
+_PACKS = 64  # each must fit into max_allowed_packet
 _LITERAL = "?"
 _BROKEN = broken("a table, column or function that it uses is gone, or closed to its definer")
 
@@ -43,12 +48,13 @@ def connect(source: Source) -> Iterator[Catalog]:
     source.refuse("kerberos", "conf")
     ports = {"mysql": 3306, "mariadb": 3306}
     address = parse_address(source.url, ports, "mysql://user@host:3306/db")
-    with (
-        closing(Session("MySQL", address, source, _GRANTS)) as session,
-        closing(Session("MySQL", address, source, _GRANTS)) as second,
-        ThreadPoolExecutor(1) as background,
-    ):
-        yield _MySql(session, address, source, second, background)
+    with ExitStack() as stack:
+        session = stack.enter_context(closing(Session("MySQL", address, source, _GRANTS)))
+        try:
+            second = stack.enter_context(closing(Session("MySQL", address, source, _GRANTS)))
+        except BridgeError:  # an account may be limited to one connection
+            second = session
+        yield _MySql(session, address, source, second, stack.enter_context(ThreadPoolExecutor(1)))
 
 
 class _MySql(Relational):
@@ -67,24 +73,22 @@ class _MySql(Relational):
         ((version, maker),) = session.rows("SELECT VERSION(), @@version_comment")
         if "doris" in maker.lower():
             raise UsageError("That server is Doris. Use `import doris`.")
+        for each in (session, second):
+            each.rows(_SETTINGS)
         super().__init__(session, address, source)
-        self._is_mariadb = "mariadb" in version.lower()
+        numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
+        self._has_sql_defaults = "MariaDB" in version and numbers >= _MARIADB_WITH_SQL_DEFAULTS
         self._second = second
         self._background = background
-        for each in (session, second):
-            each.rows("SET SESSION group_concat_max_len = @@max_allowed_packet")
 
     def _describe(self, database: str) -> Iterator[Dataset | View | Problem]:
         if not self._selection.include:  # else most databases have no table to take
             self._background.submit(self._cached_columns, database)
-        listed = self._session.rows(
-            "SELECT TABLE_NAME, TABLE_TYPE, TABLE_COMMENT, CREATE_OPTIONS LIKE '%%partitioned%%'"
-            " FROM information_schema.TABLES WHERE TABLE_SCHEMA = %s",
-            database,
-        )
+        wanted = ("TABLE_TYPE", _text("TABLE_COMMENT"), _text("CREATE_OPTIONS"))
+        listed = sorted(_listing(self._session, "TABLES", database, wanted))
         tables = [
-            (table, _TYPES[type_name], comment, is_partitioned)
-            for name, type_name, comment, is_partitioned in sorted(listed)
+            (table, _TYPES[type_name], comment, "partitioned" in options)
+            for name, type_name, comment, options in listed
             if type_name in _TYPES and self._selection.takes(table := self._id(database, name))
         ]
         if not tables:
@@ -109,7 +113,7 @@ class _MySql(Relational):
                     columns[name],
                     table_type,
                     comment=comment,
-                    indexes=indexes.get(name, ()),
+                    indexes=tuple(indexes.get(name, ())),
                     foreign_keys=tuple(keys.get(name, ())),
                 )
                 yield partitioned(described, *partitions[name]) if name in partitions else described
@@ -118,49 +122,52 @@ class _MySql(Relational):
         # MariaDB writes a default as SQL; MySQL only if it is an expression, and else its value.
         default = (
             "NULLIF(COLUMN_DEFAULT, 'NULL')"
-            if self._is_mariadb
+            if self._has_sql_defaults
             else "IF(EXTRA LIKE '%%DEFAULT_GENERATED%%' OR COLUMN_DEFAULT IS NULL,"
             " CONVERT(COLUMN_DEFAULT USING utf8mb4), '0')"
         )
         wanted = (
-            "ORDINAL_POSITION, COLUMN_NAME, CONVERT(COLUMN_TYPE USING utf8mb4), COLUMN_COMMENT,"
-            f" IS_NULLABLE, CHARACTER_MAXIMUM_LENGTH, {default}"
+            _sortable("ORDINAL_POSITION"),
+            "COLUMN_NAME",
+            "IF(DATA_TYPE IN ('enum', 'set'), DATA_TYPE, COLUMN_TYPE)",  # without the literals
+            _text("COLUMN_COMMENT"),
+            _text(default),
+            "IFNULL(CHARACTER_MAXIMUM_LENGTH, '')",
+            "IS_NULLABLE",
         )
+        rows = _listing(self._second, "COLUMNS", database, wanted)
         return {
             table: tuple(
-                Column(
-                    name,
-                    sql_type.partition("(")[0] if sql_type.startswith(_WITH_LITERALS) else sql_type,
-                    False,
-                    comment,
-                    nullable == "YES",
-                    length and storable_length(length),
-                    _masked_default(default_sql) if default_sql else "",
-                )
-                for _, name, sql_type, comment, nullable, length, default_sql in rows
+                [
+                    Column(name, type_, False, comment, null == "YES", _length(size), _masked(sql))
+                    for _, _, name, type_, comment, sql, size, null in group
+                ]
             )
-            for table, rows in _by_table(self._second, "COLUMNS", wanted, database)
+            for table, group in groupby(rows, itemgetter(0))
         }
 
-    def _indexes(self, database: str) -> dict[str, tuple[Index, ...]]:
-        wanted = "INDEX_NAME, SEQ_IN_INDEX, COLUMN_NAME, NON_UNIQUE, INDEX_TYPE"
-        return {
-            table: tuple(_index(list(group)) for _, group in groupby(rows, itemgetter(0)))
-            for table, rows in _by_table(self._session, "STATISTICS", wanted, database)
-        }
+    def _indexes(self, database: str) -> dict[str, list[Index]]:
+        column = (_sortable("SEQ_IN_INDEX"), _text("COLUMN_NAME"))
+        wanted = ("INDEX_NAME", "INDEX_TYPE", "NON_UNIQUE", *column)
+        rows = _listing(self._session, "STATISTICS", database, wanted)
+        indexes = defaultdict(list)
+        for (table, name, type_name, repeats), group in groupby(rows, itemgetter(0, 1, 2, 3)):
+            columns = tuple([row[-1] for row in group if row[-1]])  # an expression has no column
+            indexes[table].append(
+                Index(name, columns, repeats == "0", name == "PRIMARY", type_name)
+            )
+        return indexes
 
     def _foreign_keys(self, database: str) -> dict[str, list[ForeignKey]]:
-        rows = self._session.rows(
-            "SELECT TABLE_NAME, CONSTRAINT_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME,"
-            " ORDINAL_POSITION, COLUMN_NAME, REFERENCED_COLUMN_NAME"
-            " FROM information_schema.KEY_COLUMN_USAGE"
-            " WHERE TABLE_SCHEMA = %s AND REFERENCED_TABLE_NAME IS NOT NULL",
-            database,
-        )
+        other = map(_text, ("REFERENCED_TABLE_SCHEMA", "REFERENCED_TABLE_NAME"))
+        pair = (_sortable("ORDINAL_POSITION"), "COLUMN_NAME", _text("REFERENCED_COLUMN_NAME"))
+        wanted = ("CONSTRAINT_NAME", *other, *pair)
+        rows = _listing(self._session, "KEY_COLUMN_USAGE", database, wanted)
+        foreign = (row for row in rows if row[-1])
         keys = defaultdict(list)
-        for (table, name, *other), group in groupby(sorted(rows), itemgetter(0, 1, 2, 3)):
+        for (table, name, *target), group in groupby(foreign, itemgetter(0, 1, 2, 3)):
             *_, columns, references = zip(*group, strict=True)
-            keys[table].append(foreign_key(name, columns, self._id(*other), references))
+            keys[table].append(foreign_key(name, columns, self._id(*target), references))
         return keys
 
     def _partitions(self, database: str) -> dict[str, tuple[str, str, int]]:
@@ -183,32 +190,42 @@ class _MySql(Relational):
         )
 
 
-def _by_table(
-    session: Session, listing: str, wanted: str, database: str
-) -> Iterator[tuple[str, list[list[Any]]]]:
-    """Each table's sorted rows. They travel as JSON, which is decoded far faster than rows are."""
-    packed = session.rows(
-        f"SELECT CAST(TABLE_NAME AS BINARY) AS name, GROUP_CONCAT(JSON_ARRAY({wanted}))"
-        f" FROM information_schema.{listing} WHERE TABLE_SCHEMA = %s GROUP BY name",
+def _listing(
+    session: Session, listing: str, database: str, wanted: Sequence[str]
+) -> Iterator[tuple[str, ...]]:
+    """The table's name and the `wanted` values, for each row. A table's rows come sorted.
+
+    They travel as a few long texts, which both sides handle far faster than rows.
+    """
+    packs = session.rows(
+        f"SELECT COUNT(*), CAST(GROUP_CONCAT(CONCAT_WS(0x00, TABLE_NAME, {', '.join(wanted)}, '')"
+        f" SEPARATOR '') AS BINARY) FROM information_schema.{listing} WHERE TABLE_SCHEMA = %s"
+        f" GROUP BY CRC32(TABLE_NAME) MOD {_PACKS}",
         database,
     )
-    for table, rows in packed:
-        try:
-            yield table.decode(), sorted(json.loads(f"[{rows}]"))
-        except ValueError:
-            raise BridgeError(
-                f"The server cut the description of {table.decode()} short. "
-                "Raise its max_allowed_packet."
-            ) from None
+    width = 1 + len(wanted)
+    for count, text in packs:
+        *values, _ = text.decode(errors="replace").split("\0")
+        if len(values) != count * width:
+            raise Unreadable("The server cut its description short. Raise max_allowed_packet.")
+        yield from sorted(zip(*[iter(values)] * width, strict=True))
 
 
-def _index(rows: Sequence[Sequence[Any]]) -> Index:
-    name, _, _, repeats, index_type = rows[0]
-    columns = tuple(row[2] for row in rows if row[2])  # an expression has no column
-    return Index(name, columns, not int(repeats), name == "PRIMARY", index_type)
+def _sortable(position: str) -> str:
+    return f"LPAD({position}, 4, '0')"
+
+
+def _text(value: str) -> str:
+    """A value of a listing must not be NULL, nor hold the NUL that ends it."""
+    return f"IFNULL(REPLACE({value}, 0x00, ''), '')"
 
 
 @lru_cache(maxsize=1024)
-def _masked_default(sql: str) -> str:
+def _length(text: str) -> int | None:
+    return storable_length(int(text)) if text else None
+
+
+@lru_cache(maxsize=1024)
+def _masked(default: str) -> str:
     # MySQL escapes the quotes of an expression's strings, which then no longer read as strings.
-    return _LITERAL if "\\'" in sql else mask(sql, "mysql") or _LITERAL
+    return default and (_LITERAL if "\\'" in default else mask(default, "mysql") or _LITERAL)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from spark_atlas_bridge.errors import BridgeError, StoreError
-from spark_atlas_bridge.events import Change, Describe, Flow, Remove, Run, Settle, Write, subject
+from spark_atlas_bridge.events import Describe, Flow, Remove, Run, Settle, Write, subject
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Selection
-from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
+from spark_atlas_bridge.model import Dataset, DatasetId, Lineage, TableType
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
 
@@ -99,6 +99,11 @@ class Import:
                 if isinstance(each, Write) and not each.lineage.gaps
             ]
             self._store.commit(settlements, self._route)
+            for each in news:
+                # A plain table may have taken the name of a view.
+                is_plain = isinstance(each, Describe) and each.dataset.type is TableType.MANAGED
+                if is_plain and self._remove_lineage(subject(each)):
+                    self._store.commit_imported([each], self._route)  # a removal forgets it
         self._report.changed.update(map(subject, news))
 
     def _settlement(self, lineage: Lineage) -> Settle:
@@ -116,17 +121,20 @@ class Import:
                     self._problem(str(dataset), f"It is not listed, but was kept. {error}")
 
     def _remove(self, datasets: list[DatasetId]) -> None:
-        """Lineage that jobs wrote stays, also where it names a removed dataset."""
         with self._store.database.transaction(self._keep):
-            processes: list[Change] = [
-                Remove(self._run, dataset, process.write.lineage.key)
-                for dataset in datasets
-                for process in self._store.processes.writing(dataset)
-                if process.write.run.job == self._run.job and not process.shared
-            ]
-            removals = [*processes, *(Remove(self._run, dataset) for dataset in datasets)]
-            self._store.commit(removals, self._route)
+            for dataset in datasets:
+                self._remove_lineage(dataset)
+            self._store.commit((Remove(self._run, dataset) for dataset in datasets), self._route)
         self._report.removed.update(datasets)
+
+    def _remove_lineage(self, dataset: DatasetId) -> bool:
+        """Returns whether earlier imports had found any into it. What jobs wrote stays."""
+        removals = [
+            Remove(self._run, dataset, process.write.lineage.key)
+            for process in self._store.processes.writing(dataset)
+            if process.write.run.job == self._run.job and not process.shared
+        ]
+        return bool(self._store.commit(removals, self._route))
 
     def _problem(self, about: str, message: str) -> None:
         self._report.problems.append(Problem(about, message))

@@ -78,6 +78,21 @@ def test_a_redefined_view_has_only_its_current_lineage(doris, run):
         assert run.edges() == {f"dw.v.a <- {table}.{column}"}
 
 
+def test_a_table_that_replaces_a_view_has_none_of_its_lineage(doris, run):
+    run("doris", doris.url())
+    edges, definition = run.edges(), doris.tables["dw.v"]
+    doris.tables["dw.v"] = Table({"a": INT})
+    assert (run("doris", doris.url()).changed, run.edges()) == ({"dw.v"}, set())
+    assert run("doris", doris.url()).changed == set()
+    doris.tables["dw.v"] = definition
+    assert (run("doris", doris.url()).changed, run.edges()) == ({"dw.v"}, edges)
+
+
+def test_a_name_in_a_problem_sends_the_terminal_no_command(doris, run):
+    doris.tables["dw.a\x1bc"] = view("select a from dropped")
+    assert "dw/a\\x1bc: The view is broken" in run("doris", doris.url(), status=1).stderr
+
+
 def test_a_dry_run_tells_what_a_real_one_does_and_changes_nothing(doris, run, fake_atlas):
     run.environ |= fake_atlas.environ
     run("doris", doris.url())
@@ -138,7 +153,12 @@ def test_atlass_password_is_never_tried_at_the_source(doris, run):
 
 @pytest.mark.parametrize(
     "pair",
-    ["sasl.password=hunter2", "spark.hadoop.x=jdbc:mysql://h/d?password=hunter2", "hunter2"],
+    [
+        "sasl.password=hunter2",
+        "fs.azure.account.key.lake.dfs.core.windows.net=hunter2",
+        "spark.hadoop.x=jdbc:mysql://h/d?password=hunter2",
+        "hunter2",
+    ],
 )
 def test_conf_takes_no_secret(run, pair):
     assert "hunter2" not in run("hive", "--conf", pair, status=2).stderr

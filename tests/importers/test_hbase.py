@@ -96,3 +96,11 @@ def test_another_service_or_none_is_named(gateway, run):
     assert "does not answer as HBase's REST gateway" in run("hbase", gateway.url, status=1).stderr
     with gateway.down():
         assert "cannot be reached" in run("hbase", gateway.url, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("scheme", "option"),
+    [("http", "--source-ca-file=ca.pem"), ("https", "--source-tls=off")],
+)
+def test_a_tls_option_that_contradicts_the_address_is_refused(gateway, run, scheme, option):
+    assert "https://" in run("hbase", gateway.url.replace("http", scheme), option, status=2).stderr
