@@ -7,8 +7,7 @@ raises `errors.BridgeError` where the command would print an error.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from spark_atlas_bridge import destinations
@@ -19,7 +18,6 @@ from spark_atlas_bridge.answers import why as explaining
 from spark_atlas_bridge.answers.edges import Direction
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.model import Kind, Lineage
-from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings import load as load_settings
 from spark_atlas_bridge.store import Store
 
@@ -33,19 +31,19 @@ _Path = str | os.PathLike[str]
 
 def upstream(name: str, depth: int | None = None, **settings: object) -> walks.Walk:
     """Where a table or column comes from."""
-    with _opened(settings) as (store, _):
+    with _existing_store(settings) as store:
         return walks.walk(store, names.find(store, name), Direction.UPSTREAM, depth)
 
 
 def downstream(name: str, depth: int | None = None, **settings: object) -> walks.Walk:
     """Where a table or column ends up."""
-    with _opened(settings) as (store, _):
+    with _existing_store(settings) as store:
         return walks.walk(store, names.find(store, name), Direction.DOWNSTREAM, depth)
 
 
 def impact(name: str, depth: int | None = None, **settings: object) -> list[breaking.Breakage]:
     """What breaks if a table or column goes."""
-    with _opened(settings) as (store, _):
+    with _existing_store(settings) as store:
         return breaking.impact(store, names.find(store, name), depth)
 
 
@@ -53,13 +51,14 @@ def graph(name: str | None = None, depth: int | None = None, **settings: object)
     """The graph page, which shows inline in a notebook and has `save(path)`."""
     from spark_atlas_bridge import viewer
 
-    with _opened(settings) as (store, _):
+    with _existing_store(settings) as store:
         return viewer.page(store, name, depth)
 
 
 def why(table: str, **settings: object) -> list[explaining.Outcome]:
     """What became of the recent writes to a table, newest first."""
-    with _opened(settings) as (store, loaded):
+    loaded = load_settings(settings)
+    with Store.open(loaded, create=False) as store:
         return explaining.why(store, loaded, table)
 
 
@@ -84,7 +83,8 @@ def link(
     if kind not in list(Kind):
         raise UsageError(f"The kind must be one of {', '.join(Kind)}, not {kind!r}.")
     pairs = {name: _listed(feeding) for name, feeding in (columns or {}).items()}
-    with _opened(settings, create=True) as (store, loaded):
+    loaded = load_settings(settings)
+    with Store.open(loaded, create=bool(loaded.url)) as store:
         lineage = linking.link(store, loaded, _listed(sources), target, pairs, Kind(kind))
         destinations.deliver(store, loaded)
     return lineage
@@ -103,11 +103,12 @@ def load(
     """Puts the lineage of SQL scripts and event logs into the store. `schemas` are files of DDL."""
     from spark_atlas_bridge.capture import load as loading
 
-    sources = loading.find_sources(_listed(paths))
+    loaded = load_settings(settings)
+    sources, route = loading.find_sources(_listed(paths)), loading.route_of(loaded, send)
     texts = {name: str(value) for name, value in (variables or {}).items()}
     options = loading.ScriptOptions(_listed(schemas), texts, database, default_fs, encoding)
-    with _opened(settings, create=True) as (store, loaded):
-        report = loading.load(store, loaded, sources, options, send)
+    with Store.open(loaded) as store:
+        report = loading.load(store, loaded, sources, options, route)
         if send:
             destinations.deliver(store, loaded)
     return report
@@ -117,8 +118,5 @@ def _listed(given: _Path | Sequence[_Path]) -> list[str]:
     return list(map(str, [given] if isinstance(given, str | os.PathLike) else given))
 
 
-@contextmanager
-def _opened(given: Mapping[str, object], create: bool = False) -> Iterator[tuple[Store, Settings]]:
-    settings = load_settings(given)
-    with Store.open(settings, create) as store:
-        yield store, settings
+def _existing_store(settings: Mapping[str, object]) -> Store:
+    return Store.open(load_settings(settings), create=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -109,7 +110,11 @@ def _spool(folder: spool_folders.Folder) -> tuple[bool, str]:
 def _is_writable(folder: Path) -> bool:
     """A folder that is not there yet counts if it can be made."""
     nearest = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
-    return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
+    try:  # a mode does not tell, as for root on a network file system
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError:
+        return False
+    return True
 
 
 def _destinations(settings: Settings) -> Iterator[Finding]:

@@ -59,6 +59,10 @@ def _end(store: Store, settings: Settings, given: str) -> Dataset:
     if not elsewhere and (table := names.find_table(store, text)):
         dataset = names.dataset_id(store, table)
         return store.datasets.get(dataset) or Dataset(dataset)
+    if not elsewhere and (column := names.find_column(store, text)):
+        raise UsageError(
+            f"{column.name} is a column. Link its table, and pair it with --column TARGET=SOURCE."
+        )
     missing = names.unknown(store, text)
     if not settings.url:
         raise UsageError(f"{missing} To look for it in Atlas, give --url.")

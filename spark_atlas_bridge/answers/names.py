@@ -50,11 +50,15 @@ class UnknownName(UsageError):
 def find(store: Store, text: str) -> Node:
     """A dataset if there is one of that name, else a column. Raises `UnknownName`."""
     text = checked(text)
-    if table := find_table(store, text):
-        return table
-    if split := table_and_rest(store, text):
-        return _find_column(store, *split)
-    raise unknown(store, text)
+    if found := find_table(store, text) or find_column(store, text):
+        return found
+    if not (named := _as_column(store, text)):
+        raise unknown(store, text)
+    raise UnknownName(
+        f"No column {named.column!r} of {named.table} is known.",
+        (f"{named.table}.{each}" for each in closest(named.column, _columns_of(store, named))),
+        "Check its spelling, or ask about the whole table.",
+    )
 
 
 def checked(text: str) -> str:
@@ -71,24 +75,18 @@ def find_table(store: Store, text: str) -> Node | None:
     return None
 
 
-def table_and_rest(store: Store, text: str) -> tuple[Node, str] | None:
-    """The longest start of `text` that is a dataset, and the column's name that follows it."""
+def find_column(store: Store, text: str) -> Node | None:
+    named = _as_column(store, text)
+    return named if named and named.column in _columns_of(store, named) else None
+
+
+def _as_column(store: Store, text: str) -> Node | None:
+    """The longest start of `text` that is a dataset, with the rest as a column that it may lack."""
     plain = without_cluster(text)
     for dot in reversed([index for index, character in enumerate(plain) if character == "."]):
         if table := find_table(store, plain[:dot]):
-            return table, plain[dot + 1 :].strip("`").lower()
+            return Node(table.row, table.table, plain[dot + 1 :].strip("`").lower())
     return None
-
-
-def _find_column(store: Store, table: Node, column: str) -> Node:
-    known = columns_of(store, table)
-    if column in known:
-        return Node(table.row, table.table, column)
-    raise UnknownName(
-        f"No column {column} of {table.name} is known.",
-        (f"{table.name}.{each}" for each in closest(column, known)),
-        "Check its spelling, or ask about the whole table.",
-    )
 
 
 def dataset_id(store: Store, table: Node) -> DatasetId:
@@ -107,7 +105,7 @@ def spellings(text: str) -> Iterator[str]:
         yield str(naming.table(parts if len(parts) > 1 else ["default", *parts]))
 
 
-def columns_of(store: Store, table: Node) -> set[str]:
+def _columns_of(store: Store, table: Node) -> set[str]:
     """Those of its description, and any other that lineage names."""
     rows = store.database.rows(
         "SELECT json_extract(value, '$[0]') FROM datasets d, json_each(description, '$.columns')"
@@ -136,11 +134,12 @@ def shown(text: str) -> str:
 
 
 def suggest(store: Store, text: str) -> list[str]:
-    """Datasets that end in the name or look like it; failing those, columns."""
+    """Datasets that end in the name, lie within it or look like it; failing those, columns."""
     wanted = without_cluster(text).replace("`", "").lower()
     names = {name.lower(): name for (name,) in store.database.rows("SELECT name FROM datasets")}
     ending = sorted(name for name in names if name.endswith((f".{wanted}", f"/{wanted}")))
-    found = [names[name] for name in ending or closest(wanted, names)]
+    within = sorted(name for name in names if name.startswith(f"{wanted.rstrip('.*')}."))
+    found = [names[name] for name in ending or within or closest(wanted, names)]
     table, _, column = wanted.rpartition(".")
     columns = [
         f"{name}.{column}"

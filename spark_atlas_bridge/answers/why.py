@@ -45,10 +45,8 @@ class Outcome(NamedTuple):
 def why(store: Store, settings: Settings, table: str) -> list[Outcome]:
     """Newest first, and never empty."""
     text = names.checked(table)
-    if not names.find_table(store, text) and (split := names.table_and_rest(store, text)):
-        known, column = split
-        if column in names.columns_of(store, known):  # it shares its table's fate
-            text = known.name
+    if not names.find_table(store, text) and (column := names.find_column(store, text)):
+        text = column.table  # it shares its table's fate
     for name in names.spellings(text):
         found = [_held(name, each) for each in store.holds.about(name)]
         for entry in store.history.of(name):
@@ -110,13 +108,13 @@ def _locate(dataset: DatasetId, target: Target, settings: Settings) -> tuple[str
 def _never_written(store: Store, text: str) -> Outcome:
     path = store.database.path
     causes = (
-        "Check that its job ran under the listener (`spark-atlas-bridge doctor`) and with this "
+        "that its job ran under the listener (`spark-atlas-bridge doctor`) and with this "
         "store, and run `spark-atlas-bridge flush` for what is in the spool."
     )
     if known := names.find_table(store, text):
         detail = f"The store {path} knows the table, but has seen no write to it by this name."
-        return Outcome(known.name, NEVER_SEEN, f"{detail} {causes}")
+        return Outcome(known.name, NEVER_SEEN, f"{detail} Check {causes}")
     similar = ", ".join(names.suggest(store, text))
-    hint = f"Did you mean {similar}? Otherwise: " if similar else ""
-    detail = f"Nothing in the store {path} has this name. {hint}{causes}"
+    hint = f"Did you mean {similar}? If not, check" if similar else "Check"
+    detail = f"Nothing in the store {path} has this name. {hint} {causes}"
     return Outcome(names.shown(text), NEVER_SEEN, detail)

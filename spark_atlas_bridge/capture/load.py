@@ -34,6 +34,7 @@ from spark_atlas_bridge.store.database import now
 
 _LINES_BEFORE_START = 20
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")  # the history server's download is a zip
+_PROGRAMS = (".py", ".ipynb", ".scala", ".java", ".jar")
 
 
 class ScriptOptions(NamedTuple):
@@ -61,11 +62,7 @@ def find_sources(paths: Iterable[str]) -> Sources:
     """A file that was named is a script unless it is a log; in a folder, its suffix must say so."""
     scripts: dict[str, str] = {}
     logs: dict[Path, dict[str, Path]] = defaultdict(dict)  # a part may be reached twice
-    for path in map(Path, paths):
-        if str(path) != STDIN and not path.exists():
-            raise UsageError(f"{path} does not exist. Copy remote files here first.")
-        if path.name.lower().endswith(_ARCHIVES) and path.is_file():
-            raise UsageError(f"{path} is an archive. Unpack it, and load what it holds.")
+    for path in map(_checked, paths):
         found = False
         for file in visible_files(path) if path.is_dir() else [path]:
             is_script = file.suffix.lower() in SUFFIXES or not file.is_file()
@@ -83,24 +80,35 @@ def find_sources(paths: Iterable[str]) -> Sources:
     return Sources(scripts, [log_files.in_order([*parts.values()]) for parts in logs.values()])
 
 
+def _checked(text: str) -> Path:
+    path = Path(text)
+    if "://" in text:
+        raise UsageError("Only local files are read. Copy remote ones here first.")
+    if text != STDIN and not (text and path.exists()):
+        raise UsageError(f"{text or 'An empty path'} does not exist. Name a file or a folder.")
+    if text.lower().endswith(_ARCHIVES) and path.is_file():
+        raise UsageError(f"{path} is an archive. Unpack it, and load what it holds.")
+    return path
+
+
+def route_of(settings: Settings, send: bool) -> Route:
+    """With `send` it is queued for the destinations, and otherwise left for a `flush`."""
+    if send and not targets(settings):
+        raise UsageError("No destination is set to send to. Give --url, or set SPARK_ATLAS_URL.")
+    route = Route.of(settings)
+    return route if send else route.to([Target.nowhere(route.cluster)])
+
+
 def load(
     store: Store,
     settings: Settings,
     sources: Sources,
     options: ScriptOptions,
-    send: bool,
+    route: Route,
     advance: Callable[[int], None] = lambda size: None,
 ) -> Report:
-    """Scripts first, as they may define what the logs use; then logs, oldest first.
-
-    With `send` it is queued for the destinations, and otherwise left for a `flush`.
-    """
-    if send and not targets(settings):
-        raise UsageError("No destination is set to send to. Give --url, or set SPARK_ATLAS_URL.")
-    route = Route.of(settings)
-    backfill = Backfill(
-        store, route if send else route.to([Target.nowhere(route.cluster)]), settings
-    )
+    """Scripts first, as they may define what the logs use; then logs, oldest first."""
+    backfill = Backfill(store, route, settings)
     _Scripts(backfill, settings, options).read(sources.scripts, advance)
     for log in sorted(sources.logs, key=_start_of):
         LogReplay(log, backfill, settings).run(advance)
@@ -131,21 +139,19 @@ class _Scripts:
     def read(self, jobs: Mapping[str, str], advance: Callable[[int], None]) -> None:
         scripts = []
         for path in jobs:
-            text = read_script(path, self._options.encoding)
+            text = self._text(path)
             if isinstance(text, Unreadable):
                 self._backfill.report.add_problem(text)
             else:
                 scripts.append((path, text))
-        texts = [text for _, text in scripts]
+        options, sourced = self._options, sourced_files(self._options.encoding)
         previews: dict[int, dict[DatasetId, Dataset]] = {}
-        for turn in script_order.turns(texts, self._options.variables, self._options.database):
+        for turn in script_order.turns(scripts, options.variables, options.database, sourced):
             path, text = scripts[turn.script]
             for dataset in previews.pop(turn.script, ()):
                 self._early.pop(dataset, None)
-            session = Session(
-                self._lookup, self._options.variables, self._options.database, self._site
-            )
-            outcomes = list(session.read(text, path, sourced_files(self._options.encoding)))
+            session = Session(self._lookup, options.variables, options.database, self._site)
+            outcomes = list(session.read(text, path, sourced))
             defined = {name: dataset for name, dataset in session.tables.items() if dataset}
             if turn.early:
                 previews[turn.script] = defined
@@ -156,6 +162,11 @@ class _Scripts:
             self._backfill.end()
             self._backfill.report.scripts += 1
             advance(len(text))
+
+    def _text(self, path: str) -> str | Unreadable:
+        if path.lower().endswith(_PROGRAMS):
+            return Unreadable(path, 1, "a program is not SQL; run it under the listener instead")
+        return read_script(path, self._options.encoding)
 
     def _lookup(self, dataset: DatasetId) -> Dataset | None:
         return self._early.get(dataset) or self._backfill.lookup(dataset)

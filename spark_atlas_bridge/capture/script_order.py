@@ -6,19 +6,23 @@ gets wrong can only leave a table's columns unknown, which shows as a gap.
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spark_atlas_bridge.sql import SqlError
+from spark_atlas_bridge.sql.session import Sourced
 from spark_atlas_bridge.sql.text import split
 from spark_atlas_bridge.sql.variables import Variables
 
 _NAME = r"((?:`[^`]+`|\w+)(?:\.(?:`[^`]+`|\w+))*)"
 _USE = re.compile(rf"use\s+(?:(?:database|schema|namespace)\s+)?{_NAME}$")
 _SET = re.compile(r"set\s+([^\s=]+)\s*=\s*(.*)", re.IGNORECASE | re.DOTALL)
+_SOURCE = re.compile(r"source\s+([^\s:].*)", re.IGNORECASE)
 _CREATE = re.compile(
     r"(?:create\s+(?:or\s+replace\s+)?(?:external\s+|materialized\s+)?|replace\s+)(?:table|view)\s+"
     rf"(?:if\s+not\s+exists\s+)?{_NAME}"
@@ -38,18 +42,30 @@ class Turn(NamedTuple):
     early: bool  # an extra reading, only for the tables that it defines: it is part of a cycle
 
 
-class _Names(NamedTuple):
-    created: set[str]
-    altered: set[str]
-    mentioned: set[str]
+@dataclass(slots=True)
+class _Names:
+    created: set[str] = field(default_factory=set)
+    altered: set[str] = field(default_factory=set)
+    mentioned: set[str] = field(default_factory=set)
+    sourced: set[str] = field(default_factory=set)  # real paths
 
 
-def turns(texts: Sequence[str], variables: Mapping[str, str], database: str) -> Iterator[Turn]:
-    """Scripts that need nothing of one another keep the order given."""
-    needs = _needs([_scan(text, Variables(variables), database) for text in texts])
-    entered: set[int] = set()
+def turns(
+    scripts: Sequence[tuple[str, str]],
+    variables: Mapping[str, str],
+    database: str,
+    sourced: Sourced,
+) -> Iterator[Turn]:
+    """Of paths with their texts. Scripts that need nothing of one another keep the order given.
+
+    One that another runs by SOURCE gets no turn: alone, it would lack that one's USE and SET.
+    """
+    scans = [_scan(path, text, Variables(variables), database, sourced) for path, text in scripts]
+    parts = _parts([path for path, _ in scripts], scans)
+    needs = _needs([_Names() if number in parts else each for number, each in enumerate(scans)])
+    entered = set(parts)
     read: set[int] = set()
-    for first in range(len(texts)):
+    for first in range(len(scripts)):
         path = [] if first in entered else [(first, iter(needs[first]))]
         entered.add(first)
         while path:
@@ -65,6 +81,19 @@ def turns(texts: Sequence[str], variables: Mapping[str, str], database: str) -> 
             elif needed not in read:
                 read.add(needed)
                 yield Turn(needed, early=True)
+
+
+def _parts(paths: Sequence[str], scans: Sequence[_Names]) -> set[int]:
+    """Scripts that source each other are none, so that reading them reports it."""
+    if not any(scan.sourced for scan in scans):
+        return set()
+    by_path = dict(zip(map(os.path.realpath, paths), enumerate(scans), strict=True))
+    return {
+        by_path[part][0]
+        for path, (_, scan) in by_path.items()
+        for part in scan.sourced & by_path.keys()
+        if path not in by_path[part][1].sourced
+    }
 
 
 def _needs(scripts: Sequence[_Names]) -> list[list[int]]:
@@ -86,13 +115,22 @@ def _needs(scripts: Sequence[_Names]) -> list[list[int]]:
     return needs
 
 
-def _scan(text: str, variables: Variables, database: str) -> _Names:
-    names = _Names(set(), set(), set())
-    for statement in split(text):
-        code = statement.text
-        if "${" in code:
+def _scan(path: str, text: str, variables: Variables, database: str, sourced: Sourced) -> _Names:
+    names = _Names()
+
+    def statements(files: tuple[str, ...], script: str) -> Iterator[str]:
+        for statement in split(script):
             with suppress(SqlError):  # the reader will report it
-                code = variables.substitute(code)
+                code = statement.text
+                code = variables.substitute(code) if "${" in code else code
+                if source := _SOURCE.fullmatch(code):
+                    file, part = sourced(source[1], files)
+                    names.sourced.add(os.path.realpath(file))
+                    yield from statements((*files, file), part)
+                else:
+                    yield code
+
+    for code in statements((path,), text):
         if setting := _SET.match(code):
             variables.set(setting[1], setting[2])
             continue

@@ -42,10 +42,11 @@ def format_option(*more: str) -> Callable[[Command], Command]:
 
 
 def settings_options(
-    *shown: str, without: tuple[str, ...] = (), loaded: bool = True
+    *shown: str, without: tuple[str, ...] = (), loaded: bool = True, **helps: str
 ) -> Callable[[Command], Command]:
     """Passes `settings` to the command. Each is an option; help lists just the keys in `shown`.
 
+    It also lists those of `helps`, which mean something particular to this command.
     Unless `loaded`, the command gets the options' text, as `given`, and reads them itself.
     """
     from spark_atlas_bridge import settings
@@ -60,8 +61,8 @@ def settings_options(
             command(**passed, **arguments)
 
         for spec in reversed(specs):
-            hidden = spec.key not in shown
-            click.option(spec.option, spec.attribute, help=spec.help, hidden=hidden)(with_settings)
+            text, hidden = helps.get(spec.key, spec.help), spec.key not in (*shown, *helps)
+            click.option(spec.option, spec.attribute, help=text, hidden=hidden)(with_settings)
         return with_settings
 
     return decorate

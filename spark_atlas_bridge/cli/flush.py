@@ -23,6 +23,7 @@ from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.events import Target
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.store.database import locate
 from spark_atlas_bridge.store.outbox import Backlog, State
 
 _NAME_ONE = "Give --url, or set SPARK_ATLAS_URL."
@@ -40,6 +41,8 @@ def command(settings: Settings, dry_run: bool, output_format: str) -> None:
     targets = routing.targets(settings)
     if dry_run and not targets:
         raise UsageError(f"No destination is set. {_NAME_ONE}")
+    if settings.store and not (path := locate(settings.store)).exists():
+        note(f"There is no store at {path} yet, so only the spool has anything to deliver.")
     with Store.open(settings) as store:
         if dry_run:
             _preview(store, settings, targets, output_format)

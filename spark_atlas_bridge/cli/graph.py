@@ -12,6 +12,8 @@ from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 
+_PICTURES = (".png", ".jpg", ".jpeg", ".svg", ".pdf", ".dot")
+
 
 @click.command()
 @click.argument("name", required=False)
@@ -27,6 +29,8 @@ def command(settings: Settings, name: str | None, output: str, depth: int | None
     """
     from spark_atlas_bridge import viewer  # slow to import, and help needs none of it
 
+    if output.lower().endswith(_PICTURES):
+        raise UsageError("The graph is a page, not a picture. Give -o a name that ends in .html.")
     expect_many_objects()
     with Store.open(settings, create=False) as store:
         if Path(output).expanduser().resolve() == store.database.path.resolve():

@@ -28,14 +28,24 @@ class _ManySources(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spelt_out: list[str] = []
         for argument in args:
-            if spelt_out[-2:-1] == ["--from"] and not argument.startswith("-"):
-                spelt_out.append("--from")
-            spelt_out.append(argument)
+            if argument.startswith("--from="):
+                spelt_out += argument.split("=", 1)
+            elif spelt_out[-2:-1] == ["--from"] and not argument.startswith("-"):
+                spelt_out += ["--from", argument]
+            else:
+                spelt_out.append(argument)
         return super().parse_args(ctx, spelt_out)
 
 
 @click.command(cls=_ManySources)
-@click.option("--from", "sources", metavar="NAME...", multiple=True, required=True, help="Inputs.")
+@click.option(
+    "--from",
+    "sources",
+    metavar="NAME...",
+    multiple=True,
+    required=True,
+    help="Inputs.",
+)
 @click.option("--to", "targets", metavar="NAME", multiple=True, required=True, help="The output.")
 @click.option(
     "--column",
@@ -51,7 +61,7 @@ class _ManySources(click.Command):
     help="What happens to those columns' values. Default: transform.",
 )
 @format_option()
-@settings_options(*DELIVERY_KEYS, "job")
+@settings_options(*DELIVERY_KEYS, job="Who moves the data. Default: link.")
 def command(
     settings: Settings,
     sources: tuple[str, ...],

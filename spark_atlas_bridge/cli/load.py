@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from spark_atlas_bridge.capture.backfill import Report
-from spark_atlas_bridge.capture.load import ScriptOptions, find_sources, load
+from spark_atlas_bridge.capture.load import ScriptOptions, find_sources, load, route_of
 from spark_atlas_bridge.cli._scripts import script_options
 from spark_atlas_bridge.cli._sending import send
 from spark_atlas_bridge.cli._shared import (
@@ -30,7 +30,9 @@ from spark_atlas_bridge.store import Store
 @click.option("--send", "sending", is_flag=True, help="Deliver to the destinations as well.")
 @script_options
 @format_option()
-@settings_options(*DELIVERY_KEYS, "job")
+@settings_options(
+    *DELIVERY_KEYS, job="Who ran them. Default: each script's path, or each log's application."
+)
 def command(
     settings: Settings, paths: tuple[str, ...], sending: bool, output_format: str, **options: Any
 ) -> None:
@@ -38,12 +40,12 @@ def command(
 
     Each PATH is a script, an event log, or a folder of them. Loading again adds no duplicates.
     """
-    sources = find_sources(paths)
+    sources, route = find_sources(paths), route_of(settings, sending)
     with Store.open(settings) as store:
         with click.progressbar(
             length=sources.size, label="Loading", file=sys.stderr, hidden=not sys.stderr.isatty()
         ) as bar:
-            report = load(store, settings, sources, ScriptOptions(**options), sending, bar.update)
+            report = load(store, settings, sources, ScriptOptions(**options), route, bar.update)
         for line in _notes(report):
             note(line)
         delivered = send(store, settings) if sending else True

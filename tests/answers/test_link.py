@@ -23,9 +23,18 @@ def _tables(cli):
     stored(cli.store, *TABLES)
 
 
-@pytest.mark.parametrize("sources", [("--from", "a.t", "B.T"), ("--from", "a.t", "--from", "b.t")])
+@pytest.mark.parametrize("sources", ["--from a.t B.T", "--from=a.t b.t", "--from a.t --from b.t"])
 def test_a_link_joins_the_graph_and_repeating_it_changes_nothing(cli, sources):
-    arguments = ("link", *sources, "--to", "c.t", "--column", "Z=x, y", "--column", "id=b.t.id")
+    arguments = (
+        "link",
+        *sources.split(),
+        "--to",
+        "c.t",
+        "--column",
+        "Z=x, y",
+        "--column",
+        "id=b.t.id",
+    )
     assert cli(*arguments).stdout == "Linked a.t, b.t to c.t, with 2 columns.\n"
     assert cli.edges() == {"c.t.z <- a.t.x", "c.t.z <- b.t.y", "c.t.id <- b.t.id"}
     before = cli.json("export"), bridge.why("c.t", store=cli.store)
@@ -40,6 +49,7 @@ def test_a_link_joins_the_graph_and_repeating_it_changes_nothing(cli, sources):
         ("--from a.tt --to c.t", "a.tt is not in the store"),
         ("--from a.t --to nowhere.else", "nowhere.else is not in the store"),
         ("--from a.t@elsewhere --to c.t", "a.t@elsewhere is not in the store"),
+        ("--from a.t.x --to c.t.z", "a.t.x is a column"),
         ("--from a.t --to A.T", "both ends"),
         ("--from a.t --to b.t --to c.t", "one --to"),
         ("--from a.t --to b.t c.t", "extra argument"),

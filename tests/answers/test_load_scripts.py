@@ -6,6 +6,7 @@ import pytest
 
 import spark_atlas_bridge as bridge
 from spark_atlas_bridge.capture.script_order import turns
+from spark_atlas_bridge.sql.files import sourced_files
 from tests.support.values import run, write
 from tests.support.warehouse import stored
 
@@ -57,8 +58,9 @@ def test_scripts_that_need_each_other(cli, repository):
 
 
 def test_a_long_chain_is_ordered_without_recursion():
-    texts = [f"CREATE TABLE d.t{n} AS SELECT * FROM d.t{n + 1}" for n in range(5000)]
-    assert [turn.script for turn in turns(texts, {}, "default")] == list(range(5000))[::-1]
+    scripts = [("", f"CREATE TABLE d.t{n} AS SELECT * FROM d.t{n + 1}") for n in range(5000)]
+    ordered = turns(scripts, {}, "default", sourced_files("utf-8"))
+    assert [turn.script for turn in ordered] == list(range(5000))[::-1]
 
 
 def test_each_script_is_a_session_of_its_own_and_a_clean_up_hides_nothing(cli, repository):
@@ -146,7 +148,33 @@ def test_wrong_usage_is_refused_before_anything_is_stored(cli, tmp_path):
     assert "does not exist" in cli("load", WAREHOUSE, tmp_path / "typo", status=2).stderr
     assert "holds no event log" in cli("load", tmp_path, status=2).stderr
     assert "No destination" in cli("load", WAREHOUSE, "--send", status=2).stderr
-    assert cli.json("export") == []
+    assert "An empty path" in cli("load", "", status=2).stderr
+    assert "Copy remote" in cli("load", "hdfs://prod/spark-logs", status=2).stderr
+    assert not cli.store.exists()
+
+
+def test_a_program_among_the_scripts_is_sent_to_the_listener(cli):
+    result = cli("load", *(WAREHOUSE.parents[2] / "jobs").glob("*.*"), status=1)
+    assert "customer_value.py:1: a program is not SQL" in result.stderr
+    assert "Loaded 1 script: 4 writes" in result.stdout
+
+
+def test_a_sourced_file_is_read_only_in_the_session_that_runs_it(cli, repository):
+    folder = repository(
+        "CREATE TABLE m.c AS SELECT * FROM d.b",
+        "CREATE TABLE b AS SELECT * FROM a",
+        "USE d; SET part=1; SOURCE ${part}.sql",
+        "CREATE TABLE d.a (x INT)",
+    )
+    cli("load", folder)
+    assert [each["job"] for each in cli.json("export")] == ["2.sql", "0.sql"]
+    assert cli.edges() == {"d.b.x <- d.a.x", "m.c.x <- d.b.x"}
+
+
+def test_scripts_that_source_each_other_are_reported(cli, repository):
+    folder = repository("SOURCE 1.sql", "CREATE TABLE d.b AS SELECT x FROM d.a; SOURCE 0.sql")
+    assert "leads back" in cli("load", folder, status=1).stderr
+    assert cli.edges() == {"d.b.x <- d.a.x"}
 
 
 def test_nothing_leaves_without_send_and_sending_again_creates_nothing(cli, atlas):

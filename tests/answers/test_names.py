@@ -58,6 +58,7 @@ def test_spellings(store, typed, table, column):
         ("ods.orders.amuont", "ods.orders.amount"),
         ("osd.orders.amount", "ods.orders.amount"),
         ("orders", "dw.orders"),
+        ("ods.*", "ods.odd"),
         ("amount", "ods.orders.amount"),
         ("parts", "mysql://db1:3306/shop/Parts"),
     ],

@@ -64,6 +64,7 @@ def test_the_command_writes_a_file_or_says_why_it_cannot(store, tmp_path):
     assert "with 5 tables" in graph("d.b", "-o", tmp_path / "page.html").stderr
     assert (tmp_path / "page.html").read_text("utf-8") == graph("d.b", "-o", "-").stdout[:-1]
     assert graph("--depth", 1).exit_code == graph("d.zz").exit_code == 2
+    assert "not a picture" in graph("-o", tmp_path / "graph.PNG").stderr
     assert "is the store itself" in graph("-o", store).stderr
     with pytest.raises(BridgeError, match="Cannot write"):
         bridge.graph(store=store).save(tmp_path / "no/folder.html")
