@@ -219,6 +219,21 @@ def test_a_large_graph_opens_collapsed_around_the_name(show, tmp_path):
     button(page, "Show all tables").click()
     expect(page.locator(".reveal")).to_have_count(0)
     assert_no_overlap(cards(page))
+    for key in ("Escape", *"-" * 6):
+        page.keyboard.press(key)
+    expect(page.locator(".distant")).to_have_count(1)
+    button(page, name).press("Enter")
+    expect(page.locator(".distant")).to_have_count(0)
+
+
+def test_a_long_list_in_the_panel_unfolds_on_request(show, tmp_path):
+    readers = (write(f"d.t{number}", {"x": "d.hub.x"}) for number in range(120))
+    page = show(bridge.graph("d.hub.x", store=stored(tmp_path / "store.db", *readers)).html)
+    for listed, more in ((8, "112 more…"), (108, "12 more…")):
+        expect(page.locator(".entry[title]")).to_have_count(listed)
+        button(page, more).press("Enter")
+    expect(page.locator(".entry")).to_have_count(120)
+    expect(page.locator(".entry").nth(108)).to_be_focused()
 
 
 def test_an_empty_store_says_what_to_do(show, tmp_path):

@@ -2,6 +2,7 @@
 
 const SMALLEST_SCALE = 0.02;
 const LARGEST_SCALE = 2.5;
+const DISTANT_SCALE = 0.22;
 const READABLE_SCALE = 0.62;
 const COMFORTABLE_SCALE = 0.75;
 const LARGEST_FITTED_SCALE = 1.1;
@@ -11,10 +12,12 @@ const DRAG_THRESHOLD = 4;
 
 const viewport = byId("viewport");
 const camera = { x: 0, y: 0, scale: 1 };
+const isDistant = () => camera.scale < DISTANT_SCALE;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 function pan(dx, dy, glide = false) {
   byId("world").classList.toggle("gliding", glide);
+  byId("world").classList.toggle("distant", isDistant());
   camera.x += dx;
   camera.y += dy;
   byId("world").style.transform = `translate(${camera.x}px,${camera.y}px) scale(${camera.scale})`;

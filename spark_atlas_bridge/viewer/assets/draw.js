@@ -26,7 +26,7 @@ function card({ table, columns, more, x, y }) {
     `${more} more…`,
   );
   return el(
-    `div.card${state}`,
+    `div.card.${table.system}${state}`,
     { style: `left:${x}px;top:${y}px`, role: "group", "aria-label": table.name },
     el("div.head", null, title(table), table.columns.length && fold(table)),
     (columns.length || more) && el("div.rows", null, columns.map(row), rest),

@@ -34,7 +34,7 @@ function select(node) {
   setSelected(node);
   drawPanel();
   redraw(anchor);
-  if (node && ![...view.path.tables].every(isInView)) fit(view.path.tables, node);
+  if (node && (isDistant() || ![...view.path.tables].every(isInView))) fit(view.path.tables, node);
 }
 
 /** From the search box or the panel, where the node may be anywhere. */

@@ -1,6 +1,7 @@
 // The details of the selected table or column.
 
-const MOST_ENTRIES = 50;
+const FIRST_ENTRIES = 8; // few, so that the sections below a long list stay in sight
+const FURTHER_ENTRIES = 100;
 const VERBS = {
   copy: "copied", transform: "transformed", aggregate: "aggregated", hash: "hashed", mask: "masked",
   concealed: "concealed",
@@ -41,7 +42,7 @@ function tableSections(table) {
   ));
   return [
     about.children.length && el("section", null, about),
-    section("Written by", table.writers.map(processDetails)),
+    section("Written by", listed(table.writers, processDetails)),
     section("Reads", neighbours("up")),
     section("Feeds", neighbours("down")),
     !table.writers.length && el("section.muted", null, "No write to it has been seen."),
@@ -60,7 +61,7 @@ function columnSections(column) {
     section("Ends up in", pathEntries("down")),
     section("May also reach", entries(unclear, (table) => entry(table, chip("gap", "gap")))),
     section("Chooses the rows of", entries([...new Set(column.filters)], (table) => entry(table))),
-    section("Written by", writers.map(processDetails)),
+    section("Written by", listed(writers, processDetails)),
     !column.down.length && !column.filters.length && !unclear.length
       && el("section.muted", null, "Nothing on this page is known to use it."),
   ];
@@ -83,13 +84,14 @@ function processDetails(process) {
       process.superseded && chip("plain", "superseded"), chip("copy", process.operation),
     ),
     facts({
-      "Last run": process.ran ? time : `not seen; stated ${time}`,
+      "Last run": process.ran ? time : "not seen to run",
+      Stated: !process.ran && time,
       User: process.user,
       Rows: process.rows?.toLocaleString("en"),
       Delivery: process.deliveries.length && process.deliveries.map(delivery),
       "Also reads": process.otherInputs.join(", "),
     }),
-    process.gaps.slice(0, MOST_ENTRIES).map(({ column, reason }) =>
+    listed(process.gaps, ({ column, reason }) =>
       el("p.gap", null, el("b", null, column ? `Gap in ${column}: ` : "Gap: "), reason)),
     process.sql && code(process.sql),
   );
@@ -111,10 +113,18 @@ function facts(values) {
   return el("dl", null, known.flatMap(([name, value]) => [el("dt", null, name), el("dd", null, value)]));
 }
 
-function entries(items, make) {
-  const rest = items.length - MOST_ENTRIES;
-  const more = rest > 0 && el("p.muted", null, `and ${rest.toLocaleString("en")} more`);
-  return items.length ? [el("div", null, items.slice(0, MOST_ENTRIES).map(make), more)] : [];
+const entries = (items, make) => (items.length ? [el("div", null, listed(items, make))] : []);
+
+/** The first items, and a button that lists more in its own place. */
+function listed(items, make, count = FIRST_ENTRIES) {
+  const rest = items.slice(count);
+  const onclick = ({ currentTarget }) => {
+    const further = listed(rest, make, FURTHER_ENTRIES);
+    currentTarget.replaceWith(...further);
+    further[0].focus();
+  };
+  const more = el("button.entry.muted", { onclick }, `${rest.length.toLocaleString("en")} more…`);
+  return [...items.slice(0, count).map(make), ...(rest.length ? [more] : [])];
 }
 
 const entry = (node, ...chips) =>
