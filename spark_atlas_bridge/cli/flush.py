@@ -31,24 +31,29 @@ _NAME_ONE = "Give --url, or set SPARK_ATLAS_URL."
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Print the requests, and change nothing.")
+@click.option(
+    "--instead-of",
+    metavar="ADDRESS",
+    help="Also deliver what waits for this mistyped or former address, in the same cluster.",
+)
 @format_option()
 @settings_options(*DELIVERY_KEYS, "spool")
-def command(settings: Settings, dry_run: bool, output_format: str) -> None:
+def command(settings: Settings, dry_run: bool, instead_of: str | None, output_format: str) -> None:
     """Deliver what waits in the store and the spool, and retry what was refused.
 
     With no destination set, the spool is still taken into the store.
     """
     targets = routing.targets(settings)
-    if dry_run and not targets:
+    if (dry_run or instead_of) and not targets:
         raise UsageError(f"No destination is set. {_NAME_ONE}")
     if settings.store and not (path := locate(settings.store)).exists():
         note(f"There is no store at {path} yet, so only the spool has anything to deliver.")
     with Store.open(settings) as store:
         if dry_run:
-            _preview(store, settings, targets, output_format)
+            _preview(store, settings, instead_of, output_format)
             return
         intact = spool.replay(settings, store)
-        _gather(store, settings, targets)
+        _gather(store, settings, instead_of)
         before = _waiting(store, targets)[0]
         finished = send(store, settings)
         pending, failed = _waiting(store, targets)
@@ -65,12 +70,11 @@ def command(settings: Settings, dry_run: bool, output_format: str) -> None:
     raise click.exceptions.Exit(0 if finished and intact else 1)
 
 
-def _preview(
-    store: Store, settings: Settings, targets: Sequence[Target], output_format: str
-) -> None:
+def _preview(store: Store, settings: Settings, instead_of: str | None, output_format: str) -> None:
+    targets = routing.targets(settings)
     with store.database.transaction(keep=False):
         spool.replay(settings, store, keep=True)
-        _gather(store, settings, targets)
+        _gather(store, settings, instead_of)
         batches = [(target, batch) for target in targets for batch in store.outbox.batches(target)]
     connected = {target: destinations.connect(target, settings) for target in targets}
     for target, batch in batches:
@@ -87,16 +91,41 @@ def _print_request(request: Request, output_format: str) -> None:
         print_json(request.body)
 
 
-def _gather(store: Store, settings: Settings, targets: Sequence[Target]) -> None:
+def _gather(store: Store, settings: Settings, instead_of: str | None) -> None:
     release_abandoned(store, settings)
-    if not targets:
+    if not (targets := routing.targets(settings)):
         return
+    if instead_of:
+        _redirect(store, settings, instead_of)
     # A job that named its cluster meant it; one that did not takes ours.
     for cluster in {settings.cluster, Settings().cluster}:
         store.readdress(Target.nowhere(cluster), routing.Route.of(settings))
     for target in targets:
-        store.outbox.revive(target, State.REFUSED)
-        store.outbox.revive(target, State.DOUBTFUL)
+        _revive(store, target)
+
+
+def _redirect(store: Store, settings: Settings, address: str) -> None:
+    """To our destination of the same kind only, as each other one had a copy of its own."""
+    route = routing.Route.of(settings)
+    waiting = {backlog.target for backlog in store.outbox.backlogs()}
+    moves = [
+        (former, target)
+        for target in route.targets
+        if (former := target._replace(address=address.rstrip("/"))) in waiting - {target}
+    ]
+    if not moves:
+        raise UsageError(
+            f"Nothing of cluster {settings.cluster} waits for the address in --instead-of. "
+            "`spark-atlas-bridge status` lists the addresses."
+        )
+    for former, target in moves:
+        _revive(store, former)
+        store.readdress(former, route.to([target]))
+
+
+def _revive(store: Store, target: Target) -> None:
+    store.outbox.revive(target, State.REFUSED)
+    store.outbox.revive(target, State.DOUBTFUL)
 
 
 def _waiting(store: Store, targets: Sequence[Target]) -> tuple[int, int]:
@@ -115,4 +144,6 @@ def _note_other_targets(store: Store, targets: Sequence[Target]) -> list[Backlog
                 f"{counted(backlog.pending + backlog.set_aside, 'change')}. "
                 "Run flush with those settings to deliver them."
             )
+            if any(backlog.target._replace(address=each.address) == each for each in targets):
+                note(f"If that address is wrong, add --instead-of {backlog.target.address}")
     return others

@@ -125,6 +125,19 @@ def test_flush_keeps_to_its_own_cluster_and_names_the_rest(cli, job, fake_atlas)
     assert fake_atlas.requests == []
 
 
+def test_what_waits_for_a_wrong_address_is_redirected_only_on_request(cli, job, fake_atlas):
+    wrong = f"{fake_atlas.url}/typo"
+    with fake_atlas.front.down():
+        job(*THREE, atlas=fake_atlas, **{"spark.atlas.url": wrong})
+    assert f"--instead-of {wrong}" in cli("flush", atlas=fake_atlas).stderr
+    redirect = ("flush", "--instead-of", wrong)
+    assert "mart.t2" in cli(*redirect, "--dry-run", atlas=fake_atlas).stdout
+    assert "Nothing of" in cli(*redirect, "--cluster", "other", atlas=fake_atlas, status=2).stderr
+    assert fake_atlas.get("raw.orders") is None
+    assert cli(*redirect, atlas=fake_atlas).stdout == "Delivered 3, pending 0, failed 0.\n"
+    assert (len(fake_atlas.table_edges("raw.orders")), status_of(cli)["pending"]) == (3, 0)
+
+
 def test_prometheus_metrics(cli, job):
     job(*THREE, cluster='a"b')
     lines = cli("status", "--format", "prometheus").stdout.splitlines()
