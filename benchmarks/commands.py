@@ -19,7 +19,7 @@ def questions(table, page):
         "status": ["status"],
         "why": ["why", table],
         "graph NAME": ["graph", table, "-o", page],
-        "purge (preview)": ["purge", "--job", "no such job"],
+        "purge (preview)": ["purge", "--since", "2001-01-01"],
         "export": ["export"],
         "export as JSON": ["export", "--format", "json"],
         "conf": ["conf"],

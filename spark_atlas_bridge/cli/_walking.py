@@ -1,40 +1,24 @@
-"""What `upstream`, `downstream` and `impact` share: their arguments, and walks as text or JSON."""
+"""What `upstream`, `downstream` and `impact` share: their arguments, and where they start."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from operator import attrgetter
 
 import click
 
 from spark_atlas_bridge.answers import names
-from spark_atlas_bridge.answers.edges import Direction, Edge, Unknown
 from spark_atlas_bridge.answers.names import Node
-from spark_atlas_bridge.answers.walks import CONCEALING, Step, Walk, walk
 from spark_atlas_bridge.cli._shared import (
     Command,
     expect_many_objects,
     format_option,
-    note,
-    print_json_lines,
     settings_options,
     timestamp,
 )
-from spark_atlas_bridge.cli._text import abridged, print_lines
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
-
-_VERBS = {
-    "copy": "copied",
-    "transform": "transformed",
-    "aggregate": "aggregated",
-    "hash": "hashed",
-    "mask": "masked",
-}
-_WIDEST_INDENT = 120  # or the output of a long chain would grow with its square
 
 # All the columns of a process share its time.
 time_of = cache(timestamp)
@@ -57,92 +41,3 @@ def started_at(settings: Settings, name: str) -> Iterator[tuple[Store, Node]]:
     expect_many_objects()
     with Store.open(settings, create=False) as store:
         yield store, names.find(store, name)
-
-
-def print_walk(
-    direction: Direction, settings: Settings, name: str, depth: int | None, output_format: str
-) -> None:
-    with started_at(settings, name) as (store, start):
-        found = walk(store, start, direction, depth)
-    if output_format == "json":
-        print_json_lines(map(_as_json, [found.start, *found] if found.start.gaps else found))
-    else:
-        print_lines(_tree(found))
-    if not found and not found.start.gaps:
-        note(f"No other {'column' if found.start.node.column else 'table'} is {direction.value}.")
-
-
-def _as_json(step: Step) -> dict[str, object]:
-    return {
-        "name": step.name,
-        "depth": step.depth,
-        "kind": (step.via[0].kind or None) if step.depth else None,
-        "concealed": step.concealed,
-        "cut": step.cut,
-        "via": [
-            {
-                "name": edge.near.name,
-                "kind": edge.kind or None,
-                "expression": edge.expression or None,
-                "operation": edge.process.operation,
-                "job": edge.process.job,
-                "last_run": time_of(edge.last_run),
-                "superseded": bool(edge.superseded),
-            }
-            for edge in step.via
-        ],
-        "gaps": [{"name": gap.edge.far.name, "reason": gap.reason} for gap in step.gaps],
-    }
-
-
-def _tree(found: Walk) -> Iterator[str]:
-    """Each step is unfolded once, under its shortest way. A stack, as chains can be long."""
-    children: dict[str, list[tuple[Step, Edge]]] = defaultdict(list)
-    for step in (*sorted(found, key=attrgetter("node.table", "node.column")), found.start):
-        for edge in step.via:
-            children[edge.near.key].append((step, edge))
-    waiting: list[tuple[str, str, Step | None]] = [(found.start.name, "", found.start)]
-    while waiting:
-        line, indent, parent = waiting.pop()
-        yield line
-        if parent is None:
-            continue
-        branches = [
-            _branch(step, edge, children) for step, edge in children.get(parent.node.key, ())
-        ]
-        branches += [(_gap(gap, found.direction), None) for gap in parent.gaps]
-        if parent.cut:
-            branches.append(("… more beyond this depth", None))
-        if len(indent) > _WIDEST_INDENT:
-            indent = f"[{parent.depth}] "
-        corner, below = "└─ ", "   "
-        for text, child in reversed(branches):
-            waiting.append((f"{indent}{corner}{text}", indent + below, child))
-            corner, below = "├─ ", "│  "
-
-
-def _branch(
-    step: Step, edge: Edge, children: dict[str, list[tuple[Step, Edge]]]
-) -> tuple[str, Step | None]:
-    text = f"{step.name}  {_VERBS.get(edge.kind, edge.process.operation)}"
-    if edge.expression and edge.kind != "copy":
-        text += f": {abridged(edge.expression)}"
-    text += f"  [{edge.process.job}]"
-    if step.concealed and edge.kind not in CONCEALING:
-        text += " (hashed or masked on the way)"
-    if edge.superseded:
-        text += f" (superseded; last ran {time_of(edge.last_run)})"
-    if not step.depth:
-        return f"{text} (cycle)", None
-    if edge is step.via[0]:
-        return text, step
-    return f"{text} (unfolded elsewhere)" if step.node.key in children else text, None
-
-
-def _gap(gap: Unknown, direction: Direction) -> str:
-    edge = gap.edge
-    may_reach = direction is Direction.DOWNSTREAM and edge.near.column
-    where = (
-        "" if edge.near == edge.far else f"{'may reach' if may_reach else 'in'} {edge.far.name}: "
-    )
-    return f"? gap: {where}{gap.reason}  [{edge.process.job}]"

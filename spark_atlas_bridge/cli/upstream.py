@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from spark_atlas_bridge.answers.edges import Direction
-from spark_atlas_bridge.cli._walking import print_walk, walk_command
+from spark_atlas_bridge.cli._walk_output import print_walk
+from spark_atlas_bridge.cli._walking import walk_command
 
 
 @walk_command
