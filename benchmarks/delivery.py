@@ -125,9 +125,7 @@ def timings(url, tables):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--tables", type=int, default=20, help="written tables; the target's is 200"
-    )
+    parser.add_argument("--tables", type=int, default=200, help="written tables")
     tables = parser.parse_args().tables
     with atlas_server.shared_or_started() as url:
         first, rerun, batched, singly = timings(url, tables)

@@ -91,6 +91,17 @@ def test_a_login_that_cannot_be_sent(given, message):
     assert "hunter2" not in str(raised.value)
 
 
+def test_each_server_is_reached_as_the_proxy_variables_say(monkeypatch):
+    client = HttpClient("Atlas", load({}, {}), atlas_login(load({}, {})))
+    with FakeServer(echo_login) as proxy, FakeServer(echo_login) as server:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        by_name = server.url.replace("127.0.0.1", "localhost")
+        for url in [server.url, by_name] * 2:
+            client.request("GET", url)
+    assert (len(proxy.requests), len(server.requests)) == (2, 2)
+
+
 def test_no_login_is_borrowed_from_netrc(tmp_path, monkeypatch):
     (tmp_path / "netrc").write_text("default login admin password admin")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))

@@ -27,7 +27,7 @@ from spark_atlas_bridge.errors import (
 )
 from spark_atlas_bridge.settings import PREFIX, Settings
 
-_ENTITIES_A_REQUEST = 100
+_ENTITIES_A_REQUEST = 50  # an entity costs Atlas a sixth more at 100, and a half more at 200
 _SEARCH_PAGE = 5_000
 _UNKNOWN_TYPE = frozenset({"ATLAS-400-00-014", "ATLAS-400-00-00A", "ATLAS-404-00-001"})
 _MISSING_REFERENCE = frozenset({"ATLAS-404-00-00A", "ATLAS-404-00-005"})
