@@ -3,6 +3,7 @@
 python -m benchmarks.answers
 """
 
+import compileall
 import statistics
 import subprocess
 import sys
@@ -30,6 +31,11 @@ QUESTIONS = [
     ),
 ]
 NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+
+
+def compile_package():
+    """As pip does. Under PYTHONDONTWRITEBYTECODE, each command would compile it anew."""
+    compileall.compile_dir(Path(bridge.__file__).parent, quiet=1)
 
 
 def timed(*arguments):
@@ -96,6 +102,7 @@ def graph_page(folder):
 
 
 def main():
+    compile_package()
     with tempfile.TemporaryDirectory() as folder:
         return 0 if all([walks(Path(folder)), graph_page(Path(folder))]) else 1
 

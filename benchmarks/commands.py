@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import spark_atlas_bridge as bridge
-from benchmarks.answers import timed
+from benchmarks.answers import compile_package, timed
 from tests.support.warehouse import stored, table_name, writes
 
 SIZES = (20, 2_000)
@@ -37,6 +37,7 @@ def measure(folder, tables):
 
 
 def main():
+    compile_package()
     print(f"Baseline, `--version`: {timed('--version')[0]:.2f} s")
     with tempfile.TemporaryDirectory() as folder:
         columns = [dict(measure(Path(folder), tables)) for tables in SIZES]
