@@ -62,12 +62,18 @@ def test_sigterm_to_the_process_group_while_atlas_hangs(tmp_path, fake_atlas):
     assert fake_atlas.column_edges("default.last") == WRITTEN
 
 
-def test_an_edited_job_retires_its_old_flow_when_it_ends(tmp_path, fake_atlas):
+@pytest.mark.parametrize("python", ["", "absent"])
+def test_an_edited_job_retires_its_old_flow_when_it_ends(tmp_path, fake_atlas, python):
     earlier = values.run(job="nightly")
     yesterday = values.overwrite("default.last", {"id": "default.old.id"}, earlier)
     atlas.connect(fake_atlas.settings()).deliver([yesterday])
     assert fake_atlas.column_edges("default.last") == {("default.old.id", "default.last.id")}
 
-    Spark(tmp_path, {**fake_atlas.conf, "spark.atlas.job": "nightly"}).submit(WRITE)
+    conf = {"spark.atlas.job": "nightly", "spark.atlas.python": python}
+    spark = Spark(tmp_path, fake_atlas.conf | conf)
+    spark.submit(WRITE)
+    if python:
+        spark.environment |= fake_atlas.environ
+        spark.cli("flush")
 
     assert fake_atlas.column_edges("default.last") == WRITTEN

@@ -1,5 +1,6 @@
 """Whatever befalls the listener, its worker or Atlas, the job goes on and the lineage is kept."""
 
+import json
 import signal
 import sqlite3
 import subprocess
@@ -80,6 +81,9 @@ def test_without_a_usable_python_records_go_to_the_spool(job, fake_atlas, script
     (warning,) = job.driver.said().warnings
     assert cause in warning
     assert "spark.atlas.python" in warning
+    (file,) = job.spool.iterdir()
+    # It was detached before the application's end, so it may have missed statements.
+    assert json.loads(file.read_text().partition("\n")[0])["end"] == 0
     assert_flush_delivers(job, fake_atlas)
 
 
@@ -117,6 +121,16 @@ def test_a_frozen_worker_is_ended_at_the_deadline(job, fake_atlas):
     (warning,) = job.driver.said().warnings
     assert "flushTimeout" in warning
     assert_flush_delivers(job, fake_atlas)
+
+
+def test_events_that_spark_dropped_are_reported(job):
+    job.attach()
+    registry = "spark.sparkContext._jsc.sc().listenerBus().metrics().metricRegistry()"
+    job.driver.run(f"dropped = {registry}.counter('queue.shared.numDroppedEvents'); dropped.inc()")
+    job.call("detach")
+    job.driver.run("dropped.dec()")
+    (warning,) = job.driver.said().warnings
+    assert "Spark dropped 1 events" in warning
 
 
 def test_a_store_that_cannot_be_made_gives_way_to_the_spool(job, fake_atlas):

@@ -61,7 +61,14 @@ final class Capture {
         Deadline end = Deadline.in(allowed);
         Deadline forReply = end.earlierBy(reserve);
         Deadline forDelivery = forReply.earlierBy(reserve / 2);
-        boolean sawWholeRun = listenedThroughout && !BusLosses.any();
+        long dropped = BusLosses.count();
+        if (dropped > 0) {
+            console.warn(
+                    "dropped",
+                    "Spark dropped " + dropped + " events before they reached its listeners, so lineage may be "
+                            + "missing. Raise spark.scheduler.listenerbus.eventqueue.shared.capacity.");
+        }
+        boolean sawWholeRun = listenedThroughout && dropped == 0;
         Request request =
                 Request.last(
                         () -> "close " + forDelivery.epochMillis() + " " + (sawWholeRun && passedOnAll()));
