@@ -5,6 +5,7 @@ has the garbage collector set as `import` sets it, and uses two cores, so keep t
 """
 
 import argparse
+import gc
 import json
 import os
 import subprocess
@@ -15,7 +16,6 @@ import time
 import sqlalchemy
 
 from spark_atlas_bridge import importers
-from spark_atlas_bridge.cli._scripts import collect_less_often
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, Selection, Source
 from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
@@ -96,7 +96,7 @@ def main():
     with mariadb.started(tls=False) as server, tempfile.TemporaryDirectory() as folder:
         server.execute(f"CREATE DATABASE wide; USE wide; {''.join(map(definition, range(tables)))}")
         baseline = best_seconds(reflection, server, tables)
-        collect_less_often()
+        gc.freeze()
         bulk = best_seconds(ours, server, tables)
         print(f"Reading {tables:,} tables of {COLUMNS} columns: {bulk:.3f} s")
         print(f"SQLAlchemy {sqlalchemy.__version__}, table by table: {baseline:.2f} s")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 
 from spark_atlas_bridge import importers
-from spark_atlas_bridge.cli._scripts import collect_less_often
 from spark_atlas_bridge.cli._sending import send
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
@@ -18,8 +20,8 @@ from spark_atlas_bridge.cli._shared import (
     print_json,
     settings_options,
 )
-from spark_atlas_bridge.cli._text import print_lines, printable
-from spark_atlas_bridge.errors import UsageError
+from spark_atlas_bridge.cli._text import counted, print_lines, printable
+from spark_atlas_bridge.errors import StoreError, UsageError
 from spark_atlas_bridge.importers.recording import Import, Report
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, Selection, Source, Tls
 from spark_atlas_bridge.routing import Route, targets
@@ -30,6 +32,17 @@ from spark_atlas_bridge.store import Store
 _SECRET_KEY = re.compile(
     r"password|secret|jaas|account\.key\.|(token|credential|\.key|\.key\.pem)$", re.IGNORECASE
 )
+_PROGRESS_SECONDS = 10.0
+
+
+def _system(_context: object, _option: object, given: str) -> str:
+    """It is never echoed, as it may be an address with a password."""
+    if given.lower() not in importers.SYSTEMS:
+        raise UsageError(
+            f"Name one of {', '.join(importers.SYSTEMS)} first, as in "
+            "`import mysql mysql://user@host/db`."
+        )
+    return given.lower()
 
 
 def _globs(_context: object, _option: object, given: tuple[str, ...]) -> tuple[str, ...]:
@@ -51,7 +64,7 @@ def _pairs(_context: object, _option: object, given: tuple[str, ...]) -> dict[st
 
 
 @click.command()
-@click.argument("system", type=click.Choice(importers.SYSTEMS, case_sensitive=False))
+@click.argument("system", callback=_system)
 @click.argument("address", default="")
 @click.option("--include", multiple=True, callback=_globs, help="Take only these: shop.*, orders.")
 @click.option("--exclude", multiple=True, callback=_globs, help="Never name these, even as inputs.")
@@ -88,15 +101,16 @@ def command(
     hbase  http[s]://[user@]host:8080
     """
     source = _source(settings, options)
-    collect_less_often()
     with Store.open(settings) as store:
         with importers.connect(system, source) as catalog:
             note(f"Reading {catalog.origin}.")
             report = Import(catalog, source.selection, store, dry_run).run(
-                remove_missing, lambda count: note(f"Read {count} so far.")
+                remove_missing, lambda count: note(f"Read {count:,} so far.")
             )
         for problem in report.problems:
             note(printable(str(problem)))
+        for glob in source.selection.unmatched(report.read | report.removed):
+            note(f"--include {glob} took nothing. Its wildcards are * and ?.")
         delivered = dry_run or _deliver(store, settings, report)
     if output_format == "json":
         print_json(_as_json(report, dry_run))
@@ -130,10 +144,31 @@ def _deliver(store: Store, settings: Settings, report: Report) -> bool:
             note("No destination is set, so it stays in the store. `flush --url` sends it on.")
         return True
     if count:
-        note(f"Sending {count} to {', '.join(map(str, ours))}.")
-    if not (delivered := send(store, settings)):
+        note(f"Sending {counted(count, 'dataset')} to {', '.join(map(str, ours))}.")
+    with _telling_progress(settings):
+        delivered = send(store, settings)
+    if not delivered:
         note("Not all of it was delivered. It waits in the store for `flush` or the next import.")
     return delivered
+
+
+@contextmanager
+def _telling_progress(settings: Settings) -> Iterator[None]:
+    """A catalog takes many minutes over thousands of tables."""
+    done = threading.Event()
+
+    def tell() -> None:
+        while not done.wait(_PROGRESS_SECONDS):
+            with suppress(StoreError), Store.open(settings) as store:
+                for backlog in store.outbox.backlogs():
+                    if backlog.pending and backlog.target in targets(settings):
+                        note(f"{backlog.pending:,} still to send to {backlog.target}.")
+
+    threading.Thread(target=tell, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def _as_json(report: Report, dry_run: bool) -> dict[str, object]:
@@ -152,8 +187,8 @@ def _as_text(report: Report, dry_run: bool) -> list[str]:
     lines = [f"would send {name}" for name in sorted(report.changed)] if dry_run else []
     lines += [f"{'would remove' if dry_run else 'removed'} {n}" for n in sorted(report.removed)]
     summary = (
-        f"Read {len(report.read)}, {len(report.traced)} with lineage: "
-        f"changed {len(report.changed)}, unchanged {len(report.read - report.changed)}, "
-        f"removed {len(report.removed)}, problems {len(report.problems)}."
+        f"Read {counted(len(report.read), 'dataset')} ({len(report.traced):,} with lineage): "
+        f"{len(report.changed):,} changed, {len(report.read - report.changed):,} unchanged, "
+        f"{len(report.removed):,} removed, {counted(len(report.problems), 'problem')}."
     )
     return [*lines, f"{summary} Nothing was stored or sent." if dry_run else summary]

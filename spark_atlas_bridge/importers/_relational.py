@@ -94,7 +94,8 @@ class Relational(ABC):
             self._session.rows(f"USE {quoted(wanted)}")
         except Absent:
             raise BridgeError(
-                f"{self.origin} has no database {wanted}. Check its spelling and case."
+                f"{self.origin} has no database {wanted}. Check its spelling and case. "
+                "--include picks tables, or several databases."
             ) from None
         except Unreadable as error:
             raise BridgeError(f"The database {wanted} cannot be read: {error}") from None

@@ -23,6 +23,7 @@ from spark_atlas_bridge.importers.source import (
 
 Row = tuple[Any, ...]
 
+DORIS = "Doris"
 _LONGEST_CONNECT = 10.0
 _CLIENT_ERRORS = range(2000, 3000)
 _DENIED = frozenset(
@@ -62,6 +63,7 @@ class Session:
         (node,) = address.nodes
         self._where = f"{name} at {node}"
         self._user = address.user
+        self._has_password = bool(source.password)
         self.advice = f"Grant {grants} on it."
         self._timeout = source.timeout
         self._turn = threading.Lock()
@@ -92,13 +94,21 @@ class Session:
         except pymysql.MySQLError as error:
             raise self._failure(error) from None
 
+    def version(self) -> str:
+        """The server's own, but for Doris, which poses as an old MySQL: then just `DORIS`."""
+        ((version, maker),) = self.rows("SELECT VERSION(), @@version_comment")
+        return DORIS if "doris" in maker.lower() or version == "5.7.99" else str(version)
+
     def _login_failure(self, error: pymysql.MySQLError) -> str:
         code, text = _parts(error)
         cause = getattr(error, "original_exception", None)
+        if code in _WRONG_LOGIN and not self._has_password:
+            return f"{self._where} wants a password for {self._user}. Use {PASSWORD_ADVICE}."
         if code in _WRONG_LOGIN:
             return (
                 f"{self._where} did not accept the login of {self._user}. Check the user, the "
-                f"password in {PASSWORD_ADVICE}, and whether the account demands TLS."
+                f"password in {PASSWORD_ADVICE}, and whether the account demands TLS or a "
+                "certificate."
             )
         if isinstance(cause, ssl.SSLCertVerificationError):
             return untrusted(self._where)

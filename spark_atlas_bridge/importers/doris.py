@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.importers._quoting import quoted
 from spark_atlas_bridge.importers._relational import (
     Relational,
@@ -16,7 +17,7 @@ from spark_atlas_bridge.importers._relational import (
     partitioned,
     storable_length,
 )
-from spark_atlas_bridge.importers._session import Row, Session
+from spark_atlas_bridge.importers._session import DORIS, Row, Session
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Source, parse_address
 from spark_atlas_bridge.model import Column, Dataset, Index, TableType
@@ -40,6 +41,8 @@ def connect(source: Source) -> Iterator[Catalog]:
     source.refuse("kerberos", "conf")
     address = parse_address(source.url, {"doris": 9030, "mysql": 9030}, "doris://user@host:9030/db")
     with closing(Session("Doris", address, source, "SELECT_PRIV and SHOW_VIEW_PRIV")) as session:
+        if session.version() != DORIS:
+            raise UsageError("That server is not Doris. Use `import mysql`.")
         yield _Doris(session, address, source)
 
 

@@ -10,7 +10,13 @@ from urllib.parse import quote
 from spark_atlas_bridge import naming
 from spark_atlas_bridge.delivery.http import HttpClient, reason
 from spark_atlas_bridge.delivery.logins import Kerberos, Login, Password
-from spark_atlas_bridge.errors import BridgeError, DeliveryError, Unreachable, UsageError
+from spark_atlas_bridge.errors import (
+    BridgeError,
+    DeliveryError,
+    Unavailable,
+    Unreachable,
+    UsageError,
+)
 from spark_atlas_bridge.importers.catalog import Catalog, Finding, Problem, Unreadable
 from spark_atlas_bridge.importers.source import (
     PASSWORD_ADVICE,
@@ -119,6 +125,8 @@ class _HBase:
             message = str(error)
             for setting, option in _OUR_OPTIONS.items():
                 message = message.replace(setting, option)
+            if type(error) is Unavailable:
+                message += " Check the address, or try again."
             kind = BridgeError if isinstance(error, Unreachable) else Unreadable
             raise kind(message) from None
         # A proxy in front of the gateway has a 404 of its own, which says nothing of the table.

@@ -104,8 +104,8 @@ class _Kafka:
                 return untrusted(self._where)
             case Fault.HUNG_UP:
                 return (
-                    f"{self._where} hung up. Check whether that port wants TLS (--source-tls), a "
-                    "login (kafka://user@host) or --source-cert-file."
+                    f"{self._where} hung up. Check that the port is a broker's, and whether it "
+                    "wants TLS (--source-tls), a login (kafka://user@host) or --source-cert-file."
                 )
         return f"{self._where} cannot be reached. Check the hosts, the ports and the firewall."
 

@@ -19,7 +19,7 @@ from spark_atlas_bridge.importers._relational import (
     partitioned,
     storable_length,
 )
-from spark_atlas_bridge.importers._session import Session
+from spark_atlas_bridge.importers._session import DORIS, Session
 from spark_atlas_bridge.importers._views import broken
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Address, Source, parse_address
@@ -70,8 +70,7 @@ class _MySql(Relational):
         second: Session,
         background: ThreadPoolExecutor,
     ) -> None:
-        ((version, maker),) = session.rows("SELECT VERSION(), @@version_comment")
-        if "doris" in maker.lower():
+        if (version := session.version()) == DORIS:
             raise UsageError("That server is Doris. Use `import doris`.")
         for each in (session, second):
             each.rows(_SETTINGS)
@@ -152,7 +151,9 @@ class _MySql(Relational):
         rows = _listing(self._session, "STATISTICS", database, wanted)
         indexes = defaultdict(list)
         for (table, name, type_name, repeats), group in groupby(rows, itemgetter(0, 1, 2, 3)):
-            columns = tuple([row[-1] for row in group if row[-1]])  # an expression has no column
+            parts = [row[-1] for row in group]
+            # An expression has no column, and without it the others are not unique.
+            columns = () if repeats == "0" and "" in parts else tuple(filter(None, parts))
             indexes[table].append(
                 Index(name, columns, repeats == "0", name == "PRIMARY", type_name)
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 import ssl
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from fnmatch import fnmatchcase
@@ -20,7 +20,7 @@ PASSWORD_VARIABLE = "SPARK_ATLAS_SOURCE_PASSWORD"
 PASSWORD_ADVICE = f"--source-password-file or {PASSWORD_VARIABLE}"
 
 _URL = re.compile(
-    r"(?:jdbc:)?(?:(?P<scheme>\w+)://)?(?:(?P<user>[^:/]*)@)?"
+    r"(?:jdbc:)?(?:(?P<scheme>\w+)(?:\+\w+)?://)?(?:(?P<user>[^:/]*)@)?"
     r"(?P<nodes>[^/@?#;]+)(?:/(?P<path>[^@?#;]*))?"
 )
 _PASSWORD = re.compile(r":.*@|password=", re.IGNORECASE | re.DOTALL)
@@ -95,6 +95,10 @@ class Selection:
         wanted = not self.include or _matches(dataset, self.include)
         return wanted and not self.hides(dataset)
 
+    def unmatched(self, datasets: Collection[DatasetId]) -> list[str]:
+        """The globs of `include` that take none of them."""
+        return [glob for glob in self.include if not any(_matches(d, (glob,)) for d in datasets)]
+
     def hides(self, dataset: DatasetId) -> bool:
         """What is excluded is not even named by a view or key; what is merely not included is."""
         return _matches(dataset, self.exclude) or bool(self.route.rule_against(dataset))
@@ -126,6 +130,12 @@ class Source:
     catalog_aliases: Mapping[str, str] = field(default_factory=dict)
     host_aliases: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 60
+
+    def __post_init__(self) -> None:
+        if self.key_file and not self.cert_file:
+            raise UsageError("--source-key-file needs its certificate, as --source-cert-file.")
+        if self.tls is Tls.OFF and (self.ca_file or self.cert_file):
+            raise UsageError("--source-tls off would use no certificate. Leave one of them out.")
 
     def refuse(self, *fields: str) -> None:
         """An option that a system has no use for must not seem to have taken effect."""

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from spark_atlas_bridge.cli import import_
 from spark_atlas_bridge.importers import recording
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE
 from tests.support import fake_doris
@@ -50,6 +51,8 @@ def test_globs_match_the_database_the_table_or_both(doris, run, arguments, expec
 
 def test_globs_that_match_nothing_are_a_finding(doris, run):
     assert "Nothing was found" in run("doris", doris.url(), "--include", "x", status=1).stderr
+    said = run("doris", doris.url(), "--include", "hr,tmp%").stderr
+    assert ("tmp% took nothing" in said, "hr took nothing" in said) == (True, False)
 
 
 def test_a_view_keeps_inputs_that_are_merely_not_included(doris, run):
@@ -103,7 +106,7 @@ def test_a_dry_run_tells_what_a_real_one_does_and_changes_nothing(doris, run, fa
     assert rehearsal.stdout.splitlines() == [
         "would send doris://127.0.0.1/ods/new",
         "would remove doris://127.0.0.1/ods/tmp_1",
-        "Read 4, 1 with lineage: changed 1, unchanged 3, removed 1, problems 0."
+        "Read 4 datasets (1 with lineage): 1 changed, 3 unchanged, 1 removed, 0 problems."
         " Nothing was stored or sent.",
     ]
     assert (run.datasets(), len(fake_atlas.requests)) == (before, requests)
@@ -148,7 +151,19 @@ def test_a_new_destination_is_told_everything(doris, run, fake_atlas):
 
 def test_atlass_password_is_never_tried_at_the_source(doris, run):
     run.environ |= {PASSWORD_VARIABLE: "", "SPARK_ATLAS_PASSWORD": PASSWORD}
-    assert "did not accept the login" in run("doris", doris.url(), status=1).stderr
+    assert "wants a password for etl" in run("doris", doris.url(), status=1).stderr
+
+
+def test_an_address_in_place_of_the_system_is_not_echoed(run):
+    said = run("mysql://etl:hunter2@127.0.0.1/shop", status=2).stderr
+    assert ("Name one of hive, mysql" in said, "hunter2" in said) == (True, False)
+
+
+def test_a_long_delivery_tells_what_is_left(doris, run, fake_atlas, monkeypatch):
+    monkeypatch.setattr(import_, "_PROGRESS_SECONDS", 0.01)
+    fake_atlas.front.inject(503, times=2)
+    run.environ |= fake_atlas.environ
+    assert "4 still to send to atlas" in run("doris", doris.url()).stderr
 
 
 @pytest.mark.parametrize(
@@ -186,7 +201,9 @@ def test_a_missing_extra_is_named(run, monkeypatch, system, package, extra):
         ["hive", "--source-tls", "verify"],
         ["mysql", "--conf", "ssl=true"],
         ["kafka", "--source-kerberos"],
+        ["mysql", "--source-key-file", "key.pem"],
+        ["mysql", "--source-tls", "off", "--source-ca-file", "ca.pem"],
     ],
 )
 def test_an_option_that_would_do_nothing_is_refused(run, arguments):
-    assert f"{arguments[1]} does not apply" in run(*arguments, status=2).stderr
+    assert f"Error: {arguments[1]} " in run(*arguments, status=2).stderr

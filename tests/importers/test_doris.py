@@ -143,3 +143,8 @@ def test_a_password_is_not_sent_in_clear_text_where_tls_is_off(doris, run):
     assert "in clear text" in run("doris", doris.url(), "--source-tls", "off", status=1).stderr
     assert PASSWORD.encode() not in doris.received
     assert run("doris", doris.url()).changed  # on this machine, no one can listen in
+
+
+def test_a_server_without_tls_is_never_taken_for_verified(doris, run):
+    assert "not offer TLS" in run("doris", doris.url(), "--source-tls", "verify", status=1).stderr
+    assert doris.received == b""

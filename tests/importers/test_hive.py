@@ -14,6 +14,7 @@ from tests.support.spark import listener_jar, spark_home
 
 pytestmark = pytest.mark.spark
 
+_QUICK_START = "-Dderby.system.durability=test -Xverify:none -XX:MetaspaceSize=512m"
 WAREHOUSE = """
 CREATE DATABASE ods; CREATE DATABASE dw;
 CREATE TABLE ods.orders (id BIGINT COMMENT 'the key', Amount DECIMAL(12, 2), code VARCHAR(8),
@@ -64,6 +65,7 @@ def hive(tmp_path_factory):
     conf = launch.small_local_spark(folder) | {
         "spark.hadoop.javax.jdo.option.ConnectionURL": f"jdbc:derby:{folder}/db;create=true"
     }
+    conf["spark.driver.extraJavaOptions"] = _QUICK_START
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("SPARK_HOME", str(spark_home()))

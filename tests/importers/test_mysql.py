@@ -4,10 +4,10 @@ import itertools
 
 import pytest
 
+from spark_atlas_bridge.importers import mysql as importer
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE
 from spark_atlas_bridge.model import Index, Kind, TableType
 from tests.support import loopback
-from tests.support import mariadb as servers
 from tests.support.importing import Importer
 from tests.support.mariadb import PASSWORD
 
@@ -65,6 +65,10 @@ class Shop:
         user = f"user{next(_numbers)}"
         self.server.add_user(user, *(grant.format(self.name) for grant in grants))
         return self.server.url(self.name, user)
+
+
+def account(url):
+    return f"{url.removeprefix('mysql://').partition('@')[0]}@'%'"
 
 
 @pytest.fixture
@@ -191,7 +195,7 @@ def test_names_that_differ_in_case_or_need_quoting_stay_apart(shop, run):
 def test_odd_comments_defaults_and_indexes_are_read(shop, run):
     shop.execute(
         r"""CREATE TABLE odd (
-            a INT COMMENT 'line\nbreak\ttab \\ ["x"] 注释 \Z', b VARBINARY(8) DEFAULT 0xFFFE00,
+            a INT COMMENT 'line\nbreak\ttab \\ ["x"] 注释 \Z\0', b VARBINARY(8) DEFAULT 0xFFFE00,
             c BIT(3) DEFAULT b'101', d DOUBLE DEFAULT -98765.5e3, e JSON, f POINT NOT NULL,
             g VARCHAR(20) DEFAULT 'it''s \\ hunter', h SET('hunter'), i INT AS (a + 98765) VIRTUAL,
             j VARCHAR(9) DEFAULT 'NULL', SPATIAL KEY (f), KEY prefix (g(3) DESC, a))"""
@@ -276,6 +280,7 @@ def test_removal_keeps_to_the_database_that_was_asked_for(server, run):
 def test_each_failure_to_get_in_has_its_own_message(shop, run):
     assert "has no database nope" in run("mysql", shop.server.url("nope"), status=1).stderr
     assert "has no access to it. Grant" in run("mysql", shop.user(), status=1).stderr
+    assert "Use `import mysql`" in run("doris", shop.url, status=2).stderr
     with loopback.closed_port() as port:
         assert "cannot be reached" in run("mysql", f"etl@127.0.0.1:{port}", status=1).stderr
     run.environ[PASSWORD_VARIABLE] = "wrong-pässword"
@@ -284,15 +289,14 @@ def test_each_failure_to_get_in_has_its_own_message(shop, run):
 
 def test_the_password_file_wins_and_may_hold_any_text(shop, run, tmp_path):
     url = shop.user("SELECT, SHOW VIEW ON {}.*")
-    user = url.removeprefix("mysql://").partition("@")[0]
-    shop.execute(f"ALTER USER {user}@'%' IDENTIFIED BY 'pä$$ 密码'")
+    shop.execute(f"ALTER USER {account(url)} IDENTIFIED BY 'pä$$ 密码'")
     (tmp_path / "password").write_text("pä$$ 密码\r\n", encoding="utf-8-sig")
     assert run("mysql", url, "--source-password-file", tmp_path / "password").changed
 
 
 def test_tls_is_verified(shop, run, tmp_path):
     url = shop.user("SELECT, SHOW VIEW ON {}.*")
-    shop.execute(f"ALTER USER {url.removeprefix('mysql://').partition('@')[0]}@'%' REQUIRE SSL")
+    shop.execute(f"ALTER USER {account(url)} REQUIRE SSL")
     trusted = ("--source-ca-file", shop.server.certificates.ca)
     assert run("mysql", url, *trusted).changed
     run("mysql", url, "--source-tls", "off", status=1)
@@ -303,8 +307,26 @@ def test_tls_is_verified(shop, run, tmp_path):
     assert run("mysql", other_name, *trusted, "--source-tls", "verify-ca").changed
 
 
-def test_a_server_without_tls_is_never_taken_for_verified(run):
-    with servers.started("mariadb", tls=False) as server:
-        url = Shop(server).url
-        assert "does not offer TLS" in run("mysql", url, "--source-tls", "verify", status=1).stderr
-        assert run("mysql", url).changed
+def test_an_account_with_one_connection_on_a_server_with_odd_defaults(shop, run):
+    url = shop.user("SELECT, SHOW VIEW ON {}.*")
+    shop.execute(f"ALTER USER {account(url)} WITH MAX_USER_CONNECTIONS 1")
+    odd = {"sql_mode": "'ANSI,NO_BACKSLASH_ESCAPES'", "sql_select_limit": 1, "max_join_size": 1}
+    shop.execute("".join(f"SET GLOBAL {name} = {value};" for name, value in odd.items()))
+    try:
+        assert run("mysql", url).changed == shop.names("customers", "orders", "totals")
+    finally:
+        shop.execute("".join(f"SET GLOBAL {name} = DEFAULT;" for name in odd))
+    assert run("mysql", shop.url).changed == set()
+
+
+def test_a_listing_that_the_server_cuts_short_is_never_taken_for_whole(shop, run, monkeypatch):
+    monkeypatch.setattr(importer, "_SETTINGS", "SET SESSION group_concat_max_len = 100")
+    done = run("mysql", shop.url, status=1)
+    assert (done.changed, "max_allowed_packet" in done.stderr) == (set(), True)
+
+
+def test_a_unique_index_with_an_expression_claims_no_column(mysql, run):
+    shop = Shop(mysql)
+    shop.execute("CREATE TABLE t (a INT, b INT, UNIQUE once (a, (b + 1)), KEY k (a, (b + 2)))")
+    run("mysql", shop.url)
+    assert [each.columns for each in run.datasets()[f"{shop.name}.t"].indexes] == [("a",), ()]

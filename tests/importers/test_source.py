@@ -24,6 +24,7 @@ def source(**more):
     [
         ("mysql://etl@DB.test:3307/Shop", ("etl", "db.test:3307", "Shop")),
         (" jdbc:MariaDB://etl@db.test/shop/ ", ("etl", "db.test:3306", "shop")),
+        ("mysql+pymysql://etl@db.test", ("etl", "db.test:3306", "")),
         ("etl@db.test", ("etl", "db.test:3306", "")),
         ("mysql://etl@corp@[::1]:1/a%20b", ("etl@corp", "[::1]:1", "a b")),
         (

@@ -18,7 +18,7 @@ VERSION = "3.9.1"
 USER = "etl"
 PASSWORD = "loopback-only-broker"
 _CLUSTER_ID = "c3BhcmstYXRsYXMtdGVzdA"
-_QUICK_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+_QUICK_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xverify:none")
 
 
 @dataclass(frozen=True)
