@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from spark_atlas_bridge.destinations.atlas.layout import mentioned
-from spark_atlas_bridge.events import Rename, Write
-from spark_atlas_bridge.model import (
-    Column,
-    ColumnId,
-    ColumnLineage,
-    Dataset,
-    DatasetId,
-    Kind,
-    Lineage,
-    Operation,
-)
+from spark_atlas_bridge.events import Write
+from spark_atlas_bridge.model import Dataset, DatasetId
 
 
 def rule_for(dataset: DatasetId, rules: Mapping[str, str]) -> str:
@@ -30,14 +21,3 @@ def ends(write: Write) -> list[Dataset]:
     """A write's inputs and output, with at least the columns that it names."""
     linked = {*write.lineage.inputs, write.lineage.output}
     return [each for each in mentioned(replace(write, beyond=())) if each.id in linked]
-
-
-def as_copy(rename: Rename, columns: Iterable[Column]) -> Write:
-    """A scanner's asset cannot be renamed, so the history stays reachable through an edge."""
-    old, new, columns = rename.old, rename.new, tuple(columns)
-    copies = tuple(
-        ColumnLineage(ColumnId(new, name), (ColumnId(old, name),), Kind.COPY)
-        for name in (column.name.lower() for column in columns)
-    )
-    datasets = (Dataset(new, columns),)
-    return Write(rename.run, Lineage(Operation.LINK, new, (old,), copies, datasets=datasets))

@@ -8,7 +8,6 @@ from itertools import groupby
 from urllib.parse import quote
 
 from spark_atlas_bridge.delivery.destination import Finding, Request
-from spark_atlas_bridge.destinations import guests
 from spark_atlas_bridge.destinations.openmetadata import columns, lineage, places
 from spark_atlas_bridge.destinations.openmetadata.catalog import Catalog
 from spark_atlas_bridge.destinations.openmetadata.client import Client
@@ -16,6 +15,7 @@ from spark_atlas_bridge.destinations.rehearsal import rehearsing
 from spark_atlas_bridge.errors import DeliveryError
 from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write
 from spark_atlas_bridge.model import Column, DatasetId, System
+from spark_atlas_bridge.rewriting import as_copy
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 _OLDEST_VERSION = (1, 5)
@@ -90,7 +90,7 @@ def _apply(catalog: Catalog, change: Change) -> None:
             lineage.record(catalog, change)
         case Rename() if old := catalog.live(change.old):
             kept = (Column(c["name"], c.get("dataTypeDisplay", "")) for c in columns.of_entity(old))
-            lineage.record(catalog, guests.as_copy(change, kept))
+            lineage.record(catalog, as_copy(change, tuple(kept)))
         case Settle(replaced_all=True):
             lineage.retire(catalog, change.output, lambda claim: claim.settled(change))
         case Remove(process_key=""):

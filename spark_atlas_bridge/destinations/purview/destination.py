@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
 from spark_atlas_bridge.delivery.destination import Finding, Request
-from spark_atlas_bridge.destinations import guests
 from spark_atlas_bridge.destinations.purview import assets, names, processes, types
 from spark_atlas_bridge.destinations.purview.assets import Draft
 from spark_atlas_bridge.destinations.purview.client import SEARCH_PAGE, Client
@@ -14,6 +13,7 @@ from spark_atlas_bridge.destinations.rehearsal import rehearsing
 from spark_atlas_bridge.errors import DeliveryError
 from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write
 from spark_atlas_bridge.model import Column, DatasetId, System
+from spark_atlas_bridge.rewriting import as_copy
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 
@@ -65,8 +65,9 @@ class Purview:
         draft.send(self._client)
 
     def _rename(self, rename: Rename) -> None:
+        """A scanner's asset cannot be renamed, so the history stays reachable through an edge."""
         if found := assets.find(self._client, self._settings, [rename.old])[rename.old]:
-            self._add([guests.as_copy(rename, map(Column, assets.column_names(found[0])))])
+            self._add([as_copy(rename, tuple(map(Column, assets.column_names(found[0]))))])
 
     def _settle(self, settles: Sequence[Settle]) -> None:
         found = assets.find(self._client, self._settings, (each.output for each in settles))

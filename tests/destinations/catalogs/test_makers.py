@@ -57,14 +57,13 @@ def test_openmetadatas_models_take_our_requests(openmetadata, version):
         for (kind, _), entity in openmetadata.fake.entities.items()
         if kind in ("table", "container", "topic")
     )
-    assert faults("check_openmetadata.py", folders, sent) == []
-
     edge = next(body["edge"] for _, path, body in sent if path == "lineage")
     wrong = [
         ("PUT", "lineage", {"edge": edge | {"lineageDetails": {"sqlText": ""}}}),
         ("POST", "services/databaseServices", {"name": "a", "serviceType": "HBase"}),
     ]
-    assert len(faults("check_openmetadata.py", folders, wrong)) == 2
+    first, second = faults("check_openmetadata.py", folders, [*sent, *wrong])
+    assert ("sqlText" in first, "HBase" in second) == (True, True)
 
 
 def test_microsofts_sdk_builds_the_same_requests(purview):
@@ -72,7 +71,6 @@ def test_microsofts_sdk_builds_the_same_requests(purview):
     purview.deliver(*everything())
     sent = [(request.method, request.target, request.json) for request in purview.server.requests]
     assert {method for method, _, _ in sent} == {"GET", "POST", "DELETE"}
-    assert faults("check_purview.py", folders, sent) == []
-
     wrong = [("POST", "/datamap/api/atlas/v2/entity/bulk", {"entities": [{"type": "x"}]})]
-    assert len(faults("check_purview.py", folders, wrong)) == 2
+    version, key = faults("check_purview.py", folders, [*sent, *wrong])
+    assert ("entity/bulk is not" in version, key) == (True, "FAULT AtlasEntity has no type")
