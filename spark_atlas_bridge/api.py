@@ -91,7 +91,7 @@ def link(
 
 
 def load(
-    *paths: _Path,
+    *paths: _Path | Sequence[_Path],
     schemas: _Path | Sequence[_Path] = (),
     variables: Mapping[str, object] | None = None,
     database: str = "default",
@@ -104,7 +104,8 @@ def load(
     from spark_atlas_bridge.capture import load as loading
 
     loaded = load_settings(settings)
-    sources, route = loading.find_sources(_listed(paths)), loading.route_of(loaded, send)
+    sources = loading.find_sources(path for each in paths for path in _listed(each))
+    route = loading.route_of(loaded, send)
     texts = {name: str(value) for name, value in (variables or {}).items()}
     options = loading.ScriptOptions(_listed(schemas), texts, database, default_fs, encoding)
     with Store.open(loaded) as store:

@@ -15,14 +15,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spark_atlas_bridge.sql import SqlError
-from spark_atlas_bridge.sql.session import Sourced
+from spark_atlas_bridge.sql.session import SOURCE, Sourced
 from spark_atlas_bridge.sql.text import split
 from spark_atlas_bridge.sql.variables import Variables
 
 _NAME = r"((?:`[^`]+`|\w+)(?:\.(?:`[^`]+`|\w+))*)"
 _USE = re.compile(rf"use\s+(?:(?:database|schema|namespace)\s+)?{_NAME}$")
 _SET = re.compile(r"set\s+([^\s=]+)\s*=\s*(.*)", re.IGNORECASE | re.DOTALL)
-_SOURCE = re.compile(r"source\s+([^\s:].*)", re.IGNORECASE)
 _CREATE = re.compile(
     r"(?:create\s+(?:or\s+replace\s+)?(?:external\s+|materialized\s+)?|replace\s+)(?:table|view)\s+"
     rf"(?:if\s+not\s+exists\s+)?{_NAME}"
@@ -123,7 +122,7 @@ def _scan(path: str, text: str, variables: Variables, database: str, sourced: So
             with suppress(SqlError):  # the reader will report it
                 code = statement.text
                 code = variables.substitute(code) if "${" in code else code
-                if source := _SOURCE.fullmatch(code):
+                if source := SOURCE.fullmatch(code):
                     file, part = sourced(source[1], files)
                     names.sourced.add(os.path.realpath(file))
                     yield from statements((*files, file), part)

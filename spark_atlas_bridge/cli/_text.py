@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
+
+import click
 
 _T = TypeVar("_T")
 
@@ -23,8 +24,7 @@ def print_lines(lines: Iterable[str]) -> None:
 def write_lines(lines: Iterable[str]) -> None:
     """Many in each write, as containers often run Python unbuffered."""
     for batch in batches(lines):
-        sys.stdout.write("\n".join([*batch, ""]))
-    sys.stdout.flush()
+        click.echo("\n".join(batch), color=True)  # there are no colours to search for and strip
 
 
 def batches(items: Iterable[_T]) -> Iterator[list[_T]]:

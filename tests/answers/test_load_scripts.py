@@ -78,7 +78,7 @@ def test_schemas_come_from_the_store_and_from_files(cli, repository, tmp_path):
     (tmp_path / "schema.ddl").write_text("CREATE TABLE raw.given (g INT)")
     script = repository("CREATE TABLE ${db}.t AS SELECT * FROM dw.known, raw.given") / "0.sql"
     schemas = str(tmp_path / "schema.ddl")
-    report = bridge.load(script, schemas=schemas, variables={"db": "m"}, store=cli.store)
+    report = bridge.load([script], schemas=schemas, variables={"db": "m"}, store=cli.store)
     assert (report.writes, report.partial) == (1, 0)
     assert cli.edges() >= {"m.t.k <- dw.known.k", "m.t.g <- raw.given.g"}
 
