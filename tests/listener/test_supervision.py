@@ -162,6 +162,18 @@ def test_a_spool_that_cannot_be_written_moves_beside_the_store(job):
     assert job.edges() == {job.COPY_EDGE}
 
 
+def test_a_spool_that_ends_with_the_pod_is_warned_of(job):
+    job.driver.run("conf = spark.sparkContext._jsc.sc().conf()")
+    job.driver.run("conf.set(key, 'true')", key="spark.kubernetes.submitInDriver")
+    try:
+        job.attach(python=job.folder / "absent", spool="")
+    finally:
+        job.driver.run("conf.remove(key)")
+    job.copy()
+    job.call("detach")
+    assert "pod's disk" in job.driver.said().warnings[-1]
+
+
 def test_the_default_spool_is_in_the_home_on_the_clusters_file_system(job, fake_atlas):
     # ViewFs is a Hadoop file system that needs no server: it mounts a local folder as /user.
     homes = job.folder / "homes"

@@ -90,6 +90,12 @@ final class SpoolWriter {
             return SpoolFolder.at(options.spool(), conf);
         }
         SpoolFolder home = SpoolFolder.inClusterHome(conf);
+        if (home == null && conf.get("spark.kubernetes.submitInDriver", "").equals("true")) {
+            console.warn(
+                    "pod",
+                    "Undelivered lineage is spooled on the driver pod's disk, and ends with it. Set "
+                            + "spark.atlas.spool to an object store or a volume.");
+        }
         return home != null ? home : besideStore();
     }
 
