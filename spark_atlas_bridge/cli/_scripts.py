@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable
 
 import click
@@ -71,8 +70,3 @@ def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:
     except LookupError:
         raise click.BadParameter("name a text encoding, such as gbk or utf-16") from None
     return name
-
-
-def collect_less_often() -> None:
-    """Keeps the collector from scanning what was imported over and over."""
-    gc.freeze()

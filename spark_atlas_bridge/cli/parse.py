@@ -10,12 +10,20 @@ from dataclasses import dataclass
 
 import click
 
-from spark_atlas_bridge.cli._scripts import PATH, collect_less_often, script_options
+from spark_atlas_bridge.capture import script_order
+from spark_atlas_bridge.cli._scripts import PATH, script_options
 from spark_atlas_bridge.cli._shared import format_option, note
 from spark_atlas_bridge.cli._tree import lineage_tree
 from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
 from spark_atlas_bridge.sql import Session, Site, Unreadable
-from spark_atlas_bridge.sql.files import STDIN, read_schemas, run_script, script_files
+from spark_atlas_bridge.sql.files import (
+    STDIN,
+    read_schemas,
+    read_script,
+    run_script,
+    script_files,
+    sourced_files,
+)
 
 # Below this much SQL, starting a process costs more than it saves.
 _BYTES_PER_PROCESS = 200_000
@@ -73,13 +81,14 @@ def command(
     """
     if not paths and sys.stdin.isatty():
         raise click.UsageError("name a SQL file or a folder, or pipe SQL in")
-    collect_less_often()
     files = list(script_files(paths or [STDIN]))
     site = Site({}, {}, default_fs)
     schema, problems = read_schemas(schemas, encoding, variables, database, site)
     if schemas and not schema:
         note("The schema defines no table or view, so all columns are taken as unknown.")
     job = _Job(schema, variables, database, site, encoding, output_format == "json")
+    if any(map(os.path.isdir, paths)):
+        files = _without_parts(files, job)
     writes = 0
     is_hidden = len(files) < _FILES_FOR_PROGRESS or sys.stdout.isatty() or not sys.stderr.isatty()
     with click.progressbar(
@@ -99,6 +108,22 @@ def command(
         sys.exit(1)
     if not writes:
         note("No statement writes a table, a view or a directory, so there is no lineage.")
+
+
+def _without_parts(files: list[str], job: _Job) -> list[str]:
+    """Alone, a file that another runs by SOURCE would lack that one's USE and SET."""
+
+    def scripts() -> Iterator[tuple[str, str]]:
+        for file in filter(os.path.isfile, files):  # a pipe can be read only once
+            if isinstance(text := read_script(file, job.encoding), str):
+                yield file, text
+
+    if not any("source" in text.lower() for _, text in scripts()):
+        return files
+    read = list(scripts())
+    turns = script_order.turns(read, job.variables, job.database, sourced_files(job.encoding))
+    parts = {file for file, _ in read} - {read[turn.script][0] for turn in turns}
+    return [file for file in files if file not in parts]
 
 
 def _results(
@@ -127,7 +152,6 @@ _worker_jobs: list[_Job] = []  # a process gets the schema once, and not with ea
 
 
 def _start_worker(job: _Job) -> None:
-    collect_less_often()
     _worker_jobs.append(job)
 
 

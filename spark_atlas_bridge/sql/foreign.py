@@ -58,7 +58,7 @@ def trace(text: str, dialect_name: str, source: Callable[[Name], Dataset]) -> Ta
     check_length(len(text))
     dialect = dialect_of(dialect_name)
     with contained():
-        resolver = Resolver(_Tables(source), _Texts(dialect))
+        resolver = Resolver(_Tables(source), _Texts(dialect), has_structs=False)
         query = _parse(text, dialect)
         return resolver.trace(query)
 

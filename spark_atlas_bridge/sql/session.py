@@ -17,7 +17,7 @@ from spark_atlas_bridge.sql.variables import Variables, require_set
 Sourced = Callable[[str, tuple[str, ...]], tuple[str, str]]
 """Given what SOURCE names and the files being read, that file's path and text. Raises SqlError."""
 
-_SOURCE = re.compile(r"source\s+([^\s:].*)", re.IGNORECASE)
+SOURCE = re.compile(r"source\s+([^\s:].*)", re.IGNORECASE)
 _STATEMENT_START = re.compile(
     r"(?:alter|create|drop)\s+(?:table|view|or|external|temp)|(?:insert|merge)\s+(?:into|overwrite)",
     re.IGNORECASE,
@@ -64,7 +64,7 @@ class Session:
         reader = Reader(self.catalog, self._variables, files[-1])
         for statement in split(text):
             try:
-                if not (source := _SOURCE.fullmatch(statement.text)):
+                if not (source := SOURCE.fullmatch(statement.text)):
                     yield from reader.read(statement)
                 elif sourced:
                     name = self._variables.substitute(source[1])

@@ -139,6 +139,11 @@ def test_queries_in_other_dialects(dialect, text, sources):
     assert all(column.name != "rownum" for column in found.indirect)
 
 
+def test_in_other_dialects_a_dotted_name_is_no_struct():
+    found = sql.read_query("SELECT nextval(shop.seq) FROM p", "mysql", in_database)
+    assert not found.columns[0].value.sources
+
+
 def test_the_result_of_a_query_expands_its_star():
     found = sql.read_query("SELECT a + 1, p.* FROM p", "mysql", in_database, ["sum", "a", "b"])
     assert [(c.name, *(s.name for s in c.value.sources)) for c in found.columns] == [

@@ -1,8 +1,10 @@
 """SOURCE, by which one file runs another."""
 
 import pytest
+from click.testing import CliRunner
 
 from spark_atlas_bridge import sql
+from spark_atlas_bridge.cli import main
 from spark_atlas_bridge.model import Lineage
 from spark_atlas_bridge.sql.files import run_script
 
@@ -52,6 +54,14 @@ def test_what_cannot_be_sourced_is_reported_and_the_rest_counts(name, cause, run
     problem, rest = run({"jobs/main.sql": f"SOURCE {name};\nDELETE FROM t"})
     assert cause in problem
     assert rest == "jobs/main.sql:2: default.t <- default.t"
+
+
+def test_in_a_folder_a_sourced_file_is_not_read_alone(run):
+    run({"jobs/main.sql": "USE dw; SOURCE a_part.sql", "jobs/a_part.sql": "DELETE FROM t"})
+    printed = CliRunner().invoke(main, ["parse", "jobs"]).stdout
+    assert [line for line in printed.splitlines() if "DELETE" in line] == [
+        "dw.t  DELETE  jobs/a_part.sql:1"
+    ]
 
 
 def test_text_alone_opens_no_file():

@@ -50,7 +50,8 @@ class Names(Protocol):
 
 
 class Resolver:
-    def __init__(self, names: Names, parser: Parser) -> None:
+    def __init__(self, names: Names, parser: Parser, has_structs: bool = True) -> None:
+        self.has_structs = has_structs  # whether `a.b` may be a field of the column a
         self.table = names.table
         self.variable = names.variable
         self.parser = parser

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.derivation import Derivation, DerivedTable
-from spark_atlas_bridge.model import ColumnId, Dataset, DatasetId, Kind
+from spark_atlas_bridge.model import Column, ColumnId, Dataset, DatasetId, Kind
 from spark_atlas_bridge.sql import types
 
 # Worked out only for the columns that are written in the end.
@@ -135,34 +135,18 @@ def merged(name: str, fields: Sequence[Field]) -> Field:
 
 
 def stored(dataset: Dataset) -> Relation:
-    return _stored(_Identity(dataset))
-
-
-class _Identity:
-    """Hashing a dataset by its value would visit all its columns."""
-
-    __slots__ = ("dataset",)
-
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
-
-    def __hash__(self) -> int:
-        return id(self.dataset)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and other.dataset is self.dataset
+    return _stored(dataset.id, dataset.columns)
 
 
 @lru_cache(maxsize=256)
-def _stored(key: _Identity) -> Relation:
-    dataset = key.dataset
+def _stored(dataset: DatasetId, columns: tuple[Column, ...]) -> Relation:
     entries: list[Entry] = []
-    for column in dataset.columns:
+    for column in columns:
         name = column.name.lower()
-        value = derivation.read(ColumnId(dataset.id, name))
+        value = derivation.read(ColumnId(dataset, name))
         entries.append(Field(name, value, column.type or types.UNKNOWN, name))
-    unknown = Unlisted(f"the columns of {dataset.id} are not known; give its schema", dataset.id)
-    return Relation(entries or [unknown], frozenset((dataset.id,)))
+    unknown = Unlisted(f"the columns of {dataset} are not known; give its schema", dataset)
+    return Relation(entries or [unknown], frozenset((dataset,)))
 
 
 class Usage:

@@ -81,6 +81,11 @@ class Rows:
         candidates = (c for source in self.sources for c in source.candidates(name))
         return self.listed(name) or _sole(list(candidates))
 
+    def qualifies(self, parts: Name) -> bool:
+        """Whether the name starts with that of one of the tables."""
+        starts = [parts[:length] for length in range(1, min(len(parts), _LONGEST_QUALIFIER))]
+        return any(each.answers_to(start) for each in self.sources for start in starts)
+
     def qualified(self, parts: Name) -> tuple[Field, Name] | None:
         """The column that the longest qualifier finds, and the struct fields that are left."""
         for length in range(min(len(parts) - 1, _LONGEST_QUALIFIER), 0, -1):
@@ -192,13 +197,16 @@ class Scope:
             return self.parameters[name], path
         candidates: list[tuple[Source | None, Field]] = []
         scope: Scope | None = self
+        may_be_unlisted = name not in _WITHOUT_SOURCE and (not path or self.resolver.has_structs)
         while scope:
             if path and (found := scope.rows.qualified(parts)):
                 return found
+            if path and scope.rows.qualifies(parts):
+                may_be_unlisted = False  # a stale schema is likelier than a struct of that name
             field = scope.outputs.get(name) or _listed(scope.rows.sources, name)
             if field and not candidates:
                 return field, path
-            if not field and name not in _WITHOUT_SOURCE:
+            if not field and may_be_unlisted:
                 candidates += [c for each in scope.rows.sources for c in each.candidates(name)]
             if field := field or scope.aliases.get(name):
                 candidates.append((None, field))

@@ -257,6 +257,9 @@ _RULES: dict[str, _Rule] = {
     "from_csv from_json from_xml": _parsed,
     "json_object_keys regexp_extract_all split": _fixed("array<string>"),
     "sentences": _fixed("array<array<string>>"),
+    "approx_percentile percentile percentile_approx": lambda arguments, scope: types.roughly(
+        _first(arguments[1:], scope)
+    ),
     "sequence": _fixed("array<?>"),
     "histogram_numeric": _fixed("array<struct<x:?,y:double>>"),
     "str_to_map": _fixed("map<string,string>"),

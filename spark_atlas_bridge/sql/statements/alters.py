@@ -112,15 +112,18 @@ def _rename(name: Name, cursor: Cursor, context: Context) -> Iterator[Outcome]:
 
 def _altered_columns(cursor: Cursor, table: Dataset) -> list[Column] | None:
     """None for the many forms of ALTER TABLE that leave the columns alone."""
-    last = [] if keeps_column_order(table) else [each for each in table.columns if each.partition]
-    columns = [column for column in table.columns if column not in last]
+    columns, in_order = list(table.columns), keeps_column_order(table)
     if cursor.accept("ADD COLUMNS", "ADD COLUMN"):
         cursor.accept("IF NOT EXISTS")
         for entry in _list(cursor).entries():
             name = entry.name()
-            _change(columns, name, Column(name[0].lower(), read_type(entry)), entry)
+            added = Column(name[0].lower(), read_type(entry))
+            if added.name not in [column.name.lower() for column in columns]:
+                columns.append(added)
+            _change(columns, name, added, entry)
     elif cursor.accept("REPLACE COLUMNS"):
-        columns = read_columns(cursor.group())
+        kept = [] if in_order else [column for column in columns if column.partition]
+        columns = read_columns(cursor.group()) + kept
     elif cursor.accept("DROP COLUMNS", "DROP COLUMN"):
         cursor.accept("IF EXISTS")
         for name in _list(cursor).separated(Cursor.name):
@@ -138,8 +141,7 @@ def _altered_columns(cursor: Cursor, table: Dataset) -> list[Column] | None:
             _change(columns, name, Column(new_name.lower(), type_), entry)
     else:
         return None
-    # Hive's form of CHANGE may name a partition column, which stays as it is.
-    return [c for c in columns if c.name not in {each.name for each in last}] + last
+    return columns if in_order else sorted(columns, key=lambda column: column.partition)
 
 
 def _list(cursor: Cursor) -> Cursor:
@@ -147,21 +149,20 @@ def _list(cursor: Cursor) -> Cursor:
 
 
 def _change(columns: list[Column], name: Name, new: Column | None, rest: Cursor) -> None:
-    """Adds, alters or drops a column. `rest` may say FIRST or AFTER another."""
+    """Alters or drops a column. `rest` may say FIRST or AFTER another."""
     names = [column.name.lower() for column in columns]
-    place = len(columns)
-    if name[0].lower() in names:
-        place = names.index(name[0].lower())
-        old = columns.pop(place)
-        del names[place]
-        if len(name) > 1:  # a struct's field, which leaves the struct's own type in doubt
-            columns.insert(place, old._replace(type=types.UNKNOWN))
-            return
-        new = new and old._replace(name=new.name, type=new.type or old.type)
+    if name[0].lower() not in names:
+        return  # the schema may be from after this very statement ran
+    place = names.index(name[0].lower())
+    if len(name) > 1:  # a struct's field, which leaves the struct's own type in doubt
+        columns[place] = columns[place]._replace(type=types.UNKNOWN)
+        return
+    old = columns.pop(place)
+    del names[place]
     if new:
         rest.until("FIRST", "AFTER", ",")
         if rest.accept("FIRST"):
             place = 0
         elif rest.accept("AFTER") and (after := rest.identifier().lower()) in names:
             place = names.index(after) + 1
-        columns.insert(place, new)
+        columns.insert(place, old._replace(name=new.name, type=new.type or old.type))

@@ -9,7 +9,7 @@ from spark_atlas_bridge.model import Column
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_column
 from spark_atlas_bridge.sql.syntax.token_types import T
-from spark_atlas_bridge.sql.syntax.tokens import NAMES, STRINGS, group_at, word_at
+from spark_atlas_bridge.sql.syntax.tokens import NAMES, STRINGS, group_at, split_at, word_at
 
 _CONSTRAINTS = ("PRIMARY KEY", "FOREIGN KEY")
 _DELIMITERS = (
@@ -75,7 +75,8 @@ def _partitions(cursor: Cursor, clauses: Clauses) -> None:
     for entry in cursor.group().entries():
         transform = group_at(entry.items, entry.index + 1)  # days(ts), bucket(8, id)
         if transform:
-            names = [item.text for item in transform.items if item.token_type in NAMES]
+            firsts = [argument[0] for argument in split_at(transform.items) if argument]
+            names = [item.text for item in firsts if item.token_type in NAMES]  # of s.ts, s
             clauses.partitions += [Column(name.lower()) for name in names]
         else:
             clauses.partitions.append(read_column(entry))

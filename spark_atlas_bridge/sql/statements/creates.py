@@ -136,7 +136,8 @@ def _empty_table(
     if like:
         source = context.catalog.table(like)
         if source.usage.datasets and not source.usage.parts:
-            table = replace(table, columns=source.usage.datasets[0].columns)
+            model = source.usage.datasets[0]
+            table = replace(table, columns=model.columns, provider=table.provider or model.provider)
             context.resolver.usage.parts.append(source.usage)
         else:
             table = result.made_from(source.relation, table)[0]
