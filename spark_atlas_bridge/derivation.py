@@ -64,7 +64,7 @@ FUNCTION_KINDS = {name: kind for kind, names in _FUNCTIONS.items() for name in n
 
 
 def read(column: ColumnId) -> Derivation:
-    return Derivation(frozenset((column,)), Kind.COPY)
+    return Derivation(frozenset((column,)), _COPY)
 
 
 def unknown(reason: str) -> Derivation:

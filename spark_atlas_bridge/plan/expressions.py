@@ -59,6 +59,8 @@ def unknown(reason: str) -> Value:
 
 
 def either(branches: Sequence[Value]) -> Value:
+    if len(branches) == 1 and not branches[0].grouped:
+        return branches[0]
     shown = next((each for each in branches if each.derivation.sources), branches[0])
     return Value(derivation.either([each.derivation for each in branches]), shown.text)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from spark_atlas_bridge.model import Column
@@ -28,7 +29,7 @@ class Node:
 
     @property
     def children(self) -> list[Node]:
-        return self.nodes("children")
+        return self.fields.get("children") or []
 
     def node(self, *path: str) -> Node:
         """Follows fields from node to node. Returns `MISSING`, which is false, at a dead end."""
@@ -60,15 +61,16 @@ class Node:
 
     def columns(self, field: str = "columns") -> list[Column]:
         """A metadata column has no name, nor has an intermediate one in the spool."""
-        return [
-            Column(each[0] or "", each[1], comment="".join(filter(None, each[2:])))
-            if each
-            else Column("")
-            for each in self.fields.get(field) or ()
-        ]
+        return [_column(*each) if each else _NAMELESS for each in self.fields.get(field) or ()]
 
 
 MISSING = Node({})
+_NAMELESS = Column("")
+
+
+@lru_cache(maxsize=8192)  # a job's statements name the same columns over and over
+def _column(name: str | None, type_: str, comment: str | None = None) -> Column:
+    return Column(name or "", type_, comment=comment or "")
 
 
 def link(plan: Mapping[str, Any]) -> list[Node]:
@@ -100,8 +102,8 @@ def bottom_up(
         node, ready = stack.pop()
         if node in done:
             continue
-        if ready:
-            yield node
-        else:
+        if not ready and (waiting := [(each, False) for each in below(node) if each not in done]):
             stack.append((node, True))
-            stack += [(each, False) for each in below(node)][::-1]
+            stack += reversed(waiting)
+        else:
+            yield node

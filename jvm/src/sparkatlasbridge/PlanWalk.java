@@ -12,6 +12,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /**
  * Copies a plan into a flat list of nodes, breadth first, each shared object once.
@@ -48,6 +49,8 @@ final class PlanWalk {
     private static final List<String> EXPRESSION_FIELDS = Arrays.asList("plan", "e", "targetColNameParts");
     private static final List<String> CATALOG_OPTIONS = Arrays.asList("type", "uri", "catalog-impl", "url");
     private static final Set<String> PARTITION_SPECS = Secrets.words("staticPartitions partition");
+    private static final Pattern CAST_FUNCTION = Pattern.compile(
+            "(?i)(boolean|tinyint|smallint|int|bigint|float|double|decimal|date|time|timestamp|binary|string)\\s*\\(");
     private static final int MAX_LITERALS = 100;
     private static final String GROUPING_ID = "spark_grouping_id";
     private static final Map<String, Object> COLUMN = Collections.singletonMap("_", "Attribute");
@@ -243,6 +246,13 @@ final class PlanWalk {
         if (value == null || --budget <= 0) {
             return null;
         }
+        Integer known = positions.get(value);
+        if (known != null) {
+            return known;
+        }
+        if (value instanceof Collection || value instanceof Object[]) {
+            return values(field, Reflect.list(value));
+        }
         if (Reflect.is(value, "TreeNode")) {
             return treeNode(value);
         }
@@ -264,7 +274,7 @@ final class PlanWalk {
         if (SKIPPED_TYPES.stream().anyMatch(type -> Reflect.is(value, type))) {
             return null;
         }
-        if (value instanceof Collection || value instanceof Object[] || Reflect.is(value, "scala.collection.Iterable")) {
+        if (Reflect.is(value, "scala.collection.Iterable")) {
             return values(field, Reflect.list(value));
         }
         if (Reflect.is(value, "scala.Tuple2")) {
@@ -295,7 +305,9 @@ final class PlanWalk {
             return null;
         }
         if (Reflect.is(node, "AttributeReference")) {
-            return column(node);
+            Integer column = column(node);
+            positions.put(node, column); // each of a chain of projections holds this same object
+            return column;
         }
         return Reflect.is(node, "Literal") ? positions.computeIfAbsent(LITERAL, key -> add(null, LITERAL)) : position(node);
     }
@@ -327,7 +339,12 @@ final class PlanWalk {
                 }
             }
         }
-        return false;
+        // Functions such as string(x) make a cast without that tag; the text that it came from shows them.
+        Object origin = Reflect.get(cast, "origin");
+        String text = Reflect.text(origin, "sqlText");
+        Object start = Reflect.get(origin, "startIndex");
+        return start instanceof Integer && (Integer) start < text.length()
+                && CAST_FUNCTION.matcher(text).region((Integer) start, text.length()).lookingAt();
     }
 
     /** Which partition columns were given a value, and never the values. */
