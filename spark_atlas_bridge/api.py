@@ -22,7 +22,7 @@ from spark_atlas_bridge.settings import load as load_settings
 from spark_atlas_bridge.store import Store
 
 if TYPE_CHECKING:  # these are slow to import, so only the functions that need them do
-    from spark_atlas_bridge.capture.backfill import Report
+    from spark_atlas_bridge.backfill.intake import Report
     from spark_atlas_bridge.delivery.destination import Finding
     from spark_atlas_bridge.viewer import Page
 
@@ -101,7 +101,7 @@ def load(
     **settings: object,
 ) -> Report:
     """Puts the lineage of SQL scripts and event logs into the store. `schemas` are files of DDL."""
-    from spark_atlas_bridge.capture import load as loading
+    from spark_atlas_bridge.backfill import load as loading
 
     loaded = load_settings(settings)
     sources = loading.find_sources(path for each in paths for path in _listed(each))

@@ -3,7 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.atlas_fixtures", "tests.support.kafka", "tests.support.mariadb"]
+pytest_plugins = [
+    "tests.support.atlas_fixtures",
+    "tests.support.commands",
+    "tests.support.kafka",
+    "tests.support.mariadb",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

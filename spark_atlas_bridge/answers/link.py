@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from spark_atlas_bridge import naming
 from spark_atlas_bridge.answers import names
-from spark_atlas_bridge.capture.stated import deferring_to_known
+from spark_atlas_bridge.backfill.stated import deferring_to_known
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.events import Run, Skip, Write
 from spark_atlas_bridge.model import ColumnId, ColumnLineage, Dataset, Kind, Lineage, Operation

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from spark_atlas_bridge.capture.backfill import Report
-from spark_atlas_bridge.capture.load import ScriptOptions, find_sources, load, route_of
+from spark_atlas_bridge.backfill.intake import Report
+from spark_atlas_bridge.backfill.load import ScriptOptions, find_sources, load, route_of
 from spark_atlas_bridge.cli._scripts import script_options
 from spark_atlas_bridge.cli._sending import send
 from spark_atlas_bridge.cli._shared import (

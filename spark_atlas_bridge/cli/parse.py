@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import click
 
-from spark_atlas_bridge.capture import script_order
+from spark_atlas_bridge.backfill import script_order
 from spark_atlas_bridge.cli._scripts import PATH, script_options
 from spark_atlas_bridge.cli._shared import format_option, note
 from spark_atlas_bridge.cli._tree import lineage_tree

@@ -7,7 +7,7 @@ import pytest
 import zstandard
 
 import spark_atlas_bridge as bridge
-from spark_atlas_bridge.capture import event_log, log_files
+from spark_atlas_bridge.backfill import event_log, log_files
 from tests.support.spark import Spark
 
 ROOT = Path(__file__).parents[2]

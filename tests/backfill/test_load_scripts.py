@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import spark_atlas_bridge as bridge
-from spark_atlas_bridge.capture.script_order import turns
+from spark_atlas_bridge.backfill.script_order import turns
 from spark_atlas_bridge.sql.files import sourced_files
 from tests.support.values import run, write
 from tests.support.warehouse import stored

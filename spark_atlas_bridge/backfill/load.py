@@ -10,11 +10,11 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
-from spark_atlas_bridge.capture import log_files, script_order
-from spark_atlas_bridge.capture.backfill import Backfill, Report
-from spark_atlas_bridge.capture.event_log import EventLog
-from spark_atlas_bridge.capture.log_files import LogFiles
-from spark_atlas_bridge.capture.log_replay import LogReplay
+from spark_atlas_bridge.backfill import log_files, script_order
+from spark_atlas_bridge.backfill.event_log import EventLog
+from spark_atlas_bridge.backfill.intake import Backfill, Report
+from spark_atlas_bridge.backfill.log_files import LogFiles
+from spark_atlas_bridge.backfill.log_replay import LogReplay
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.events import Run, Target
 from spark_atlas_bridge.model import Dataset, DatasetId

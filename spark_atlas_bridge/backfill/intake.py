@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from spark_atlas_bridge import rewriting
+from spark_atlas_bridge.backfill.stated import deferring_to_known
 from spark_atlas_bridge.capture.staging import Staging
-from spark_atlas_bridge.capture.stated import deferring_to_known
 from spark_atlas_bridge.events import Describe, Drop, Rename, Run, Skip, Write
 from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
 from spark_atlas_bridge.routing import Route

@@ -1,3 +1,5 @@
+"""The `cli` fixture."""
+
 import json
 
 import pytest

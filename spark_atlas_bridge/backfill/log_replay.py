@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable
 
 from spark_atlas_bridge import naming
-from spark_atlas_bridge.capture.backfill import Backfill
-from spark_atlas_bridge.capture.event_log import (
+from spark_atlas_bridge.backfill.event_log import (
     UNKNOWN_DATABASE,
     Closed,
     EventLog,
@@ -15,7 +14,8 @@ from spark_atlas_bridge.capture.event_log import (
     Statement,
     Use,
 )
-from spark_atlas_bridge.capture.log_files import LogFiles
+from spark_atlas_bridge.backfill.intake import Backfill
+from spark_atlas_bridge.backfill.log_files import LogFiles
 from spark_atlas_bridge.events import Run, Skip
 from spark_atlas_bridge.model import Lineage, Operation
 from spark_atlas_bridge.settings import PREFIX, Settings
