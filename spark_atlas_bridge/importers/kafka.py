@@ -107,7 +107,10 @@ class _Kafka:
                     f"{self._where} hung up. Check that the port is a broker's, and whether it "
                     "wants TLS (--source-tls), a login (kafka://user@host) or --source-cert-file."
                 )
-        return f"{self._where} cannot be reached. Check the hosts, the ports and the firewall."
+        return (
+            f"{self._where} cannot be reached. Check the hosts, the ports, the firewall and the "
+            "brokers' advertised.listeners."
+        )
 
 
 def client_properties(address: Address, source: Source) -> dict[str, Any]:

@@ -33,10 +33,12 @@ _TYPES = {
     "VIEW": TableType.VIEW,
 }
 _MARIADB_WITH_SQL_DEFAULTS = (10, 2, 7)
-# A site's own defaults for these would cut listings short, or change what our statements mean.
+# A site's own defaults would cut listings short, or change what our statements mean. MariaDB, which
+# alone reads the last line, would load each table's optimizer statistics to list its indexes.
 _SETTINGS = (
     "SET SESSION sql_mode = '', sql_select_limit = 18446744073709551615, sql_big_selects = 1,"
     " group_concat_max_len = @@max_allowed_packet"
+    " /*M! , use_stat_tables = 'NEVER' */"
 )
 _PACKS = 64  # each must fit into max_allowed_packet
 _LITERAL = "?"
@@ -58,7 +60,7 @@ def connect(source: Source) -> Iterator[Catalog]:
 
 
 class _MySql(Relational):
-    """Columns take the server as long as all else, so a second session reads them meanwhile."""
+    """Columns take the server longer than all else, so a second session reads them meanwhile."""
 
     kind = "mysql"
 
