@@ -41,3 +41,7 @@ class Refused(DeliveryError):
 
 class Denied(DeliveryError):
     """The login, a certificate or the address is wrong: stop, as retries can lock an account."""
+
+
+class LoginLapsed(Denied):
+    """A new ticket or a rotated file may mend it, and a retry repeats no login that was refused."""

@@ -13,7 +13,14 @@ import requests
 from requests.adapters import HTTPAdapter
 
 from spark_atlas_bridge.delivery.logins import Login
-from spark_atlas_bridge.errors import Denied, Faltered, Unavailable, Unreachable, UsageError
+from spark_atlas_bridge.errors import (
+    Denied,
+    Faltered,
+    LoginLapsed,
+    Unavailable,
+    Unreachable,
+    UsageError,
+)
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 _CONNECT_TIMEOUT = 2.0
@@ -66,6 +73,7 @@ class HttpClient:
         self._name = name
         self._settings = settings
         self._login = login
+        self._refusals: dict[object, str] = {}  # the last Authorization that was refused, and why
         self._session = _Session()
         self._session.mount("https://", _Trust(settings.ca_file))
         # Atlas applies its CSRF check to agents that look like a browser.
@@ -86,7 +94,9 @@ class HttpClient:
             reply = self._send(where, method, url, arguments)
         status = reply.status_code
         if status == 401:
-            raise Denied(f"{where} did not accept the login. {self._login.advice}")
+            refusal = f"{where} did not accept the login. {self._login.advice}"
+            self._refusals = {reply.request.headers.get("Authorization"): refusal}
+            raise LoginLapsed(refusal)
         if status == 403:
             raise Denied(f"{where} denied permission: {reason(reply)}. Ask its administrator.")
         if status in _BUSY:
@@ -98,6 +108,11 @@ class HttpClient:
             raise Faltered(f"{where} failed: {reason(reply)}.")
         return reply
 
+    def _log_in(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        if refusal := self._refusals.get(self._login(request).headers.get("Authorization")):
+            raise LoginLapsed(refusal)
+        return request
+
     def _send(
         self, where: str, method: str, url: str, arguments: dict[str, Any]
     ) -> requests.Response:
@@ -106,7 +121,7 @@ class HttpClient:
             return self._session.request(
                 method,
                 url,
-                auth=self._login,
+                auth=self._log_in,
                 cert=(settings.cert_file, settings.key_file)
                 if settings.key_file
                 else settings.cert_file or None,
@@ -126,7 +141,7 @@ class HttpClient:
         except requests.RequestException as error:
             raise Unavailable(f"{where} sent a broken reply ({type(error).__name__}).") from None
         except (OSError, UsageError) as error:  # a certificate's or a secret's file
-            raise Denied(f"{where} cannot be used. {error}") from None
+            raise LoginLapsed(f"{where} cannot be used. {error}") from None
 
 
 def reason(reply: requests.Response) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from requests import PreparedRequest
 from requests.auth import AuthBase
 
-from spark_atlas_bridge.errors import Denied
+from spark_atlas_bridge.errors import Denied, LoginLapsed
 from spark_atlas_bridge.settings import PREFIX, Settings, secret
 
 
@@ -43,7 +43,7 @@ class Password(Login):
 
     def authorization(self, url: str) -> str:
         if not (password := self._password()):
-            raise Denied(f"{PREFIX}user has no password. Set {PREFIX}passwordFile.")
+            raise LoginLapsed(f"{PREFIX}user has no password. Set {PREFIX}passwordFile.")
         return f"Basic {b64encode(f'{self._user}:{password}'.encode()).decode()}"
 
 
@@ -55,7 +55,7 @@ class Bearer(Login):
     def authorization(self, url: str) -> str:
         token = self._token().strip()
         if not re.fullmatch("[!-~]+", token):
-            raise Denied(f"The token is missing, or is not one word of ASCII. {self.advice}")
+            raise LoginLapsed(f"The token is missing, or is not one word of ASCII. {self.advice}")
         return f"Bearer {token}"
 
 
@@ -77,7 +77,7 @@ class Kerberos(Login):
         try:
             token = gssapi.SecurityContext(name=service, mech=spnego, usage="initiate").step()
         except gssapi.raw.misc.GSSError as error:
-            raise Denied(f"No Kerberos ticket for {service}: {error}. Run kinit.") from None
+            raise LoginLapsed(f"No Kerberos ticket for {service}: {error}. Run kinit.") from None
         return f"Negotiate {b64encode(token or b'').decode()}"
 
 

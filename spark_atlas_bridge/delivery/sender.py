@@ -15,6 +15,7 @@ from spark_atlas_bridge.errors import (
     BridgeError,
     Denied,
     Faltered,
+    LoginLapsed,
     Refused,
     StoreError,
     Unavailable,
@@ -37,7 +38,7 @@ _LINGER_PER_CHANGE = 0.5  # so that a slow job's writes do not wait
 _DOUBT_LASTS = 300.0
 _TRIES_BEFORE_DOUBT = 5
 _FAILURES_BEFORE_WARNING = 6
-_PATIENCE_WHEN_UNREACHABLE = 1.0
+_PATIENCE_SHUT_OUT = 1.0
 _KEPT = "The lineage is kept: `spark-atlas-bridge flush` delivers it."
 
 
@@ -84,10 +85,8 @@ class Sender:
 
     def is_hopeless(self, waited: float, left: float) -> bool:
         """Whether waiting `left` seconds more can deliver nothing."""
-        unreachable = isinstance(self.error, Unreachable) and waited > _PATIENCE_WHEN_UNREACHABLE
-        return (
-            unreachable or not self._thread.is_alive() or self._not_before > time.monotonic() + left
-        )
+        shut_out = isinstance(self.error, Unreachable | LoginLapsed) and waited > _PATIENCE_SHUT_OUT
+        return shut_out or not self._thread.is_alive() or self._not_before > time.monotonic() + left
 
     def warn_undelivered(self) -> None:
         cause = self.error or f"Delivery to {self.target} did not finish in time."
@@ -122,6 +121,9 @@ class Sender:
                 pause = self._step(store)
             except (Unavailable, StoreError) as error:
                 pause = self._back_off(error)
+            except LoginLapsed as error:  # a server or a stream outlives its tickets and tokens
+                self.error, pause = error, _LONGEST_DELAY
+                self.warn_undelivered()
             self._progress.set()
             if pause is None:
                 self._woken.wait(_IDLE_POLL)

@@ -8,7 +8,14 @@ import trustme
 
 from spark_atlas_bridge.delivery.http import HttpClient
 from spark_atlas_bridge.delivery.logins import atlas_login
-from spark_atlas_bridge.errors import DeliveryError, Denied, Faltered, Unavailable, Unreachable
+from spark_atlas_bridge.errors import (
+    DeliveryError,
+    Denied,
+    Faltered,
+    LoginLapsed,
+    Unavailable,
+    Unreachable,
+)
 from spark_atlas_bridge.settings import load
 from tests.support.fake_http import CUT, HANG, RESET, FakeServer, Reply
 from tests.support.loopback import closed_port
@@ -26,7 +33,7 @@ def echo_login(request):
 
 @pytest.mark.parametrize(
     ("status", "error"),
-    [(401, Denied), (403, Denied), (302, Unavailable), (429, Unavailable), (500, Faltered)],
+    [(401, LoginLapsed), (403, Denied), (302, Unavailable), (429, Unavailable), (500, Faltered)],
 )
 def test_replies_are_sorted_after_one_request(status, error):
     reply = Reply(status, b"<html>no</html>", {"Location": "/elsewhere"})

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from spark_atlas_bridge.capture.pipeline import Pipeline
 from spark_atlas_bridge.delivery import sender as sender_module
 from spark_atlas_bridge.delivery.sender import Sender, drain
 from spark_atlas_bridge.errors import (
@@ -18,6 +19,8 @@ from spark_atlas_bridge.events import Settle, Target, subject
 from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.outbox import Outbox
+from tests.support.atlas_server import PASSWORD
+from tests.support.spark import wait_for
 from tests.support.values import dataset, run, write
 
 TARGET = Target("atlas", "http://127.0.0.1:1", "primary")
@@ -166,3 +169,17 @@ def test_a_wrong_password_is_not_retried_when_the_disk_is_full(store, monkeypatc
     destination = Scripted(lambda *_: Denied("wrong password"))
     assert not send(store, destination, timeout=2)
     assert destination.calls == 1
+
+
+def test_a_refused_password_is_sent_once_and_a_new_one_is_picked_up(tmp_path, fake_atlas, caplog):
+    file = tmp_path / "password"
+    file.write_text("expired")
+    settings = fake_atlas.settings(password="", passwordFile=file, store=tmp_path / "store.db")
+    pipeline = Pipeline(settings, "app")
+    pipeline.accept([write("d.t", {"x": "s.t.x"})])
+    assert [pipeline.flush(30), pipeline.flush(30)] == [False, False]
+    assert (len(fake_atlas.requests), len(caplog.records)) == (1, 1)
+    file.write_text(PASSWORD)
+    pipeline.flush(30)
+    wait_for(lambda: pipeline.summary().delivered)
+    assert pipeline.close(30).pending == 0
