@@ -102,18 +102,15 @@ def test_login_certificate_and_topic_each_have_their_message(kafka, tmp_path):
 
 
 @pytest.mark.servers
-def test_an_empty_atlas_consumes_the_same_graph_as_rest_gives(kafka, real_atlas_url, monkeypatch):
+def test_an_empty_atlas_consumes_the_same_graph_as_rest_gives(kafka, real_atlas, monkeypatch):
     wide = write("dw.wide", {f"c{n}": f"dw.t.x ods.a.c{n}" for n in range(40)})
     ends = (naming.kafka_topic("Clicks"), naming.path("s3a://b/x/y"))
     load = Write(run(), Lineage(Operation.INSERT, dataset("ods.a"), ends))
     changes = [load, *SMALL, replace(wide, rows=3)]
     kafka.create_topics("ATLAS_HOOK")
-    with (
-        atlas_server.started(kafka=kafka.address) as (url, _),
-        proxied(url) as by_rest,
-        proxied(url) as by_kafka,
-    ):
-        rest.connect(by_rest.settings()).deliver(changes)
+    by_rest = real_atlas
+    rest.connect(by_rest.settings()).deliver(changes)
+    with atlas_server.started(kafka=kafka.address) as (url, server), proxied(url) as by_kafka:
         hive_hook.create_table(by_kafka, "dw.t", ["x", "kept"], description="Gold", owner="ana")
         # The three changes then go whole, compressed and split.
         monkeypatch.setattr(notifications, "_LONGEST_RECORD", 3_000)
@@ -122,7 +119,7 @@ def test_an_empty_atlas_consumes_the_same_graph_as_rest_gives(kafka, real_atlas_
             destination.deliver(batch)
         deadline = time.monotonic() + 180
         while not by_kafka.get("dw.last") and time.monotonic() < deadline:
-            time.sleep(0.5)
+            time.sleep(0.1)
 
         assert len(by_kafka.column_edges("dw.wide")) == 80
         assert by_kafka.column_edges("dw.t", "dw.wide") == by_rest.column_edges("dw.t", "dw.wide")
@@ -140,3 +137,4 @@ def test_an_empty_atlas_consumes_the_same_graph_as_rest_gives(kafka, real_atlas_
         by_kafka.requests.clear()
         rest.connect(by_kafka.settings()).deliver(changes)
         assert by_kafka.mutated("CREATE") == []
+        server.kill()  # an orderly stop waits for its consumer
