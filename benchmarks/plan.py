@@ -18,6 +18,7 @@ from tests.support.recording import Job, run_jobs
 TARGET_MILLISECONDS = 200
 MOST_GROWTH = 2  # of the time per byte of plan, from a tenth of the size to all of it
 REPEATS = 3
+PLAIN_JVM = {"spark.driver.extraJavaOptions": ""}  # without what speeds up the tests
 
 SHAPES = {
     "columns": (2000, 'd = d.selectExpr(*[f"x + {{i}} AS c{{i}}" for i in range({size})])'),
@@ -76,7 +77,7 @@ def report(name, full, recorded):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        recorded = run_jobs(folder, jobs())
+        recorded = run_jobs(folder, jobs(), PLAIN_JVM)
     gc.freeze()  # a worker holds one record, so it never pays to scan all of these
     met = [report(name, full, recorded) for name, (full, _) in SHAPES.items()]
     return 0 if all(met) else 1

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.plan import live
+from tests.plan import analyzed, live
 from tests.support.recording import run_jobs
 
 
@@ -11,5 +11,10 @@ def live_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def recorded(live_folder):
-    """Every `spark` test of the plan reader shares this one JVM."""
+    """The tests that need a Hive metastore share this one JVM."""
     return run_jobs(live_folder, live.jobs(), hive=True)
+
+
+@pytest.fixture(scope="session")
+def without_hive(tmp_path_factory):
+    return analyzed.run(tmp_path_factory.mktemp("analyzed"))

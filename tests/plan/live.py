@@ -7,6 +7,7 @@ from pathlib import Path
 
 from spark_atlas_bridge import sql
 from tests.plan.jobs import JOBS
+from tests.support import sql_cases
 from tests.support.recording import Job
 from tests.support.recording.cases import lineage_lines, load_cases, statements, writes
 from tests.support.spark import spark_version
@@ -15,6 +16,10 @@ HERE = Path(__file__).parent
 CORPUS = HERE.parent / "fixtures/corpus"
 SCHEMA = (CORPUS / "etl.sql").read_text(encoding="utf-8")
 DATAFRAMES = load_cases(HERE / "dataframes.txt")
+SQL_CASES = [case for case in sql_cases.load_cases() if case.live]
+# Hive's own clauses, and its partitioned tables as targets.
+_NEEDS_HIVE = re.compile(r"STORED AS|ROW FORMAT|dw\.(?:shop_daily|traffic)")
+HIVE_CASES = [case for case in SQL_CASES if _NEEDS_HIVE.search(case.sql)]
 
 # Spark lets a statement overwrite a table that it reads only through Hive's own code, which
 # fails on the partition that earlier jobs left without a folder.
@@ -22,6 +27,11 @@ _HIVE_WRITES = [
     "SET spark.sql.hive.convertMetastoreOrc = false",
     "ALTER TABLE dw.shop_daily DROP IF EXISTS PARTITION (dt = '2024-05-01')",
 ]
+_WRITE = re.compile(
+    r"^(?:CREATE TABLE (\S+)(?: USING \w+)? AS"
+    r"|INSERT (?:INTO|OVERWRITE) (?:TABLE )?\S+(?: PARTITION \(.*?\))?(?: \(\w+(?:, \w+)+\))?)\s",
+    re.MULTILINE,
+)
 _REDEFINES = re.compile(r"(?i)\b(?:alter|drop|replace)\s+(?:table|view)\b")
 _DEFINITION = re.compile(r"CREATE (TABLE|VIEW) (\w+\.(\w+))")
 # How Spark turns down what its version, or a table without a lakehouse format, cannot do.
@@ -32,10 +42,29 @@ def corpus(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def script_job(name, script):
+def as_views(scripts, but_one_in):
+    """Spark analyzes a view as it does any write, but does not run it."""
+
+    def as_view(number, script):
+        return _WRITE.sub(lambda m: f"CREATE VIEW {m[1] or f'dw.view{number}'} AS ", script, 1)
+
+    return {
+        name: as_view(number, script) if number % but_one_in else script
+        for number, (name, script) in enumerate(scripts.items())
+    }
+
+
+def corpus_scripts():
+    """A plain CREATE TABLE ... AS is there for its query."""
+    scripts = {case["id"]: case["sql"] for case in corpus(CORPUS / "etl.jsonl")}
+    plain = {name: s for name, s in scripts.items() if re.match(r"CREATE TABLE \S+ AS\s", s)}
+    return scripts | as_views(plain, but_one_in=5)
+
+
+def script_job(name, script, schema=SCHEMA):
     """In a session of its own, after which the schema is as it was."""
     undo = []
-    for definition in statements(SCHEMA) if _REDEFINES.search(script) else ():
+    for definition in statements(schema) if _REDEFINES.search(script) else ():
         if (found := _DEFINITION.match(definition)) and re.search(rf"(?i)\b{found[3]}\b", script):
             undo += [f"DROP {found[1]} IF EXISTS {found[2]}", definition]
     settings = _HIVE_WRITES if "self-overwrite" in name else []
@@ -44,7 +73,8 @@ def script_job(name, script):
 
 
 def jobs():
-    scripts = [script_job(case["id"], case["sql"]) for case in corpus(CORPUS / "etl.jsonl")]
+    scripts = [script_job(name, script) for name, script in corpus_scripts().items()]
+    scripts += [script_job(case.id, case.sql) for case in HIVE_CASES]
     frames = [case.job for case in DATAFRAMES if case.since <= spark_version()]
     return [Job("schema", statements(SCHEMA)), *scripts, *frames, *JOBS]
 

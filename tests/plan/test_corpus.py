@@ -8,6 +8,7 @@ from tests.support.spark import spark_version
 pytestmark = pytest.mark.spark
 
 CASES = live.corpus(live.CORPUS / "etl.jsonl")
+SCRIPTS = live.corpus_scripts()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
@@ -17,7 +18,7 @@ def test_both_readers_give_the_labelled_answer(case, recorded):
         pytest.skip("this Spark cannot run it")
     for form in FORMS:
         live.assert_labelled([write.lineage for write in writes(job, form)], case)
-    live.assert_agreement(job, case["sql"])
+    live.assert_agreement(job, SCRIPTS[job.id])
     assert all(write.lineage.sql for write in writes(job))
 
 

@@ -63,6 +63,8 @@ def conf(folder, version):
         "spark.driver.extraClassPath": mariadb.jdbc_jar(),  # where DriverManager looks
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
         "spark.databricks.delta.snapshotPartitions": "1",
+        # Hadoop's other way to rename a local file starts several processes for each.
+        "spark.delta.logStore.class": "org.apache.spark.sql.delta.storage.LocalLogStore",
         # Compiling takes longer than interpreting a few rows.
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     }

@@ -12,7 +12,7 @@ from tests.support.recording.cases import events, load_cases, render, statements
 
 HERE = Path(__file__).parent
 _DATABASES = """
-    CREATE DATABASE shop; CREATE DATABASE depot;
+    CREATE OR REPLACE DATABASE shop; CREATE OR REPLACE DATABASE depot;
     CREATE TABLE shop.Parts (id BIGINT, name VARCHAR(20));
     CREATE TABLE depot.stock (part BIGINT, qty INT);
     INSERT INTO shop.Parts VALUES (1, 'bolt');
@@ -68,14 +68,11 @@ class Ran(NamedTuple):
         return render(self.events(job, form, settings), self.folder).replace(self.database, "db")
 
 
-def run(version, folder):
-    with (
-        mariadb.started() as database,
-        kafka.started() as broker,
-        FakeServer(_doris_front_end) as doris,
-        loopback.closed_port() as port,
-    ):
+def run(version, folder, database, broker):
+    with FakeServer(_doris_front_end) as doris, loopback.closed_port() as port:
         database.execute(_DATABASES)
+        for topic in broker.topics() & set(_TOPICS):  # left by the other Spark
+            broker.delete_topic(topic)
         broker.create_topics(*_TOPICS)
         names = variables(folder, database, broker)
         names["front_end"] = doris.url.removeprefix("http://")
@@ -124,13 +121,14 @@ def variables(folder, database, broker):
     """What a job's code needs to reach the servers."""
     module = "org.apache.kafka.common.security.plain.PlainLoginModule"
     jaas = f'{module} required username="{kafka.USER}" password="{kafka.PASSWORD}";'
+    quick = {"kafka.fetch.max.wait.ms": "10"}  # a consumer's last fetch finds nothing, and waits
     return {
         "folder": str(folder),
         "url": database.jdbc_url("shop"),
         "user": mariadb.USER,
         "password": mariadb.PASSWORD,
         "login": {"user": mariadb.USER, "password": mariadb.PASSWORD},
-        "plain": {"kafka.bootstrap.servers": broker.address},
+        "plain": {"kafka.bootstrap.servers": broker.address, **quick},
         "secure": {
             "kafka.bootstrap.servers": broker.secure_address,
             "kafka.security.protocol": "SASL_SSL",
@@ -138,6 +136,7 @@ def variables(folder, database, broker):
             "kafka.sasl.jaas.config": jaas,
             "kafka.ssl.truststore.type": "PEM",
             "kafka.ssl.truststore.location": str(broker.certificates.ca),
+            **quick,
         },
     }
 

@@ -11,13 +11,20 @@ from tests.support.spark import Spark
 
 HERE = Path(__file__).parent
 FORMS = ("worker", "spool")
+_JVM_OPTIONS = (
+    # The quick compiler alone gets 48 MB, which Spark fills; then its code is thrown away.
+    "-XX:ReservedCodeCacheSize=256m",
+    "-XX:MetaspaceSize=512m",  # each doubling costs a full collection
+    "-Xverify:none",
+    "-Djdk.lang.Process.launchMechanism=VFORK",  # Hadoop starts a process for each file it makes
+)
 
 
 class Job(NamedTuple):
     """`code` is a list of statements, or Python that sees `spark`, `sql`, `F` and `Window`.
 
-    An `isolated` job has a session of its own, and the tables that it creates are dropped,
-    after which the statements of `undo` run.
+    An `isolated` list of several statements has a session of its own. The tables that an
+    `isolated` job creates are dropped, after which the statements of `undo` run.
     """
 
     id: str
@@ -44,11 +51,12 @@ def recording_spark(folder, conf=(), **options):
     subprocess.run(["jar", "cf", jar, "-C", classes, "sparkatlasbridge"], check=True)
     conf = {
         "spark.extraListeners": "sparkatlasbridge.RecordDump",
+        "spark.driver.extraJavaOptions": " ".join(_JVM_OPTIONS),
         "spark.sql.ansi.enabled": "false",
         "spark.sql.ui.explainMode": "simple",
         "spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict",
-        # Hadoop starts a process for each file that it makes, and Derby syncs each commit.
         "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+        # On disk, Derby syncs each commit.
         "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
         **dict(conf),
     }

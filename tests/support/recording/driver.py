@@ -26,17 +26,19 @@ def recorded(dump):
 
 def drop_created(records):
     events = [e for each in records for e in each.get("worker", {}).get("catalogEvents", ())]
+    likely, other = ("VIEW", "TABLE") if "CreateViewCommand" in str(records) else ("TABLE", "VIEW")
     for name in {f"`{e['database']}`.`{e.get('newName', e['name'])}`" for e in events}:
         try:
-            root.sql(f"DROP TABLE IF EXISTS {name}")
+            root.sql(f"DROP {likely} IF EXISTS {name}")
         except Exception:
-            root.sql(f"DROP VIEW {name}")
+            root.sql(f"DROP {other} {name}")
 
 
 with Path("records.jsonl").open() as dump, Path("results.jsonl").open("w") as results:
     for job in json.loads(Path("jobs.json").read_text()):
         start, error = time.monotonic(), ""
-        session = root.newSession() if job["isolated"] else root
+        has_state = job["isolated"] and len(job["code"]) > 1
+        session = root.newSession() if has_state else root
         root._jvm.SparkSession.setActiveSession(session._jsparkSession)
         try:
             run(job["code"], session)
