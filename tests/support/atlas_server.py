@@ -98,12 +98,11 @@ def started(port=0, kafka="", kerberos=None, unique_names=False):
 
     Given a broker, it consumes ATLAS_HOOK there. Given a KDC's variables, it takes its tickets.
     """
-    models = _models()
     if port:
         _require_free(port)
     with tempfile.TemporaryDirectory(prefix="atlas-") as folder:
         home = Path(folder, "home")
-        shutil.copytree(_initialised_home(models), home)
+        shutil.copytree(initialised_home(), home)
         properties = _WITH_KAFKA.format(kafka) if kafka else _WITHOUT_KAFKA
         properties += _WITH_KERBEROS.format(kerberos["KRB5_KTNAME"]) if kerberos else ""
         properties += _WITH_UNIQUE_NAMES if unique_names else ""
@@ -127,8 +126,9 @@ def _models():
     return Path(folder)
 
 
-def _initialised_home(models):
+def initialised_home():
     """The first start builds indexes for every type, which takes long, so its result is kept."""
+    models = _models()
 
     def build(home):
         for model in models.rglob("*.json"):
