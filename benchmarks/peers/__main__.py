@@ -1,16 +1,18 @@
 """python -m benchmarks.peers [PART ...]
 
-Needs mvn, for OpenLineage's jar. TPC-DS needs SAB_CORPUS, and the real Atlas SAB_ATLAS_URL or
-SAB_ATLAS_MODELS. Exits with 1 if a target is missed.
+Needs mvn, for the peers' jars: a peer that it cannot fetch is left out. TPC-DS needs SAB_CORPUS,
+and the real Atlas SAB_ATLAS_URL or SAB_ATLAS_MODELS. Exits with 1 if a target is missed.
 """
 
 import sys
 import time
+from functools import cache, partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import click
 
-from benchmarks.peers import accuracy, contenders, freshness, short_job, wall, workloads
+from benchmarks.peers import accuracy, contenders, freshness, peers, short_job, wall, workloads
 
 PARTS = {
     "workloads": workloads,
@@ -20,6 +22,18 @@ PARTS = {
     "accuracy": accuracy,
 }
 _COUNT = click.IntRange(1)
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+
+
+def _holding_jars(_context, _option, folder):
+    if folder and not any(folder.glob("*.jar")):
+        raise click.BadParameter(f"{folder} holds no jar.")
+    return folder
+
+
+def _jars_option(peer):
+    text = f"A folder with {peer}'s jars and those that they need, in place of its release."
+    return click.option(f"--{peer.lower()}-jars", type=_FOLDER, callback=_holding_jars, help=text)
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
@@ -31,6 +45,9 @@ _COUNT = click.IntRange(1)
     default=workloads.NAMES,
     type=click.Choice(workloads.NAMES),
 )
+@click.option("--peer", "names", multiple=True, default=peers.NAMES, type=click.Choice(peers.NAMES))
+@_jars_option(peers.SPLINE)
+@_jars_option(peers.KYUUBI)
 @click.option(
     "--scale",
     default=1.0,
@@ -38,12 +55,16 @@ _COUNT = click.IntRange(1)
     help="Of each workload's size, and of the corpus.",
 )
 @click.option("--rounds", default=1, type=_COUNT, help="Of each workload.")
-@click.option("--pairs", default=20, type=_COUNT, help="Of blocks, for the wall time.")
+@click.option("--pairs", default=60, type=_COUNT, help="Of blocks, for our wall time.")
+@click.option("--peer-pairs", default=20, type=_COUNT, help="The same for each peer.")
 @click.option("--block", default=10, type=_COUNT, help="Inserts in one of those blocks.")
 @click.option("--launches", default=3, type=_COUNT, help="Of the short job, for each listener.")
 @click.option("--java-options", default=contenders.JAVA_OPTIONS, help="For every driver.")
 @click.option("--verbose", is_flag=True, help="List each wrong edge.")
-def main(parts, **options):
+def main(parts, names, spline_jars, kyuubi_jars, **options):
+    folders = {peers.SPLINE: spline_jars, peers.KYUUBI: kyuubi_jars}
+    # Fetched once, by the first part that compares.
+    options["peers"] = cache(partial(peers.available, dict.fromkeys(names), folders))
     met = []
     for part in parts or PARTS:
         start = time.monotonic()

@@ -1,16 +1,16 @@
-"""Column lineage against the labelled corpus, with both listeners in one driver."""
+"""Column lineage against the labelled corpus, with all the listeners in one driver."""
 
 import re
 import time
 from collections import Counter, defaultdict
+from contextlib import ExitStack
 
-from benchmarks.peers import contenders, corpus, report
-from benchmarks.peers.contenders import OPENLINEAGE, OURS
+from benchmarks.peers import contenders, corpus, peer_edges, report
+from benchmarks.peers.contenders import OURS
 from spark_atlas_bridge.store import Store
 from tests.support import driver as remote
 
 _VIEW = re.compile(r"CREATE VIEW (\S+)")
-_TABLE_FOLDER = re.compile(r"/warehouse/(?:(\w+)\.db/)?(\w+)")
 _EDGES_SINCE = """
 SELECT target.name || '.' || flows.target, source.name || '.' || sources.name
 FROM flows
@@ -38,18 +38,17 @@ attach(spark).flush()
 
 def compare(options):
     rows = []
-    with (
-        contenders.ours() as ours,
-        contenders.openlineage() as peer,
-        contenders.spark_under([ours, peer], options.java_options, hive=True) as spark,
-        remote.started(spark) as driver,
-    ):
+    with ExitStack() as stack:
+        ours, *peers = (stack.enter_context(make()) for make in [contenders.ours, *options.peers()])
+        under_all = contenders.spark_under([ours, *peers], options.java_options, hive=True)
+        spark = stack.enter_context(under_all)
+        driver = stack.enter_context(remote.started(spark))
         for each in filter(None, (corpus.etl(), corpus.tpc())):
             assert driver.run(_CASE, texts=each.schema)
             cases = _comparable(each)
             scores = defaultdict(Counter)
             for case in cases[: max(round(len(cases) * options.scale), 1)]:
-                for name, edges in _answers(case, driver, spark.store, peer).items():
+                for name, edges in _answers(case, driver, spark.store, peers).items():
                     scores[name] += _score(case, edges)
                     if options.verbose:
                         _explain(name, case, edges)
@@ -61,39 +60,23 @@ def compare(options):
 
 
 def _comparable(labelled):
-    """The labels stop at a stored view. OpenLineage looks through it, which is no mistake."""
+    """The labels stop at a stored view. The peers look through it, which is no mistake."""
     views = {view for text in labelled.schema for view in _VIEW.findall(text)}
     return [case for case in labelled.cases if not views & {*case["inputs"], *case["outputs"]}]
 
 
-def _answers(case, driver, store, peer):
-    peer.take_requests()
+def _answers(case, driver, store, peers):
+    for peer in peers:
+        peer.take_requests()
     start = int(time.time() * 1000)
     if not driver.run(_CASE, texts=case["sql"]):
         return {}
-    return {OURS: _our_edges(store, start), OPENLINEAGE: _openlineage_edges(peer.take_requests())}
+    return {OURS: _our_edges(store, start), **{peer.name: peer_edges.sent(peer) for peer in peers}}
 
 
 def _our_edges(path, since):
     with Store(path) as store:
         return set(map(tuple, store.database.rows(_EDGES_SINCE, since)))
-
-
-def _openlineage_edges(requests):
-    """From all of the case's events. A table is named by its folder in the warehouse."""
-    return {
-        (_column(output["name"], target), _column(source["name"], source["field"]))
-        for request in requests
-        for output in request.json.get("outputs", [])
-        for target, field in output["facets"].get("columnLineage", {}).get("fields", {}).items()
-        for source in field["inputFields"]
-    }
-
-
-def _column(folder, name):
-    found = _TABLE_FOLDER.search(folder)
-    table = f"{found[1] or 'default'}.{found[2]}" if found else folder
-    return f"{table}.{name}".lower()
 
 
 def _labelled(case):

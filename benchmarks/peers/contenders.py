@@ -1,24 +1,23 @@
-"""The listeners that are compared, each with the server on loopback that it posts to."""
+"""A listener to compare, with the server on loopback that it posts to, and Spark under it."""
 
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from spark_atlas_bridge.capture.launch import LISTENER
-from tests.support import maven
 from tests.support.atlas_view import AtlasView
 from tests.support.fake_atlas import FakeAtlas
-from tests.support.fake_http import FakeServer, Reply
+from tests.support.fake_http import FakeServer
 from tests.support.spark import Spark, listener_jar
 
 SPARK_VERSION = "3.5"
-OPENLINEAGE_JAR = "io.openlineage:openlineage-spark_2.12:1.53.0"
-OPENLINEAGE_LISTENER = "io.openlineage.spark.agent.OpenLineageSparkListener"
 # On two cores the optimizing compiler would be most of what is measured.
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC -Xms1g"
 _PLAIN_CHECKPOINTS = "org.apache.spark.sql.execution.streaming.FileSystemBasedCheckpointFileManager"
+# Spark calls every QueryExecutionListener from a listener of this class.
+_QUERY_BUS = "org.apache.spark.sql.util.ExecutionListenerBus"
 
-NONE, OURS, OPENLINEAGE = "no listener", "spark-atlas-bridge", "OpenLineage"
+NONE, OURS = "no listener", "spark-atlas-bridge"
 
 
 @dataclass
@@ -29,14 +28,23 @@ class Contender:
     jars: list = field(default_factory=list)
     conf: dict = field(default_factory=dict)
     sink: FakeServer | None = None
+    java_options: str = ""
+    of_queries: bool = False  # a QueryExecutionListener, not a SparkListener
+    # The log's lines around its making. SparkListeners are made right after the block manager.
+    start_log: tuple[str, str] = ("Initialized BlockManager", "Registered listener")
+
+    @property
+    def on_bus(self):
+        """The class that Spark's bus calls and times."""
+        return _QUERY_BUS if self.of_queries else self.listener
 
     def take_requests(self):
-        """What reached the sink since the last call."""
+        """What reached the sink since the last call, but for a handshake."""
         if not self.sink:
             return []
         taken = self.sink.requests[:]
         del self.sink.requests[: len(taken)]
-        return taken
+        return [request for request in taken if request.method != "HEAD"]
 
 
 @contextmanager
@@ -55,25 +63,6 @@ def ours_on(atlas):
     return Contender(OURS, LISTENER, threads, [listener_jar()], atlas.conf, atlas.front)
 
 
-@contextmanager
-def openlineage():
-    """It asks a cloud's metadata service only under Glue, S3 Tables or Dataproc: not here."""
-    with FakeServer(lambda _: Reply(201)) as sink:
-        conf = {
-            "spark.openlineage.transport.type": "http",
-            "spark.openlineage.transport.url": sink.url,
-            # By default it gives up column lineage beyond 1,000 columns.
-            "spark.openlineage.columnLineage.schemaSizeLimit": 1_000_000,
-            # The default, which naming the limit would unset: filters and joins are kept apart.
-            "spark.openlineage.columnLineage.datasetLineageEnabled": "true",
-        }
-        jars = [maven.artifact(OPENLINEAGE_JAR)]
-        yield Contender(OPENLINEAGE, OPENLINEAGE_LISTENER, "openlineage-", jars, conf, sink)
-
-
-ALL = (no_listener, ours, openlineage)
-
-
 def rotated(items, turn):
     start = turn % len(items)
     return [*items[start:], *items[:start]]
@@ -81,9 +70,14 @@ def rotated(items, turn):
 
 @contextmanager
 def spark_under(contenders, java_options, hive=False):
+    def listeners(of_queries):
+        return ",".join(each.listener for each in contenders if each.of_queries == of_queries)
+
     conf = {
-        "spark.extraListeners": ",".join(each.listener for each in contenders),
+        "spark.extraListeners": listeners(of_queries=False),
+        "spark.sql.queryExecutionListeners": listeners(of_queries=True),
         "spark.driver.defaultJavaOptions": java_options,
+        "spark.driver.extraJavaOptions": " ".join(each.java_options for each in contenders),
         "spark.driver.memory": "2g",
         "spark.atlas.flushTimeout": "120s",
         "spark.sql.legacy.createHiveTableByDefault": str(hive).lower(),
@@ -98,8 +92,8 @@ def spark_under(contenders, java_options, hive=False):
     jars = [jar for each in contenders for jar in each.jars]
     with tempfile.TemporaryDirectory() as folder:
         spark = Spark(folder, conf, jars=jars, hive=hive, listener=False, version=SPARK_VERSION)
-        # A site's own OpenLineage settings could send these events to its server.
-        ambient = [name for name in spark.environment if name.startswith("OPENLINEAGE")]
+        # A site's own settings for a peer could send these events to its server.
+        ambient = [name for name in spark.environment if name.startswith(("OPENLINEAGE", "SPLINE"))]
         for name in ambient:
             del spark.environment[name]
         yield spark

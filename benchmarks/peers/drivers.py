@@ -7,7 +7,7 @@ from tests.support import driver as remote
 
 _SET_UP = """
 from benchmarks.peers import jobs
-from benchmarks.peers.probe import Probe
+from benchmarks.peers.probe import Probe, idle_listener
 
 probe = Probe(spark, listener, threads)
 """
@@ -20,7 +20,7 @@ class Driver:
         self.contender = contender
         self.name = contender.name
         self.run = process.run
-        self.run(_SET_UP, listener=contender.listener, threads=contender.threads)
+        self.run(_SET_UP, listener=contender.on_bus, threads=contender.threads)
 
     def ask(self, reading):
         return self.run(f"result = probe.{reading}()")
@@ -37,6 +37,11 @@ class Driver:
         code = f"with probe.unheard(): result = probe.measure(jobs.{job}, *given)"
         return self.run(code, given=arguments)
 
+    def idly_heard(self, job, *arguments):
+        """Measures a job with a listener on the bus that does nothing."""
+        code = f"with idle_listener(spark) as idle: result = idle.measure(jobs.{job}, *given)"
+        return {**self.run(code, given=arguments), "requests": 0, "bytes": 0}
+
 
 @contextmanager
 def started(makers, java_options):
@@ -48,7 +53,9 @@ def started(makers, java_options):
             launched.append((contender, stack.enter_context(remote.started(spark))))
         drivers = [Driver(*each) for each in launched]
         for driver in drivers:
-            driver.measure("source")
+            sent = driver.measure("source")["bytes"]
+            # Or a peer that failed to start would pass for one that has nothing to say.
+            assert sent or not driver.contender.listener, f"{driver.name} sent nothing"
         yield drivers
         for driver in drivers:
             driver.run("spark.stop()")  # a worker would outlive a killed JVM, and go on writing

@@ -11,10 +11,20 @@ from tests.support.atlas_view import AtlasView
 from tests.support.fake_http import FakeServer, forwarding_to
 from tests.support.spark import wait_for
 
+
+def _tables(kind, count):
+    return [f"{kind}_{number:02}" for number in range(count)]
+
+
 MOST_SECONDS = 2
-_WARM_UP = 5
-# Seconds between statements, and how many there are. The longer pause leaves the sender idle.
-_PACES = {"one every 3 s": (3, 7), "one every second": (1, 15), "back to back": (0, 30)}
+_WARM_UP = _tables("warm", 5)
+# Seconds between statements, and their tables. The longer pause leaves the sender idle.
+_PACES = {
+    "one every 3 s": (3, _tables("slow", 7)),
+    "one every second": (1, _tables("steady", 15)),
+    "back to back": (0, _tables("burst", 30)),
+    "back to back, again": (0, _tables("burst", 30)),  # as a nightly job does
+}
 _DRAIN_SECONDS = 120
 _INSERTS = """
 import time
@@ -79,13 +89,13 @@ def _measure(url, options):
         atlas = AtlasView(front, url)
         ours = contenders.ours_on(atlas)
         with drivers.started([lambda: nullcontext(ours)], options.java_options) as (driver,):
+            tables = {*_WARM_UP, *(name for _, names in _PACES.values() for name in names)}
+            driver.unheard("targets", sorted(tables))
             _insert(driver, atlas, timed, 0, _WARM_UP)
             return {pace: _insert(driver, atlas, timed, *each) for pace, each in _PACES.items()}
 
 
-def _insert(driver, atlas, timed, pause, count):
-    names = [f"paced_{pause}_{count}_{number}" for number in range(count)]
-    driver.unheard("targets", names)
+def _insert(driver, atlas, timed, pause, names):
     timed.exchanges.clear()
     ends = driver.run(_INSERTS, names=names, pause=pause)
     # A flush would hurry the sender, so it is only asked how far it is.
@@ -93,7 +103,7 @@ def _insert(driver, atlas, timed, pause, count):
     last = f"default.{names[-1]}"
     assert ("default.source.c1", f"{last}.c0") in atlas.column_edges(last)
     delays = [
-        max(each.ended for each in timed.exchanges if f"default.{name}." in each.saved) - end
+        max(each.ended for each in timed.exchanges if f"default.{name}" in each.saved) - end
         for name, end in ends.items()
     ]
     return Paced(delays, sum(each.seconds for each in timed.exchanges))

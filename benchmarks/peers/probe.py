@@ -9,8 +9,9 @@ from spark_atlas_bridge import attach
 from spark_atlas_bridge.capture.launch import LISTENER
 from tests.support.spark import workers
 
-# spark.extraListeners are called on this thread. Without one, it does next to nothing.
+# Listeners of both kinds are called on this thread. Without one, there is no such thread.
 _BUS_THREAD = "spark-listener-group-shared"
+_IDLE_LISTENER = "org.apache.spark.SparkFirehoseListener"
 _MOST_EVENTS = 2_000_000
 _PATIENCE_MILLIS = 600_000
 
@@ -107,3 +108,13 @@ class Probe:
 
     def _registry(self):
         return self._bus.metrics().metricRegistry()
+
+
+@contextmanager
+def idle_listener(spark):
+    """A probe of Spark's own do-nothing listener, which shows what any listener pays."""
+    context = spark.sparkContext._jsc.sc()
+    listener = getattr(spark.sparkContext._jvm, _IDLE_LISTENER)()
+    context.addSparkListener(listener)
+    yield Probe(spark, _IDLE_LISTENER, "")
+    context.removeSparkListener(listener)

@@ -20,3 +20,7 @@ def at_most(name, figure, limit, unit=""):
     verdict = "met" if figure <= limit else "MISSED"
     print(f"{verdict:<7}{name}: {figure:.3f}{unit}, target at most {limit}{unit}", flush=True)
     return figure <= limit
+
+
+def unjudged(text):
+    print(f"{'-':<7}{text}", flush=True)

@@ -29,6 +29,8 @@ logger.context.name = org.apache.spark.SparkContext
 logger.context.level = info
 logger.blocks.name = org.apache.spark.storage.BlockManager
 logger.blocks.level = info
+logger.spline.name = za.co.absa.spline.harvester.SparkLineageInitializer
+logger.spline.level = info
 """
 _FIGURES = {
     "wall": ("Wall, s", 1),
@@ -43,8 +45,9 @@ _FIGURES = {
 
 def compare(options):
     launches = {}
+    makers = [contenders.no_listener, contenders.ours, *options.peers()]
     for turn in range(options.launches):
-        for make in contenders.rotated(contenders.ALL, turn):
+        for make in contenders.rotated(makers, turn):
             with make() as contender:
                 launches.setdefault(contender.name, []).append(_launch(contender, options))
     rows = [
@@ -54,6 +57,9 @@ def compare(options):
     header = ["Listener", *(title for title, _ in _FIGURES.values())]
     report.table("A one-statement spark-sql -e: median (least to most)", header, rows)
     print()
+    for name, runs in launches.items():
+        if name != NONE and (silent := sum(not run["sent"] for run in runs)):
+            report.unjudged(f"{name} sent nothing in {silent} of {len(runs)} launches")
     ours, none = (
         statistics.median(run["start"] + run["exit"] for run in launches[name])
         for name in (OURS, NONE)
@@ -72,9 +78,9 @@ def _launch(contender, options):
             used = _watch(process)
         wall = time.perf_counter() - start
         assert process.returncode == 0, output.read_text()[-6000:]
-        delays = _delays((spark.folder / "timed.log").read_text().splitlines())
+        delays = _delays(contender, (spark.folder / "timed.log").read_text().splitlines())
     sent = sum(len(each.target) + len(each.body) for each in contender.take_requests())
-    assert sent or not contender.listener, f"{contender.name} sent nothing"
+    assert sent or contender.name != OURS, f"{OURS} sent nothing"
     return {"wall": wall, **used, **delays, "sent": sent / 1000}
 
 
@@ -92,13 +98,13 @@ def _watch(process):
     return {"cpu": total, "worker": total - cpu[jvm.pid], "memory": memory / 1e6}
 
 
-def _delays(log):
+def _delays(contender, log):
     def first(text):
         return next((int(line.split()[0]) / 1000 for line in log if text in line), None)
 
-    # Listeners are made right after the block manager, and stopping waits for the bus.
-    made = first("Registered listener")
+    making, made = map(first, contender.start_log)
     return {
-        "start": made - first("Initialized BlockManager") if made else 0,
+        "start": made - making if made else 0,
+        # Stopping waits for the bus.
         "exit": first("Successfully stopped SparkContext") - first("SparkContext is stopping"),
     }

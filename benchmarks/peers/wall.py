@@ -16,23 +16,26 @@ _RESAMPLES = 10_000
 
 
 def compare(options):
-    with drivers.started([contenders.ours, contenders.openlineage], options.java_options) as live:
+    with drivers.started([contenders.ours, *options.peers()], options.java_options) as live:
         pairs = {driver.name: [] for driver in live}
-        for turn in range(_WARM_UP_PAIRS + options.pairs):
+        for turn in range(_WARM_UP_PAIRS + max(options.pairs, options.peer_pairs)):
             for driver in contenders.rotated(live, turn // 2):
-                pairs[driver.name].append(_pair(driver, turn, options.block))
+                wanted = options.pairs if driver.name == OURS else options.peer_pairs
+                if turn < _WARM_UP_PAIRS + wanted:
+                    pairs[driver.name].append(_pair(driver, turn, options.block))
     pairs = {name: each[_WARM_UP_PAIRS:] for name, each in pairs.items()}
     rows = [
         [
             name,
+            len(each),
             report.spread((1000 * off["wall"] / options.block for _, off in each), 1),
             *(_interval(_percents(each, key)) for key in ("wall", "delivered")),
         ]
         for name, each in pairs.items()
     ]
     report.table(
-        f"{options.pairs} pairs of {options.block} inserts: median (95% interval)",
-        ["Listener", "An insert without it, ms (range)", "Wall time added", "Until delivered"],
+        f"Pairs of {options.block} inserts: median (95% interval)",
+        ["Listener", "Pairs", "An insert without it, ms", "Wall time added", "Until delivered"],
         rows,
     )
     print()

@@ -1,21 +1,25 @@
-"""Six workloads in three live drivers, which take turns block by block."""
+"""Six workloads in a live driver for each listener. They take turns block by block."""
 
 import statistics
+from collections import defaultdict
 from typing import NamedTuple
 
 from benchmarks.peers import contenders, corpus, drivers, report
-from benchmarks.peers.contenders import NONE, OPENLINEAGE, OURS
+from benchmarks.peers.contenders import NONE, OURS
+from benchmarks.peers.peers import KYUUBI
 
 NAMES = ("inserts", "tpcds", "wide", "chain", "tasks", "stream")
 SHARE_OF_PEER = 0.5
 _PARTS = 4  # of a workload too long to repeat
 _REPEATS = 3
+_IDLE = "a listener that does nothing"
 
 
 class Workload(NamedTuple):
     title: str
     blocks: list[tuple]
     set_up: tuple = ("statements", [])
+    with_idle_listener: bool = False
 
 
 def _inserts(tag, sized):
@@ -45,6 +49,12 @@ def _repeated(job, size, title):
     return make
 
 
+def _tasks(tag, sized):
+    count = sized(20_000)
+    blocks = [("tasks", f"tasks_{tag}", count)]
+    return Workload(f"a job of {count:,} tasks", blocks, with_idle_listener=True)
+
+
 def _stream(tag, sized):
     batches = sized(200) // _PARTS
     blocks = [("stream", f"stream_{tag}_{part}", batches) for part in range(_PARTS)]
@@ -56,7 +66,7 @@ _MAKERS = {
     "tpcds": _tpcds,
     "wide": _repeated("wide", 2000, "a write of {:,} columns"),
     "chain": _repeated("chain", 100, "a DataFrame chain {} deep"),
-    "tasks": _repeated("tasks", 20_000, "a job of {:,} tasks"),
+    "tasks": _tasks,
     "stream": _stream,
 }
 
@@ -66,7 +76,8 @@ def compare(options):
         return max(round(size * options.scale), _PARTS)
 
     readings, memory = {}, {}
-    with drivers.started(contenders.ALL, options.java_options) as live:
+    makers = [contenders.no_listener, contenders.ours, *options.peers()]
+    with drivers.started(makers, options.java_options) as live:
         starts = {driver.name: driver.ask("cpu") for driver in live}
         for name in options.workloads:
             rounds = [_MAKERS[name](tag, sized) for tag in range(options.rounds)]
@@ -75,22 +86,25 @@ def compare(options):
                 memory[rounds[0].title] = {driver.name: driver.ask("memory") for driver in live}
         dropped = {driver.name: driver.ask("dropped_events") for driver in live}
     _print_time(readings)
-    _print_cost(readings, starts)
+    _print_cost(readings)
+    _print_starts(starts)
     _print_memory(memory)
     print(f"\nEvents that Spark's bus dropped: {dropped}\n")
     return [met for title, each in readings.items() for met in _judge(title, each)]
 
 
 def _take_turns(live, rounds):
-    readings = {driver.name: [] for driver in live}
+    readings = defaultdict(list, {driver.name: [] for driver in live})
     for workload in rounds:
         for driver in live:
             driver.unheard(*workload.set_up)
-        for block in workload.blocks:
+        for job, *arguments in workload.blocks:
             for driver in contenders.rotated(live, len(readings[NONE])):
-                readings[driver.name].append(driver.measure(*block))
-    for name in OURS, OPENLINEAGE:
-        assert all(each["bytes"] for each in readings[name]), f"{name} sent nothing"
+                readings[driver.name].append(driver.measure(job, *arguments))
+                if workload.with_idle_listener and driver.name == NONE:
+                    table, size = arguments
+                    readings[_IDLE].append(driver.idly_heard(job, f"idle_{table}", size))
+    assert all(each["bytes"] for each in readings[OURS]), f"{OURS} sent nothing"
     return readings
 
 
@@ -115,7 +129,7 @@ def _print_time(readings):
     report.table("Totals for a block: median (least to most)", header, rows)
 
 
-def _print_cost(readings, starts):
+def _print_cost(readings):
     header = ["Workload", "Listener", "CPU, ms", "In the worker", "Bus, ms", "Requests", "Sent, kB"]
     rows = [
         [
@@ -128,31 +142,47 @@ def _print_cost(readings, starts):
             report.spread(block["bytes"] / 1000 for block in each[name]),
         ]
         for title, each in readings.items()
-        for name in (OURS, OPENLINEAGE)
+        for name in each
+        if name != NONE
     ]
     report.table("The listener's own cost for a block: median (least to most)", header, rows)
-    rows = [[name, f"{s['threads']:.2f}", f"{s['worker']:.2f}"] for name, s in starts.items()]
-    report.table("CPU to start and record a first write", ["Listener", "JVM, s", "Worker, s"], rows)
+
+
+def _print_starts(starts):
+    """What a listener does while it is made runs on Spark's threads, so only the total has it."""
+    header = ["Listener", "Its threads, s", "Worker, s", "Added to the total, s"]
+    rows = [
+        [name, *(f"{start[key] - starts[NONE][key]:.2f}" for key in ("threads", "worker", "total"))]
+        for name, start in starts.items()
+        if name != NONE
+    ]
+    report.table("CPU to start and record a first write", header, rows)
 
 
 def _print_memory(memory):
-    header = ["After", f"{NONE}, JVM", f"{OURS}, JVM", "and worker", f"{OPENLINEAGE}, JVM"]
     rows = [
         [
             title,
-            f"{each[NONE]['jvm']:.0f}",
-            f"{each[OURS]['jvm'] - each[NONE]['jvm']:+.0f}",
-            f"{each[OURS]['worker']:+.0f}",
-            f"{each[OPENLINEAGE]['jvm'] - each[NONE]['jvm']:+.0f}",
+            name,
+            f"{used['jvm']:.0f}",
+            f"{used['jvm'] - each[NONE]['jvm']:+.0f}",
+            f"{used['worker']:.0f}",
         ]
         for title, each in memory.items()
+        for name, used in each.items()
     ]
-    report.table("Memory, MB", header, rows)
+    report.table("Memory, MB", ["After", "Listener", "JVM", "Added to it", "Worker"], rows)
 
 
 def _judge(title, readings):
-    for measure, keys in ("CPU", ("threads", "worker")), ("bus time", ("bus",)):
-        ours, peer = (sum(_added(readings, name, *keys)) for name in (OURS, OPENLINEAGE))
-        yield report.at_most(
-            f"{title}: {measure}, ours over the peer's", ours / peer, SHARE_OF_PEER
-        )
+    for peer in [name for name in readings if name not in (NONE, OURS, _IDLE)]:
+        if not any(block["bytes"] for block in readings[peer]):
+            report.unjudged(f"{title}: {peer} sent nothing")
+            continue
+        for measure, keys in ("CPU", ("threads", "worker")), ("bus time", ("bus",)):
+            ours, theirs = (sum(_added(readings, name, *keys)) for name in (OURS, peer))
+            label = f"{title}: {measure}, ours over {peer}'s"
+            if (peer, measure) == (KYUUBI, "CPU"):  # it does less: it sends no tables or columns
+                report.unjudged(f"{label}: {ours / theirs:.3f}, no target")
+            else:
+                yield report.at_most(label, ours / theirs, SHARE_OF_PEER)
