@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 
 import javaproperties
@@ -14,7 +15,6 @@ from spark_atlas_bridge.errors import DeliveryError, Denied, Refused, Unavailabl
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 _POLL = 0.1
-_METADATA_WAIT = 1.0
 _CLIENT_FILE = f"{PREFIX}hook.clientFile"
 
 
@@ -45,10 +45,12 @@ class TopicWriter:
         """Raise unless the brokers take the login and have the topic."""
         self._faults.clear()
         failures: list[KafkaError] = []
+        # Faults are heard only between tries, so the first are short.
+        waits = (min(_POLL * 2**tries, self._timeout) for tries in count())
 
         def answered() -> bool:
             try:
-                topics = self._producer.list_topics(self._topic, _METADATA_WAIT).topics
+                topics = self._producer.list_topics(self._topic, next(waits)).topics
             except KafkaException:
                 return False
             failures.extend(filter(None, [topics[self._topic].error]))
@@ -77,7 +79,9 @@ class TopicWriter:
         except KafkaException as error:
             outcomes.append(error.args[0])
         finally:
-            self._producer.purge()  # what is left will be sent again, in order
+            # What is left will be sent again, in order. A purge can land late, on the next batch.
+            if len(self._producer):
+                self._producer.purge()
         if failure := next(filter(None, outcomes), None):
             raise self._error(failure)
 
