@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ from spark_atlas_bridge.sql.files import (
 # Below this much SQL, starting a process costs more than it saves.
 _BYTES_PER_PROCESS = 200_000
 _FILES_FOR_PROGRESS = 200
+# Tells SOURCE from most columns of that name, as looking closely at every file is slow.
+_MAY_SOURCE = re.compile(r"source[ \t]+(?![,=)]|(?:as|from|string)[\s,)])")
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ def _without_parts(files: list[str], job: _Job) -> list[str]:
             if isinstance(text := read_script(file, job.encoding), str):
                 yield file, text
 
-    if not any("source" in text.lower() for _, text in scripts()):
+    if not any(_MAY_SOURCE.search(text.lower()) for _, text in scripts()):
         return files
     read = list(scripts())
     turns = script_order.turns(read, job.variables, job.database, sourced_files(job.encoding))

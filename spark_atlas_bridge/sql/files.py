@@ -44,13 +44,18 @@ def script_files(paths: Iterable[str]) -> Iterator[str]:
 def read_script(path: str, encoding: str) -> str | Unreadable:
     """Undecodable bytes do no harm in comments and literals; elsewhere the reader reports them."""
     try:
-        data = sys.stdin.buffer.read() if path == STDIN else Path(path).read_bytes()
+        data = sys.stdin.buffer.read() if path == STDIN else _bytes_of(path)
     except OSError as error:
         return Unreadable(path, 1, f"the file cannot be read: {error.strerror}")
     text = data.decode(encoding, errors="replace")
     if text.count("\0") > len(text) // 8:
         return Unreadable(path, 1, "this is not UTF-8 text; save it so, or pass --encoding utf-16")
     return text
+
+
+def _bytes_of(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a third of the time of pathlib's
+        return file.read()
 
 
 def sourced_files(encoding: str) -> Sourced:

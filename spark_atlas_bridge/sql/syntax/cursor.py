@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import TypeVar
 
 from spark_atlas_bridge.sql.problems import SqlError
@@ -17,6 +18,16 @@ from spark_atlas_bridge.sql.syntax.tokens import (
 )
 
 _V = TypeVar("_V")
+
+
+@cache
+def _by_first_word(phrases: tuple[str, ...]) -> dict[str, list[tuple[str, list[str]]]]:
+    """Each phrase with its words. The tokenizer makes one word of some, such as CLUSTER BY."""
+    found: dict[str, list[tuple[str, list[str]]]] = {}
+    for phrase in phrases:
+        for words in (phrase.split(), [phrase]) if " " in phrase else ([phrase],):
+            found.setdefault(words[0], []).append((phrase, words))
+    return found
 
 
 class Cursor:
@@ -45,11 +56,8 @@ class Cursor:
     def accept(self, *phrases: str) -> str:
         """Passes over the first of the phrases that comes next, and returns it."""
         first = word_at(self.items, self.index)
-        for phrase in phrases if first else ():
-            if phrase == first:
-                self.index += 1
-                return phrase
-            if phrase.startswith(first) and self._is_next(words := phrase.split()):
+        for phrase, words in _by_first_word(phrases).get(first, ()):
+            if len(words) == 1 or self._is_next(words):
                 self.index += len(words)
                 return phrase
         return ""
