@@ -11,7 +11,7 @@ from pathlib import Path
 import javaproperties
 
 from benchmarks.peers.contenders import Contender
-from tests.support import fake_http, maven
+from tests.support import maven
 from tests.support.fake_http import FakeServer, Reply
 
 OPENLINEAGE, SPLINE, KYUUBI = "OpenLineage", "Spline", "Kyuubi"
@@ -21,15 +21,6 @@ _SPLINE_HANDSHAKE = {
     "ABSA-Spline-API-Version": "1.2",
     "ABSA-Spline-Accept-Request-Encoding": "gzip",
 }
-
-
-class _AnswersHead(FakeServer):
-    class _Connection(fake_http._Connection):
-        do_HEAD = fake_http._Connection.do_GET
-
-    def _listen(self):
-        super()._listen()
-        self._server.RequestHandlerClass = self._Connection
 
 
 @contextmanager
@@ -55,7 +46,7 @@ def _spline(jars):
     def answer(request):
         return Reply(200, headers=_SPLINE_HANDSHAKE) if request.method == "HEAD" else Reply(201)
 
-    with _AnswersHead(answer) as sink:
+    with FakeServer(answer) as sink:
         yield Contender(
             SPLINE,
             "za.co.absa.spline.harvester.listener.SplineQueryExecutionListener",

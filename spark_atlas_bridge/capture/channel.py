@@ -22,6 +22,7 @@ from typing import BinaryIO, NamedTuple
 
 # Records gather this long, to share one commit and one request to each destination.
 _GATHER_SECONDS = 0.25
+_BUSY_GATHER_SECONDS = 1.0  # after a batch of several, when the sender would wait as long anyway
 _MOST_IN_A_BATCH = 100
 _EXIT_GRACE_SECONDS = 3.0
 
@@ -47,6 +48,7 @@ class Channel:
         self._requests = requests
         self._replies = replies
         self._waiting: deque[str | Command] = deque()
+        self._gather = _GATHER_SECONDS
         self._arrived = threading.Event()
         self._commanded = threading.Event()
         self._sending = threading.Lock()
@@ -59,7 +61,7 @@ class Channel:
         self._arrived.clear()
         self._commanded.clear()
         if not self._waiting and self._arrived.wait(timeout):
-            self._commanded.wait(_GATHER_SECONDS)
+            self._commanded.wait(self._gather)
         records: list[str] = []
         while self._waiting and len(records) < _MOST_IN_A_BATCH:
             request = self._waiting[0]
@@ -69,6 +71,7 @@ class Channel:
             if isinstance(request, Command):
                 return request
             records.append(request)
+        self._gather = _BUSY_GATHER_SECONDS if len(records) > 1 else _GATHER_SECONDS
         return records
 
     def send(self, kind: str, text: str = "", times: int = 1) -> None:

@@ -47,15 +47,15 @@ class Ledger:
 
         Only the first tells when rows were copied into a staging table.
         """
-        steps = [(step, each.run) for each in ran for step in _as_run(each)]
-        steps += [(step, each.run) for each in recorded for step in _as_recorded(each)]
         self._db.each(
             "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (application, step)"
             " DO UPDATE SET at = excluded.at WHERE excluded.at < at",
             [
-                (application, codec.encode(s), run.at, now())
-                for s, run in steps
-                if run.job_is_certain
+                (application, codec.encode(step), change.run.at, now())
+                for changes, steps in ((ran, _as_run), (recorded, _as_recorded))
+                for change in changes
+                if change.run.job_is_certain
+                for step in steps(change)
             ],
         )
 

@@ -271,7 +271,7 @@ final class PlanWalk {
         if (value instanceof Map || Reflect.is(value, "scala.collection.Map")) {
             return PARTITION_SPECS.contains(field) ? staticKeys(Reflect.map(value)) : Secrets.options(Reflect.map(value));
         }
-        if (SKIPPED_TYPES.stream().anyMatch(type -> Reflect.is(value, type))) {
+        if (Reflect.isAny(value, SKIPPED_TYPES)) {
             return null;
         }
         if (Reflect.is(value, "scala.collection.Iterable")) {

@@ -8,6 +8,7 @@ import java.lang.reflect.Parameter;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -37,6 +38,10 @@ final class Reflect {
     /** Whether the object's class or any supertype has this short or full name. */
     static boolean is(Object object, String type) {
         return object != null && SHAPES.get(object.getClass()).supertypes.contains(type);
+    }
+
+    static boolean isAny(Object object, Set<String> types) {
+        return !Collections.disjoint(SHAPES.get(object.getClass()).supertypes, types);
     }
 
     /** Follows a chain of accessors. */
