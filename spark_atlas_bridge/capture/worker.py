@@ -26,6 +26,7 @@ from spark_atlas_bridge.settings import Settings, load_leniently
 log = logging.getLogger("spark_atlas_bridge")
 
 _TICK_SECONDS = 1.0
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 30_000  # more than most statements make
 _SPOOL_AFTER_SECONDS = 45.0
 _SPOOL_CHECK_SECONDS = 15.0
 
@@ -154,4 +155,5 @@ def main() -> None:
         log.warning("%s", problem)
     channel.listen(settings.flush_timeout)
     gc.freeze()  # the modules live as long as we do, so collections need not visit them
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     Worker(channel, application, settings).serve()

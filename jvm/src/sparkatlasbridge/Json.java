@@ -28,24 +28,35 @@ final class Json {
         return out.toString();
     }
 
+    /** For the worker, and for a file. Most plans have just one form. */
+    static String[] bothForms(Object value) {
+        StringBuilder out = new StringBuilder();
+        boolean differs = write(value, out, true);
+        String forWorker = out.toString();
+        return new String[] {forWorker, differs ? of(value, false) : forWorker};
+    }
+
     static String quote(String text) {
         return of(text, false);
     }
 
-    private static void write(Object value, StringBuilder out, boolean confidential) {
+    /** Returns whether the value holds any that has two forms. */
+    private static boolean write(Object value, StringBuilder out, boolean confidential) {
+        boolean twoForms = false;
         if (value instanceof Integer) {
             out.append(((Integer) value).intValue());
         } else if (value instanceof String) {
             writeText((String) value, out);
         } else if (value instanceof TwoForms) {
             ((TwoForms) value).write(out, confidential);
+            twoForms = true;
         } else if (value instanceof Map) {
             String separator = "";
             out.append('{');
             for (Map.Entry<?, ?> entry : ((Map<?, ?>) value).entrySet()) {
                 if (entry.getValue() != null) {
                     writeText(entry.getKey().toString(), out.append(separator));
-                    write(entry.getValue(), out.append(':'), confidential);
+                    twoForms |= write(entry.getValue(), out.append(':'), confidential);
                     separator = ",";
                 }
             }
@@ -54,13 +65,14 @@ final class Json {
             String separator = "";
             out.append('[');
             for (Object item : (Collection<?>) value) {
-                write(item, out.append(separator), confidential);
+                twoForms |= write(item, out.append(separator), confidential);
                 separator = ",";
             }
             out.append(']');
         } else {
             out.append(value instanceof Number || value instanceof Boolean ? value : null);
         }
+        return twoForms;
     }
 
     private static void writeText(String text, StringBuilder out) {

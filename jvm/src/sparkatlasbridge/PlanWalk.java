@@ -63,11 +63,13 @@ final class PlanWalk {
     private final Object session;
     private final Detail detail;
     private int budget;
+    private boolean listsSubqueries;
 
     private PlanWalk(Object session, Detail detail, int budget) {
         this.session = session;
         this.detail = detail;
         this.budget = budget;
+        listsSubqueries = detail != Detail.COLUMNS; // where no expression is walked
     }
 
     /** Walks a plan of at most {@code budget} values in full, and a larger one for its tables. */
@@ -158,9 +160,25 @@ final class PlanWalk {
                 node.put("columns", Columns.written(plan, Reflect.field(plan, field), detail == Detail.FAILED));
             }
         }
-        node.put("subqueries", value("subqueries", Reflect.get(plan, "subqueries")));
+        if (listsSubqueries || Reflect.is(plan, "Command")) {
+            listSubqueries(plan, node);
+        }
         if (detail == Detail.COLUMNS && !node.containsKey("projectList") && !node.containsKey("aggregateExpressions")) {
             describeOutput(plan, children, node);
+        }
+    }
+
+    private void listSubqueries(Object plan, Map<String, Object> node) {
+        node.put("subqueries", value("subqueries", Reflect.get(plan, "subqueries")));
+    }
+
+    /** Asking each operator is a fifth of a walk's cost, so that waits until one is met. */
+    private void startListingSubqueries() {
+        listsSubqueries = true;
+        for (int i = 0; i < nodes.size(); i++) {
+            if (nodes.get(i) != null && Reflect.is(objects.get(i), "LogicalPlan")) {
+                listSubqueries(objects.get(i), nodes.get(i));
+            }
         }
     }
 
@@ -177,6 +195,9 @@ final class PlanWalk {
     }
 
     private void describeExpression(Object expression, Map<String, Object> node) {
+        if (!listsSubqueries && Reflect.is(expression, "PlanExpression")) {
+            startListingSubqueries();
+        }
         // Not the constructor's fields: those that are not children can hold stale column ids.
         List<Object> children = Reflect.list(Reflect.get(expression, "children"));
         if (children.size() > MAX_LITERALS && Reflect.is(expression, "In")) {

@@ -123,7 +123,7 @@ final class Reflect {
     }
 
     private static Object unwrap(Object value) {
-        if (!is(value, "scala.Option")) {
+        if (value == null || value instanceof String || !SHAPES.get(value.getClass()).isOption) {
             return value;
         }
         return is(value, "scala.Some") ? get(value, "get") : null;
@@ -132,6 +132,7 @@ final class Reflect {
     /** What is known of one class, found on first use. */
     private static final class Shape {
         final String name;
+        final boolean isOption;
         final Set<String> supertypes = new HashSet<>();
         private final Class<?> type;
         private final Map<String, Method> methods = new HashMap<>();
@@ -142,6 +143,7 @@ final class Reflect {
             this.type = type;
             name = shortName(type);
             addSupertypes(type);
+            isOption = supertypes.contains("scala.Option");
         }
 
         synchronized Method accessor(String name) {
@@ -153,9 +155,11 @@ final class Reflect {
             return method;
         }
 
-        Method keyed(String name) {
-            Method method = find(name, String.class);
-            return method != null ? method : find(name, Object.class);
+        synchronized Method keyed(String name) {
+            return methods.computeIfAbsent(name + "(key)", key -> {
+                Method method = find(name, String.class);
+                return method != null ? method : find(name, Object.class);
+            });
         }
 
         synchronized Map<String, Field> fields() {

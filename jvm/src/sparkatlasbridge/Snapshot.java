@@ -17,8 +17,9 @@ final class Snapshot extends Json.TwoForms {
 
     Snapshot(String id, Map<String, Object> plan, Collection<Snapshot> read) {
         this.id = id;
-        forWorker = Json.of(plan, true);
-        forSpool = Json.of(plan, false);
+        String[] forms = Json.bothForms(plan);
+        forWorker = forms[0];
+        forSpool = forms[1];
         Set<Snapshot> all = new LinkedHashSet<>();
         for (Snapshot origin : read) {
             all.addAll(origin.origins);

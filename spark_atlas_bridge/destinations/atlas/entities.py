@@ -135,6 +135,8 @@ def fact(text: str) -> str:
 
 def cut(text: str, limit: int) -> str:
     """At most `limit` bytes of UTF-8. A cut is marked, and keeps different texts different."""
+    if len(text) <= limit and text.isascii():
+        return text
     encoded = text.encode(errors="replace")
     if len(encoded) <= limit:
         return encoded.decode()
