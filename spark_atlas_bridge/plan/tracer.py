@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import (
@@ -199,10 +198,6 @@ def _stored(name: str, source: Source) -> Value:
     if source.query:
         found = (each.value for each in source.query.columns if each.name.lower() == name.lower())
         return Value(next(found, derivation.unknown(f"the source's query shows no {name}")), name)
-    return _column_of(name, *[each.id for each in source.datasets])
-
-
-@lru_cache(maxsize=4096)  # a job's statements read the same tables over and over
-def _column_of(name: str, *datasets: DatasetId) -> Value:
-    reads = [derivation.read(ColumnId(each, name.lower())) for each in datasets]
+    # A new value for each read, by which a MERGE from its own target tells the two sides apart.
+    reads = [derivation.read(ColumnId(each.id, name.lower())) for each in source.datasets]
     return Value(derivation.either(reads), name)
