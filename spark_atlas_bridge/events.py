@@ -67,6 +67,7 @@ class Skip:
     reason: str
     dataset: DatasetId | None = None
     failed: bool = False
+    unread: bool = False  # it may have changed data, but we cannot say how
 
 
 @dataclass(frozen=True, slots=True)

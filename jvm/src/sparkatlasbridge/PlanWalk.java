@@ -135,7 +135,7 @@ final class PlanWalk {
         } else {
             copyFields(object, node);
             if (Reflect.is(object, "org.apache.spark.sql.connector.catalog.Table")) {
-                String name = Secrets.scrub(Reflect.text(object, "name"));
+                String name = Addresses.scrub(Reflect.text(object, "name"));
                 node.put("name", name);
                 node.put("catalogOptions", catalogOptions(name.split("\\.", 2)[0]));
             } else if (Reflect.is(object, "RowLevelOperation")) {

@@ -55,13 +55,13 @@ final class RddScans {
     private static void addFiles(Object rdd, Set<String> files) {
         String name = Reflect.text(rdd, "name");
         if ((Reflect.is(rdd, "HadoopRDD") || Reflect.is(rdd, "NewHadoopRDD")) && name.contains("/")) {
-            files.add(Secrets.scrub(name)); // textFile and its kin name the RDD after their path
+            files.add(Addresses.scrub(name)); // textFile and its kin name the RDD after their path
         }
         for (Object partition : Reflect.list(Reflect.field(rdd, "filePartitions"))) {
             for (Object file : Reflect.list(Reflect.get(partition, "files"))) {
                 Object path = Reflect.get(file, "toPath");
                 if (files.size() < MAX_FILES) {
-                    files.add(Secrets.scrub(path != null ? path.toString() : Reflect.text(file, "filePath")));
+                    files.add(Addresses.scrub(path != null ? path.toString() : Reflect.text(file, "filePath")));
                 }
             }
         }

@@ -229,7 +229,7 @@ final class Recorder {
             site = new LinkedHashMap<>();
             for (String key : Arrays.asList("fs.defaultFS", "hive.metastore.uris")) {
                 Object value = Reflect.lookUp(hadoop, "get", key);
-                site.put(key, value == null ? null : Secrets.scrub(value.toString()));
+                site.put(key, value == null ? null : Addresses.scrub(value.toString()));
             }
             site.put("directory", System.getProperty("user.dir"));
             site.put("user", Reflect.get(session, "sparkContext", "sparkUser"));

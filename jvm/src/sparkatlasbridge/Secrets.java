@@ -7,7 +7,6 @@ import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The lists of what text may enter a record. All other text is left out. */
@@ -28,17 +27,6 @@ final class Secrets {
             + " table.identifier fenodes write.fields read.fields sink.properties.format"
             + " hbase.table hbase.table.name hbase.columns.mapping catalog");
     private static final Set<String> SQL_OPTIONS = words("query preparequery replacewhere filter.query");
-    private static final Set<String> ADDRESS_KEYS = words(
-            "description description_list address_list address protocol host port connect_data"
-            + " service_name sid server load_balance failover");
-
-    private static final Pattern LOGIN = Pattern.compile("(?<=://)[^/@:;?\\[]*:(?!\\d*(?:[/;?,]|$))[^?]*@");
-    /** A token may stand in for the user, except in Azure's container@account. */
-    private static final Pattern USER = Pattern.compile("(?i)(?<=://)(?<!(?:abfs|wasb)s?://)[^/;?]*@");
-    private static final Pattern ORACLE_LOGIN = Pattern.compile("(?i)^(jdbc:oracle:\\w+:)[^@].*@");
-    private static final Pattern QUERY_STRING = Pattern.compile("(?s)\\?[\\w.-]+=.*");
-    private static final Pattern PROPERTY = Pattern.compile("[?;,:(/&]\\s*([\\w. -]+?)\\s*=");
-    private static final Pattern DATABASE = Pattern.compile("(?i)[;,/]database(?:Name)?=([\\w$ .-]*)");
     private static final Pattern SUBQUERY = Pattern.compile("[(']|(?i)\\bselect\\s");
 
     private Secrets() {}
@@ -52,7 +40,7 @@ final class Secrets {
         if (PROSE_FIELDS.contains(field)) {
             return Json.confidential(value.toString());
         }
-        return NAMING_FIELDS.contains(field) ? scrub(value instanceof URI ? decode((URI) value) : value.toString()) : null;
+        return NAMING_FIELDS.contains(field) ? Addresses.scrub(value instanceof URI ? Addresses.decode((URI) value) : value.toString()) : null;
     }
 
     /** A number as text, since a record's integers are references; null unless it is listed. */
@@ -71,38 +59,9 @@ final class Secrets {
             if (SQL_OPTIONS.contains(key) || key.equals("dbtable") && SUBQUERY.matcher((String) value).find()) {
                 kept.put(key, Json.confidential(value));
             } else if (NAMING_OPTIONS.contains(key)) {
-                kept.put(key, scrub((String) value));
+                kept.put(key, Addresses.scrub((String) value));
             }
         });
         return kept;
-    }
-
-    /** Takes the login and the parameters out of a URL; other text stays as it is. */
-    static String scrub(String text) {
-        if (text.indexOf('@') >= 0) {
-            text = USER.matcher(LOGIN.matcher(text).replaceAll("")).replaceAll("");
-            text = ORACLE_LOGIN.matcher(text).replaceFirst("$1@");
-        }
-        if (text.regionMatches(true, 0, "jdbc:", 0, "jdbc:".length())) {
-            return addressOnly(text);
-        }
-        return text.indexOf('?') >= 0 ? QUERY_STRING.matcher(text).replaceFirst("") : text;
-    }
-
-    /** Each driver quotes values in its own way, so nothing after an unknown key can be trusted. */
-    private static String addressOnly(String url) {
-        for (Matcher property = PROPERTY.matcher(url); property.find(); ) {
-            if (!ADDRESS_KEYS.contains(property.group(1).toLowerCase(Locale.ROOT))) {
-                Matcher database = DATABASE.matcher(url);
-                return url.substring(0, property.start()) + (database.find() ? ";database=" + database.group(1) : "");
-            }
-        }
-        return url;
-    }
-
-    private static String decode(URI uri) {
-        return (uri.getScheme() == null ? "" : uri.getScheme() + ":")
-                + (uri.getAuthority() == null ? "" : "//" + uri.getAuthority())
-                + (uri.getPath() == null ? "" : uri.getPath());
     }
 }

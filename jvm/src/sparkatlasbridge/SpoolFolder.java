@@ -58,7 +58,7 @@ final class SpoolFolder implements Closeable {
 
     /** The first line of an error, without the login that an address may hold. */
     static String explain(Throwable error) {
-        return Secrets.scrub(error.toString().split("\n")[0]);
+        return Addresses.scrub(error.toString().split("\n")[0]);
     }
 
     /** The file is private, and has its name only once it is whole. */
@@ -109,6 +109,6 @@ final class SpoolFolder implements Closeable {
 
     @Override
     public String toString() {
-        return Secrets.scrub(folder.toString()).replaceFirst("^file:", "");
+        return Addresses.scrub(folder.toString()).replaceFirst("^file:", "");
     }
 }
