@@ -38,7 +38,7 @@ class Describe:
     run: Run
     dataset: Dataset
     created: bool = False
-    adds_columns: bool = False  # `dataset.columns` holds just the new ones
+    adds_columns: bool = False  # `dataset.columns` holds just the new or commented ones
 
 
 @dataclass(frozen=True, slots=True)

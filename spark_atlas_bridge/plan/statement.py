@@ -72,8 +72,10 @@ class Statement:
     ) -> Iterator[Write | Skip]:
         """`write`, for a command whose query has the names of the target's columns."""
         source = self.graph.resolve(replace(target, writing=True))
-        if not source.datasets:
-            yield self.skip(source.gap or f"the sink {target.format} keeps no dataset")
+        if source.gap and not source.datasets:
+            yield self.unread(source.gap)
+        elif not source.datasets:
+            yield self.skip(f"the sink {target.format} keeps no dataset")
         query = command.node("query") or command.node("inputQuery")
         names = [source.stored_name(column.name).lower() for column in command.columns()]
         for dataset in source.datasets:
@@ -96,6 +98,10 @@ class Statement:
 
     def skip(self, reason: str, dataset: DatasetId | None = None) -> Skip:
         return Skip(self.run, reason, dataset)
+
+    def unread(self, reason: str, dataset: DatasetId | None = None) -> Skip:
+        """For what may have changed data in a way that we cannot tell."""
+        return Skip(self.run, reason, dataset, unread=True)
 
     def _trace(self, tracer: Tracer, query: Node) -> list[Value] | None:
         if not self.graph.partial:
