@@ -14,6 +14,7 @@ from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.history import Entry
 from spark_atlas_bridge.store.holds import Held
+from spark_atlas_bridge.times import timestamp
 
 NEVER_SEEN = "never seen"
 
@@ -23,13 +24,17 @@ _NEXT_STEPS = {
     "refused": "Once that is mended, `spark-atlas-bridge flush` tries again.",
 }
 _GONE = "A later run of its job replaced it, its table was renamed, or it was purged."
+_NOT_SHOWN = (
+    "Or the statement failed in parsing or analysis, which Spark 3 does not show to listeners."
+)
+_MOST_UNREAD_NAMED = 10
 
 
 class Outcome(NamedTuple):
     """Of one write, at one destination if it got that far."""
 
     name: str
-    # skipped, failed, held, stored, pending, refused, delivered, replaced or never seen
+    # skipped, failed, unread, held, stored, pending, refused, delivered, replaced or never seen
     state: str
     detail: str = ""
     at: int | None = None  # epoch milliseconds
@@ -54,6 +59,20 @@ def why(store: Store, settings: Settings, table: str) -> list[Outcome]:
         if found:
             return sorted(found, key=lambda each: each.at or 0, reverse=True)
     return [_never_written(store, text)]
+
+
+def unread_suspects(store: Store, since: int = 0) -> str:
+    """Names the unread statements that may have written any table, or is empty if there is none."""
+    entries = [each for each in store.history.unread_without_dataset() if each.at >= since]
+    named = [
+        f"{entry.detail.rstrip('.')} (job {entry.job}, {timestamp(entry.at)})"
+        for entry in entries[:_MOST_UNREAD_NAMED]
+    ]
+    if more := len(entries) - len(named):
+        named.append(f"and {more} more")
+    if not named:
+        return ""
+    return f"A statement that could not be read may have written it: {'; '.join(named)}."
 
 
 def _held(name: str, held: Held) -> Outcome:
@@ -109,8 +128,9 @@ def _never_written(store: Store, text: str) -> Outcome:
     path = store.database.path
     causes = (
         "that its job ran under the listener (`spark-atlas-bridge doctor`) and with this "
-        "store, and run `spark-atlas-bridge flush` for what is in the spool."
-    )
+        "store, and run `spark-atlas-bridge flush` for what is in the spool. "
+        f"{_NOT_SHOWN} {unread_suspects(store)}"
+    ).rstrip()
     if known := names.find_table(store, text):
         detail = f"The store {path} knows the table, but has seen no write to it by this name."
         return Outcome(known.name, NEVER_SEEN, f"{detail} Check {causes}")

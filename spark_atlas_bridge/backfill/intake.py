@@ -77,7 +77,12 @@ class Backfill:
                 case Dropped(dataset):
                     self._staging.add(Drop(run, dataset), until)
                 case Unreadable():
-                    self.report.add_problem(outcome)
+                    self.add_problem(outcome, run)
+
+    def add_problem(self, problem: Unreadable, run: Run) -> None:
+        """What could not be read may have written any table, so `status` and `why` name it."""
+        self.report.add_problem(problem)
+        self.skip(Skip(run, str(problem), unread=True))
 
     def skip(self, skip: Skip) -> None:
         self.report.failed += skip.failed

@@ -141,7 +141,7 @@ class _Scripts:
         for path in jobs:
             text = self._text(path)
             if isinstance(text, Unreadable):
-                self._backfill.report.add_problem(text)
+                self._backfill.add_problem(text, self._run(path, jobs))
             else:
                 scripts.append((path, text))
         options, sourced = self._options, sourced_files(self._options.encoding)
@@ -158,10 +158,13 @@ class _Scripts:
                 self._early.update(defined)
                 continue
             self._backfill.tables.update(defined)
-            self._backfill.add(outcomes, Run(self._settings.job or jobs[path], _edited(path)))
+            self._backfill.add(outcomes, self._run(path, jobs))
             self._backfill.end()
             self._backfill.report.scripts += 1
             advance(len(text))
+
+    def _run(self, path: str, jobs: Mapping[str, str]) -> Run:
+        return Run(self._settings.job or jobs[path], _edited(path))
 
     def _text(self, path: str) -> str | Unreadable:
         if path.lower().endswith(_PROGRAMS):

@@ -25,6 +25,7 @@ _IF_NOT_EXISTS = re.compile(r"\b(table|view)\s+if\s+not\s+exists\b", re.IGNORECA
 _CREATING_FROM_A_QUERY = (Operation.CREATE_TABLE_AS, Operation.CREATE_VIEW)
 _CATALOG_SETTING = "spark.sql.catalog."
 _NO_DATABASE = "the log does not show which database the session was in"
+_NO_TEXT = "the event log has statements without SQL text, as from DataFrames and spark.sql"
 
 
 class LogReplay:
@@ -37,6 +38,7 @@ class LogReplay:
 
     def run(self, advance: Callable[[int], None]) -> None:
         report = self._backfill.report
+        last_without_text = None
         for item in self._log.read(self._files.lines(advance)):
             match item:
                 case Statement() if item.text:
@@ -44,18 +46,21 @@ class LogReplay:
                     self._backfill.pass_time(item.at)
                 case Statement():
                     report.without_text += 1
+                    last_without_text = item
                 case Use(session, namespace):
                     self._session(session).catalog.use(namespace)
                 case Closed(session):
                     self._sessions.pop(session, None)
                 case Unreadable():
-                    report.add_problem(item)
+                    self._backfill.add_problem(item, self._run_at(self._log.started))
+        if last_without_text:
+            self._backfill.skip(Skip(self._run_at(last_without_text.at), _NO_TEXT, unread=True))
         self._backfill.end()
         report.logs += 1
         report.unfinished_logs += not self._log.ended
 
     def _read(self, statement: Statement) -> None:
-        session, run = self._session(statement.session), self._run_of(statement)
+        session, run = self._session(statement.session), self._run_at(statement.at, statement.user)
         if self._wrote_nothing(statement, session, run):
             return
         outcomes = [
@@ -87,14 +92,14 @@ class LogReplay:
             self._backfill.skip(Skip(run, reason, write.output, statement.failed))
         return statement.failed or bool(writes)
 
-    def _run_of(self, statement: Statement) -> Run:
+    def _run_at(self, at: int, user: str = "") -> Run:
         application = self._log.application
         run = application.run(self._settings.job or application.conf.get(f"{PREFIX}job", ""))
         name = self._files.files[0].name  # for a log that has lost its first events
         return Run(
             run.job or name,
-            statement.at,
-            user=statement.user or run.user,
+            at,
+            user=user or run.user,
             application=run.application or name,
         )
 

@@ -27,7 +27,7 @@ class Attachment:
     """A handle on the listener. Leaving a `with` block detaches it.
 
     Each method returns the counts of the closing line, and `spooled` and `lost`: statements that no
-    worker stored.
+    worker stored. Once a statement could not be read, `unread` is there too.
     """
 
     def __init__(self, context: Any, listener: Any, ours: bool) -> None:
@@ -91,6 +91,8 @@ class Attachment:
         counts = json.loads(answer or "{}")
         counts.update(counts.get("worker") or {})
         self._counts = {name: counts.get(name, last) for name, last in self._counts.items()}
+        if counts.get("unread"):
+            self._counts["unread"] = counts["unread"]
         return dict(self._counts)
 
 

@@ -16,7 +16,7 @@ from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.store import Parcel, Store
 from spark_atlas_bridge.store.database import now
 
-_MOST_REFUSALS_NAMED = 3
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,7 @@ class Summary:
     failed: int  # statements that failed, and writes that a destination refused
     pending: int
     disagreements: int
+    unread: int  # statements that may have changed data in a way that we could not tell
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -111,13 +112,20 @@ class Pipeline:
             failed=counts["failed"] + refused,
             pending=pending,
             disagreements=counts["disagreements"],
-            notes=self._notes(),
+            unread=counts["unread"],
+            notes=(*self._unread_note(counts["unread"]), *self._notes()),
         )
+
+    def _unread_note(self, count: int) -> list[str]:
+        reasons = [reason.rstrip(".") for reason in self._recording.unread_reasons]
+        named = "; ".join(reasons[:_MOST_NAMED] + ["..."] * (len(reasons) > _MOST_NAMED))
+        note = f"Unread statements, whose lineage is missing: {count}"
+        return [f"{note} ({named})." if named else f"{note}."] if count else []
 
     def _notes(self) -> tuple[str, ...]:
         if not self._senders:
             return (f"{PREFIX}url is not set, so the lineage stays in {self.store.database.path}.",)
-        refusals = self.store.outbox.refusals(self._application)[:_MOST_REFUSALS_NAMED]
+        refusals = self.store.outbox.refusals(self._application)[:_MOST_NAMED]
         return tuple(f"Refused {each.dataset}: {each.reason}" for each in refusals)
 
     def _wake(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -11,6 +12,9 @@ from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.store.history import outcome_of
+
+log = logging.getLogger("spark_atlas_bridge")
 
 # Captured, then found to need no delivery: bridged or left out by a pattern.
 DISSOLVED = "dissolved"
@@ -27,6 +31,7 @@ class Recording:
         self._settings = settings
         self._application = application
         self.held = store.holds.of(application)
+        self.unread_reasons: dict[str, None] = {}  # in the order met
         # If a worker died between storing a batch and saying so, the batch comes again.
         self._stored = store.history.last_batch(application)
 
@@ -39,6 +44,19 @@ class Recording:
             if not isinstance(event, Skip):
                 staging.add(event, until)
         self._save(staging, fresh, [mark for mark, _ in marked])
+        for event in fresh:
+            if isinstance(event, Skip) and event.unread:
+                self._warn_once(event)
+
+    def _warn_once(self, skip: Skip) -> None:
+        if skip.reason not in self.unread_reasons:
+            self.unread_reasons[skip.reason] = None
+            log.warning(
+                "The lineage of a statement%s is missing: %s. "
+                "`spark-atlas-bridge link` can record its flow.",
+                f" on {skip.dataset}" if skip.dataset else "",
+                skip.reason.rstrip("."),
+            )
 
     def release(self, due: float) -> None:
         """Send on, as they are, the changes held until `due` or earlier."""
@@ -52,7 +70,8 @@ class Recording:
         self.release(math.inf)
         store = self._store
         with store.database.transaction():
-            if complete and not store.history.counts(self._application)["failed"]:
+            counts = store.history.counts(self._application)
+            if complete and not counts["failed"] and not counts["unread"]:
                 store.commit(store.ledger.settlements(self._application), self._route)
             store.ledger.forget(self._application)
 
@@ -99,6 +118,8 @@ def release_abandoned(store: Store, settings: Settings, but: str = "") -> None:
 def _mark(event: Event) -> str:
     about = event.dataset if isinstance(event, Skip) else subject(event)
     key = event.lineage.key if isinstance(event, Write) else ""
+    if isinstance(event, Skip) and event.unread:
+        key = event.reason
     return f"{type(event).__name__} {event.run.at} {about} {key}"
 
 
@@ -109,7 +130,7 @@ def _counts(event: Event) -> Iterator[str]:
             yield "disagreements"
         if event.lineage.gaps:
             yield "partial"
-    elif isinstance(event, Skip) and event.failed:
-        yield "failed"
-    elif isinstance(event, Skip | Drop):
+    elif isinstance(event, Skip):
+        yield outcome_of(event)
+    elif isinstance(event, Drop):
         yield "skipped"

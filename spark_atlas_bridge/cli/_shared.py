@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import gc
 import json
-import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
 
 from spark_atlas_bridge.cli._text import batches, printable, write_lines
+from spark_atlas_bridge.times import timestamp as timestamp
 
 Command = Callable[..., None]
 
@@ -105,7 +105,3 @@ def print_json_rows(keys: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 def note(message: str) -> None:
     """Anything that is not the command's data goes to stderr."""
     click.echo(printable(message), err=True)
-
-
-def timestamp(milliseconds: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(milliseconds / 1000))

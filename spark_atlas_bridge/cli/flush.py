@@ -52,7 +52,9 @@ def command(settings: Settings, dry_run: bool, instead_of: str | None, output_fo
         if dry_run:
             _preview(store, settings, instead_of, output_format)
             return
+        unread = store.history.counts()["unread"]
         intact = spool.replay(settings, store)
+        unread = store.history.counts()["unread"] - unread
         _gather(store, settings, instead_of)
         before = _waiting(store, targets)[0]
         finished = send(store, settings)
@@ -64,9 +66,11 @@ def command(settings: Settings, dry_run: bool, instead_of: str | None, output_fo
         finished = not any(each.target.kind for each in elsewhere)
     delivered = max(before - pending - failed, 0)
     if output_format == "json":
-        print_json({"delivered": delivered, "pending": pending, "failed": failed})
+        counts = {"delivered": delivered, "pending": pending, "failed": failed}
+        print_json(counts | ({"unread": unread} if unread else {}))
     else:
-        click.echo(f"Delivered {delivered}, pending {pending}, failed {failed}.")
+        missing = f" Unread statements, whose lineage is missing: {unread}." if unread else ""
+        click.echo(f"Delivered {delivered}, pending {pending}, failed {failed}.{missing}")
     raise click.exceptions.Exit(0 if finished and intact else 1)
 
 

@@ -11,6 +11,7 @@ from spark_atlas_bridge.cli._text import print_lines
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.store.history import Unread
 from spark_atlas_bridge.store.outbox import Backlog
 
 _STATEMENT_COUNTS = {
@@ -18,8 +19,10 @@ _STATEMENT_COUNTS = {
     "partial": "Writes captured with gaps.",
     "disagreements": "Writes on which the SQL reader and the plan differed.",
     "skipped": "Statements that make no lineage.",
+    "unread": "Statements that may have changed data, but could not be read.",
     "failed_statements": "Statements that failed in Spark.",
 }
+_MOST_UNREAD_NAMED = 20
 
 
 @click.command()
@@ -39,12 +42,29 @@ def command(settings: Settings, output_format: str) -> None:
             "failed": refused + counted["failed"],
         }
         path = str(store.database.path)
+        unread = store.history.unread(_MOST_UNREAD_NAMED) if counts["unread"] else []
     if output_format == "json":
-        print_json({"store": path, **counts, "destinations": list(map(_as_json, backlogs))})
+        lists = {
+            "destinations": list(map(_as_json, backlogs)),
+            "latest_unread": list(map(_unread_as_json, unread)),
+        }
+        print_json({"store": path, **counts, **lists})
     elif output_format == "prometheus":
         click.echo("\n".join(_metrics(counts, backlogs)))
     else:
-        print_lines(_text(path, counts, backlogs))
+        print_lines([*_text(path, counts, backlogs), *_unread_text(unread)])
+
+
+def _unread_as_json(unread: Unread) -> dict[str, object]:
+    return {**unread._asdict(), "at": timestamp(unread.at), "dataset": unread.dataset or None}
+
+
+def _unread_text(unread: Sequence[Unread]) -> Iterator[str]:
+    if unread:
+        yield ""
+        yield "the latest unread statements, whose lineage is missing"
+    for at, job, reason, dataset in unread:
+        yield f"  {timestamp(at)}  {job}  {f'{dataset}: ' if dataset else ''}{reason}"
 
 
 def _as_json(backlog: Backlog) -> dict[str, object]:

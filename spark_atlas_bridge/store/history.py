@@ -7,21 +7,37 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from spark_atlas_bridge.events import Skip, Write
+from spark_atlas_bridge.events import Run, Skip, Write
 from spark_atlas_bridge.store.database import Database
 
 _KEPT_PER_DATASET = 20
+_KEPT_WITHOUT_DATASET = 1000
 _WHOLE_STORE = ""
+_NO_DATASET = ""
 
 
 class Entry(NamedTuple):
     at: int
     job: str
     application: str
-    outcome: str  # written, skipped or failed
+    outcome: str  # written, skipped, failed or unread
     detail: str  # the reason, or a write's gaps
     process_key: str
     disagreement: str
+
+
+class Unread(NamedTuple):
+    """A statement that may have changed data in a way that we could not tell."""
+
+    at: int
+    job: str
+    reason: str
+    dataset: str  # empty if that is not known either
+
+
+def outcome_of(skip: Skip) -> str:
+    """Its name in the history and in the counts."""
+    return "unread" if skip.unread else "failed" if skip.failed else "skipped"
 
 
 class History:
@@ -32,13 +48,25 @@ class History:
         if isinstance(event, Write):
             lineage = event.lineage
             gaps = "; ".join(dict.fromkeys(gap.reason for gap in lineage.gaps))
-            dataset, facts = lineage.output, ("written", gaps, lineage.key, event.disagreement)
+            facts = ("written", gaps, lineage.key, event.disagreement)
+            self._add(str(lineage.output), event.run, facts, _KEPT_PER_DATASET)
         elif event.dataset:
-            outcome = "failed" if event.failed else "skipped"
-            dataset, facts = event.dataset, (outcome, event.reason, "", "")
-        else:
-            return
-        name, run = str(dataset), event.run
+            facts = (outcome_of(event), event.reason, "", "")
+            self._add(str(event.dataset), event.run, facts, _KEPT_PER_DATASET)
+        elif event.unread:
+            self._add_without_dataset(event)
+
+    def _add_without_dataset(self, skip: Skip) -> None:
+        """A job keeps only its latest for each reason, so that a frequent one hides no other."""
+        same = "FROM history WHERE (dataset, job, detail) = (?, ?, ?) AND at"
+        key = (_NO_DATASET, skip.run.job, skip.reason, skip.run.at)
+        if not self._db.value(f"SELECT 1 {same} >= ?", *key):
+            # In place of a process's key, this tells apart the entries of one millisecond.
+            facts = ("unread", skip.reason, f"{skip.run.job} {skip.reason}", "")
+            self._add(_NO_DATASET, skip.run, facts, _KEPT_WITHOUT_DATASET)
+            self._db.rows(f"DELETE {same} < ?", *key)
+
+    def _add(self, name: str, run: Run, facts: tuple[str, str, str, str], kept: int) -> None:
         entry = Entry(run.at, run.job, run.application, *facts)
         self._db.rows("INSERT OR IGNORE INTO history VALUES (NULL,?,?,?,?,?,?,?,?)", name, *entry)
         self._db.rows(
@@ -46,8 +74,21 @@ class History:
             " (SELECT id FROM history WHERE dataset = ?"
             "  ORDER BY at DESC, id DESC LIMIT -1 OFFSET ?)",
             name,
-            _KEPT_PER_DATASET,
+            kept,
         )
+
+    def unread(self, most: int) -> list[Unread]:
+        """The latest unread statement of each job, reason and dataset, newest first."""
+        rows = self._db.rows(
+            "SELECT max(at), job, detail, dataset FROM history WHERE outcome = 'unread'"
+            " GROUP BY job, detail, dataset ORDER BY 1 DESC LIMIT ?",
+            most,
+        )
+        return [Unread(*row) for row in rows]
+
+    def unread_without_dataset(self) -> list[Entry]:
+        """The statements that may have written any dataset at all, newest first."""
+        return self.of(_NO_DATASET)
 
     def of(self, name: str) -> list[Entry]:
         """Newest first."""
