@@ -46,7 +46,12 @@ class Graph:
             known = self._datasets.get(change.dataset.id)
             if not (known and known.columns):
                 return change  # stored, the new columns would pass for the whole table
-            columns = {each.name: each for each in (*known.columns, *change.dataset.columns)}
+            columns = {each.name.lower(): each for each in known.columns}
+            for each in change.dataset.columns:
+                old = columns.get(each.name.lower(), each)
+                columns[each.name.lower()] = old._replace(
+                    type=each.type or old.type, comment=each.comment or old.comment
+                )
             in_order = tuple(sorted(columns.values(), key=lambda column: column.partition))
             change = Describe(change.run, replace(known, columns=in_order))
         self._datasets.describe(change.dataset, change.run.at)
