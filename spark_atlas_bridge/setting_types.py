@@ -7,6 +7,8 @@ from collections.abc import Callable
 from urllib.parse import urlsplit
 
 _UNITS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+# A comma ends no pattern after a backslash, or inside a repeat count as in \d{2,4}.
+BETWEEN_PATTERNS = re.compile(r"(?<!\\),(?!\d*\})")
 
 
 def items(text: str) -> tuple[str, ...]:
@@ -80,8 +82,7 @@ def pattern(text: str) -> str:
 
 
 def patterns(text: str) -> tuple[str, ...]:
-    # A comma inside a repeat count, as in \d{2,4}, does not end a pattern.
-    return tuple(pattern(each.strip()) for each in re.split(r",(?!\d*\})", text) if each.strip())
+    return tuple(pattern(each.strip()) for each in BETWEEN_PATTERNS.split(text) if each.strip())
 
 
 def pairs(text: str) -> dict[str, str]:

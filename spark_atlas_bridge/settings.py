@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from spark_atlas_bridge import setting_types as types
 from spark_atlas_bridge.errors import UsageError
+from spark_atlas_bridge.site_file import SiteFile
 
 PREFIX = "spark.atlas."
 SITE_FILE = "atlas-application.properties"
@@ -193,6 +194,7 @@ class Settings:
         "v2",
         "Which of Atlas's S3 models the site uses.",
         site_keys=("atlas.hook.hive.aws_s3.atlas.model.version",),
+        guards=True,
     )
     hdfs_lowercase: bool = _setting(
         "hdfsLowercase",
@@ -200,6 +202,7 @@ class Settings:
         "false",
         "Lower-case HDFS paths in qualified names.",
         site_keys=("atlas.hook.hive.hdfs_path.convert_to_lowercase",),
+        guards=True,
     )
 
     hook_url: str = _setting(
@@ -299,14 +302,15 @@ def load_leniently(given: Mapping[str, object], environ: Mapping[str, str]) -> S
 
     deliverable = True
     try:
-        site = _site_properties(texts.get(_BY_NAME["confdir"], ""), environ)
+        site = SiteFile(_site_file(texts.get(_BY_NAME["confdir"], ""), environ), environ)
+        texts |= {spec: site.setting(spec.site_keys) for spec in SPECS if spec not in texts}
     except (OSError, ValueError) as error:
-        site, deliverable = [], False
+        deliverable = False
         problems.append(f"Cannot read {SITE_FILE}: {error}. Mend it, or set {PREFIX}confDir.")
 
     values: dict[str, Any] = {}
     for spec in SPECS:
-        text = texts.get(spec, _from_site(spec, site))
+        text = texts.get(spec, "")
         try:
             values[spec.attribute] = spec.read(
                 (text if spec.secret else text.strip()) or spec.default
@@ -338,24 +342,15 @@ def _unknown(key: str) -> str:
     return f"{key} is not a setting. {advice}"
 
 
-def _from_site(spec: Spec, site: Sequence[tuple[str, str]]) -> str:
-    """Atlas takes a repeated key for a list, and the first entry where it wants one value."""
-    found = [text for wanted in spec.site_keys for key, text in site if key == wanted and text]
-    return ",".join(found if spec.read in (types.addresses, types.patterns) else found[:1])
-
-
-def _site_properties(folder: str, environ: Mapping[str, str]) -> list[tuple[str, str]]:
+def _site_file(folder: str, environ: Mapping[str, str]) -> Path | None:
     folders = [environ[name] for name in _SITE_FOLDER_VARIABLES if environ.get(name)]
     if home := environ.get("SPARK_HOME"):
         folders.append(f"{home}/conf")
     for each in [folder] if folder else folders:
         # One that was named must be there: it holds the cluster's name and what to leave out.
         if (path := _expanded(each) / SITE_FILE).exists() or folder:
-            import javaproperties
-
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
-            return javaproperties.loads(text, object_pairs_hook=list)
-    return []
+            return path
+    return None
 
 
 def _expanded(path: str) -> Path:

@@ -12,9 +12,13 @@ _POM = """<project>
   <groupId>tests</groupId><artifactId>classpath</artifactId><version>1</version>
   <dependencies>{}</dependencies>
 </project>"""
-_DEPENDENCY = (
-    "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
-)
+# Old Hadoop asks for jdk.tools, a file that JDKs have not had since 9.
+_DEPENDENCY = """<dependency>
+  <groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>
+  <exclusions>
+    <exclusion><groupId>jdk.tools</groupId><artifactId>*</artifactId></exclusion>
+  </exclusions>
+</dependency>"""
 
 
 def artifact(coordinate):
