@@ -9,6 +9,14 @@ from spark_atlas_bridge.derivation import DerivedTable
 from spark_atlas_bridge.model import Column, Dataset
 from spark_atlas_bridge.plan.nodes import MISSING, Node
 
+# Spark's own sinks, whose plans show only the class.
+_TYPED = {
+    "ConsoleSinkProvider": "console",
+    "ConsoleTable": "console",
+    "MemorySink": "memory",
+    "NoopTable": "noop",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Reference:
@@ -20,6 +28,9 @@ class Reference:
     catalog: Node = MISSING  # a catalog plugin, with `name` and `options`
     parts: tuple[str, ...] = ()  # the name within that catalog
     writing: bool = False
+    typed: str = ""  # the format as the user named it, where the record shows that
+    # Of a connector that we have no rules for, its path if that names files, and else "".
+    files: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +42,13 @@ class Source:
     query: DerivedTable | None = None
     # By Spark's lower-case name, the columns that are stored under another, or ("") not at all.
     stored_as: Mapping[str, str] = field(default_factory=dict)
+    # Columns that the format adds to every table, of which a statement's text need not know.
+    metadata: frozenset[str] = frozenset()
     whole: bool = True  # not so for one branch of a table, or where a write only adds cells
 
     def stored_name(self, column: str) -> str:
-        return self.stored_as.get(column.lower(), column)
+        name = column.lower()
+        return "" if name in self.metadata else self.stored_as.get(name, column)
 
 
 def reference(node: Node, options: Mapping[str, str] | None = None) -> Reference:
@@ -45,6 +59,7 @@ def reference(node: Node, options: Mapping[str, str] | None = None) -> Reference
     catalog, identifier = node.nodes("catalogAndIdent") or (node.node("catalog"), identifier)
     table = _first(node, "catalogTable", "tableMeta", "desc")
     table = table or _first(connector, "catalogTable", "v1Table")
+    typed = node.text("format") or node.text("sourceName") or connector.text("shortName")
     return Reference(
         (connector.text("className") or connector.type).lower(),
         {
@@ -60,6 +75,8 @@ def reference(node: Node, options: Mapping[str, str] | None = None) -> Reference
         table,
         catalog,
         (*identifier.texts("namespace"), identifier.text("name")) if identifier else (),
+        typed=typed or _TYPED.get(connector.type, ""),
+        files=node.text("files") if node.text("format") else None,
     )
 
 

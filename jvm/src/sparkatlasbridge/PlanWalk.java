@@ -45,10 +45,14 @@ final class PlanWalk {
     private static final Set<String> CONNECTOR_FIELDS = Secrets.words(
             "name namespace table tableName path paths rootPaths location dataPath options parameters"
             + " jdbcOptions catalogTable identifier ident topic icebergTable deltaLog config"
-            + " sourceOptions configOptions sourceTable");
+            + " sourceOptions configOptions sourceTable"
+            + " metaClient basePath originTable wrapped dataTable tableSchema");
     private static final List<String> EXPRESSION_FIELDS = Arrays.asList("plan", "e", "targetColNameParts");
     private static final List<String> CATALOG_OPTIONS = Arrays.asList("type", "uri", "catalog-impl", "url");
-    private static final Set<String> PARTITION_SPECS = Secrets.words("staticPartitions partition");
+    private static final Set<String> PARTITION_SPECS = Secrets.words("staticPartitions partition partitionSpec");
+    private static final Set<String> PATH_TYPES =
+            Secrets.words("org.apache.hadoop.fs.Path org.apache.hudi.storage.StoragePath org.apache.paimon.fs.Path");
+    private static final Set<String> ADDED_COLUMNS = Secrets.words("QualifiedColType AddColumn");
     private static final Pattern CAST_FUNCTION = Pattern.compile(
             "(?i)(boolean|tinyint|smallint|int|bigint|float|double|decimal|date|time|timestamp|binary|string)\\s*\\(");
     private static final int MAX_LITERALS = 100;
@@ -140,6 +144,13 @@ final class PlanWalk {
                 node.put("catalogOptions", catalogOptions(name.split("\\.", 2)[0]));
             } else if (Reflect.is(object, "RowLevelOperation")) {
                 node.put("command", Reflect.text(object, "command"));
+            } else if (Reflect.is(object, "CatalogTable")) {
+                node.put("falseLocation", Connectors.hasFalseLocation(object, session) ? true : null);
+            } else if (Reflect.isAny(object, ADDED_COLUMNS)) {
+                node.put("columns", addedColumn(object));
+            }
+            if (Reflect.is(object, "DataSourceRegister")) {
+                node.put("shortName", Reflect.text(object, "shortName"));
             }
         }
         return node;
@@ -150,6 +161,7 @@ final class PlanWalk {
         if (detail == Detail.TARGET) {
             return;
         }
+        Connectors.describe(plan, session, node);
         if (Reflect.is(plan, "V2CreateTablePlan") && !node.containsKey("query")) {
             node.put("columns", Columns.stored(Reflect.get(plan, "tableSchema")));
         }
@@ -232,6 +244,13 @@ final class PlanWalk {
         }
     }
 
+    /** In the form of {@link Columns}; null for a field that is added to a struct. */
+    private static List<Object> addedColumn(Object change) {
+        List<Object> name = Reflect.list(Reflect.get(change, Reflect.is(change, "AddColumn") ? "fieldNames" : "name"));
+        return name.size() != 1 ? null : Collections.singletonList(Arrays.asList(
+                name.get(0), Reflect.text(change, "dataType", "catalogString"), Json.confidential(Reflect.get(change, "comment"))));
+    }
+
     /** Null if the session has no catalog of that name. */
     private Map<String, Object> catalogOptions(String name) {
         Object conf = Reflect.get(session, "conf");
@@ -280,7 +299,7 @@ final class PlanWalk {
         if (value instanceof Boolean) {
             return (Boolean) value ? true : null;
         }
-        if (value instanceof String || value instanceof URI || Reflect.is(value, "org.apache.hadoop.fs.Path")) {
+        if (value instanceof String || value instanceof URI || Reflect.isAny(value, PATH_TYPES)) {
             return Secrets.text(field, value);
         }
         if (value instanceof Number) {

@@ -16,7 +16,7 @@ final class Secrets {
             "name table tableName database catalog catalogName namespace newName multipartIdentifier"
             + " provider className topic path paths rootPaths outputPath location locationUri"
             + " dataPath inputFormat outputFormat serde owner partitionColumnNames bucketColumnNames"
-            + " targetColNameParts userSpecifiedColumns");
+            + " targetColNameParts userSpecifiedColumns basePath sourceName");
     private static final Set<String> PROSE_FIELDS = words("comment viewText originalText");
     private static final Set<String> NUMBER_FIELDS = words("id cteId loopId createTime numBuckets");
     /** Keys in lower case, with "_" as "." and no "doris." in front. */
@@ -25,7 +25,10 @@ final class Secrets {
             + " partitionoverwritemode overwrite-mode overwriteschema table.type readchangefeed"
             + " topic subscribe subscribepattern assign kafka.bootstrap.servers"
             + " table.identifier fenodes write.fields read.fields sink.properties.format"
-            + " hbase.table hbase.table.name hbase.columns.mapping catalog");
+            + " hbase.table hbase.table.name hbase.columns.mapping catalog"
+            + " branch hoodie.datasource.write.operation hoodie.datasource.write.recordkey.field"
+            + " hoodie.datasource.write.partitionpath.field hoodie.datasource.read.paths"
+            + " hoodie.datasource.query.incremental.format");
     private static final Set<String> SQL_OPTIONS = words("query preparequery replacewhere filter.query");
     private static final Pattern SUBQUERY = Pattern.compile("[(']|(?i)\\bselect\\s");
 

@@ -10,11 +10,15 @@ final class Stream {
     final Snapshot plan;
     final Map<String, Object> options;
     final boolean foreachBatch;
+    private final Object sink;
+    private final Map<?, ?> given;
     private final Map<Integer, Boolean> recorded = new Recent<>(MAX_WRITES);
 
     Stream(Snapshot plan, Object sink, Map<?, ?> options) {
         this.plan = plan;
         this.options = Secrets.options(options);
+        this.sink = sink;
+        given = options;
         foreachBatch = Reflect.is(sink, "ForeachBatchSink");
     }
 
@@ -26,6 +30,11 @@ final class Stream {
             }
         }
         return null;
+    }
+
+    /** Asked after a batch, since a sink's folder need not exist before the first. */
+    String files(Object session) {
+        return Connectors.files(sink, given, session);
     }
 
     boolean isNew(Snapshot write) {

@@ -1,4 +1,4 @@
-"""Writes to what exists already: tables, folders, connectors and the sinks of streams."""
+"""Writes to what exists already: tables, folders and connectors of the second API."""
 
 from __future__ import annotations
 
@@ -8,17 +8,23 @@ from dataclasses import replace
 from spark_atlas_bridge.events import Event
 from spark_atlas_bridge.model import Dataset, Operation
 from spark_atlas_bridge.plan.nodes import Node
-from spark_atlas_bridge.plan.reference import reference
+from spark_atlas_bridge.plan.reference import Reference, reference
 from spark_atlas_bridge.plan.sources.tables import metastore_table, table_id
 from spark_atlas_bridge.plan.statement import Statement
 
 EXISTS_ALREADY = "wrote nothing, as asked, because it exists already"
 
-_WRITE_BY_A_STEP = frozenset({"deltadatasource", "jdbcrelationprovider"})
+_NARROWING_OPTIONS = frozenset(
+    {"branch", "overwrite-mode", "partitionoverwritemode", "replacewhere"}
+)
 
 
 def _operation(overwrite: bool) -> Operation:
     return Operation.INSERT_OVERWRITE if overwrite else Operation.INSERT
+
+
+def overwrites_a_part(target: Reference) -> bool:
+    return not _NARROWING_OPTIONS.isdisjoint(target.options)
 
 
 def _is_root(folder: str, dataset: Dataset) -> bool:
@@ -58,17 +64,6 @@ def _insert_directory(command: Node, statement: Statement) -> Iterator[Event]:
     yield statement.write(Operation.INSERT_OVERWRITE, target, command.node("query"), names, whole)
 
 
-def _save(command: Node, statement: Statement) -> Iterator[Event]:
-    """`write.format(...).save()` through a connector of the first API."""
-    target, mode = reference(command), command.text("mode")
-    overwrite = mode == "Overwrite"
-    if mode == "Ignore" and target.format in _WRITE_BY_A_STEP and statement.wrote_nothing:
-        yield statement.skip(EXISTS_ALREADY)
-        return
-    partly = {"partitionoverwritemode", "replacewhere"} & target.options.keys()
-    yield from statement.write_to(_operation(overwrite), target, command, overwrite and not partly)
-
-
 def _insert_relation(command: Node, statement: Statement) -> Iterator[Event]:
     overwrite = command.flag("overwrite")
     target = reference(command.node("logicalRelation"))
@@ -81,19 +76,8 @@ def write_v2(command: Node, statement: Statement) -> Iterator[Event]:
     known = {column.name.lower() for column in target.columns}
     added = [c for c in command.columns() if c.name and c.name.lower() not in known]
     target = replace(target, columns=(*target.columns, *added))
-    whole = command.node("deleteExpr").type == "Literal"
-    whole = whole and not {"overwrite-mode", "partitionoverwritemode", "replacewhere"} & set(
-        target.options
-    )
+    whole = command.node("deleteExpr").type == "Literal" and not overwrites_a_part(target)
     yield from statement.write_to(_operation(command.type != "AppendData"), target, command, whole)
-
-
-def _stream(command: Node, statement: Statement) -> Iterator[Event]:
-    options = {**command.options("writeOptions"), **statement.record.get("options", {})}
-    target = reference(command.node("relation") or command, options)
-    if target.format != "foreachbatchsink":  # whose writes have records of their own
-        columns = tuple(column for column in command.columns() if column.name)
-        yield from statement.write_to(Operation.STREAM, replace(target, columns=columns), command)
 
 
 def _load_data(command: Node, statement: Statement) -> Iterator[Event]:
@@ -112,8 +96,5 @@ COMMANDS = {
     "LoadDataCommand": _load_data,
     "OverwriteByExpression": write_v2,
     "OverwritePartitionsDynamic": write_v2,
-    "SaveIntoDataSourceCommand": _save,
-    "WriteToMicroBatchDataSource": _stream,
-    "WriteToMicroBatchDataSourceV1": _stream,
-    "WriteToStream": _stream,
+    "PaimonDynamicPartitionOverwriteCommand": write_v2,
 }

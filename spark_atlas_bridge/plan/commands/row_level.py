@@ -1,6 +1,7 @@
 """MERGE, UPDATE and DELETE whose plan still has the statement's clauses.
 
-That is so for Delta, for Iceberg before Spark 3.5, and for a DELETE that the source runs itself.
+That is so for Delta, Hudi and Paimon, for Iceberg before Spark 3.5, and for a DELETE that the
+source runs itself.
 """
 
 from __future__ import annotations
@@ -92,7 +93,7 @@ def read_change(
     if not source.datasets:
         yield statement.skip(source.gap)
         return
-    target, change = source.datasets[0], _followed(follow, command, statement)
+    target, change = source.datasets[0], followed(follow, command, statement)
     change.tracer.inputs.setdefault(target.id, target)
     known = [column.name.lower() for column in target.columns]
     added = [name for name in change.assigned if name not in known]  # by schema evolution
@@ -105,7 +106,7 @@ def read_change(
     yield Write(statement.run, change.tracer.lineage(operation, target, values))
 
 
-def _followed(follow: Follow, command: Node, statement: Statement) -> Change:
+def followed(follow: Follow, command: Node, statement: Statement) -> Change:
     if not statement.graph.partial:
         change = Change(statement)
         try:
@@ -115,16 +116,15 @@ def _followed(follow: Follow, command: Node, statement: Statement) -> Change:
         else:
             return change
     change = Change(statement)
-    for plan in filter(
-        None, [command.node("query"), _source(command), *command.nodes("subqueries")]
-    ):
+    queries = map(command.node, ("query", "inputQuery"))
+    for plan in filter(None, [*queries, _source(command), *command.nodes("subqueries")]):
         change.tracer.trace_tables(plan)
     change.tracer.add_gap(TOO_LARGE)
     return change
 
 
 def _target(command: Node) -> Node:
-    fields = ("originalTable", "targetTable", "target", "table")
+    fields = ("originalTable", "targetTable", "target", "relation", "table")
     return next(filter(None, map(command.node, fields)))
 
 
@@ -144,7 +144,7 @@ def _merge(command: Node, change: Change) -> None:
         change.choose_rows([part for part in parts if part.type not in _ASSIGNMENTS], scope)
         for part in parts:
             if part.type in _ASSIGNMENTS:
-                assign(_assigned_column(part, change, scope), part.children[-1], scope)
+                assign(_assigned_column(part, change, scope), _assigned_value(part), scope)
 
 
 def _assigned_column(assignment: Node, change: Change, scope: Scope) -> str:
@@ -153,11 +153,21 @@ def _assigned_column(assignment: Node, change: Change, scope: Scope) -> str:
     return names[0] if names else change.column(assignment.children[0], scope)
 
 
+def _assigned_value(assignment: Node) -> Node:
+    """Paimon leaves `SET address.city = x` as typed, where the others make a struct of x."""
+    *column, value = assignment.children
+    if column and column[0].type == "GetStructField":
+        return Node({"_": "CreateStruct", "function": "struct", "children": [value]})
+    return value
+
+
 def _update_or_delete(command: Node, change: Change) -> None:
     scope = change.read_target(_target(command))
     change.choose_rows(command.nodes("condition"), scope)
     for assignment in command.nodes("assignments"):
-        change.update(_assigned_column(assignment, change, scope), assignment.children[-1], scope)
+        change.update(
+            _assigned_column(assignment, change, scope), _assigned_value(assignment), scope
+        )
     columns = change.tracer.trace(_target(command)).output
     for column, value in zip(columns, command.nodes("updateExpressions"), strict=False):
         change.update(change.column(column, scope), value, scope)
@@ -170,11 +180,14 @@ _DELETE = partial(read_change, Operation.DELETE, _update_or_delete)
 COMMANDS = {
     "DeleteCommand": _DELETE,
     "DeleteFromIcebergTable": _DELETE,
+    "DeleteFromPaimonTableCommand": _DELETE,
     "DeleteFromTable": _DELETE,
     "MergeIntoCommand": _MERGE,
     "MergeIntoIcebergTable": _MERGE,
+    "MergeIntoPaimonTable": _MERGE,
     "MergeIntoTable": _MERGE,
     "UpdateCommand": _UPDATE,
     "UpdateIcebergTable": _UPDATE,
+    "UpdatePaimonTableCommand": _UPDATE,
     "UpdateTable": _UPDATE,
 }

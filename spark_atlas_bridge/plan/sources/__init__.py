@@ -18,7 +18,8 @@ def resolve(reference: Reference, site: Site) -> Source:
     for resolver in _resolvers():
         if source := resolver(reference, site):
             return source
-    return Source(gap=f"the data source {reference.format or 'used'} is not supported")
+    name = reference.typed or reference.format or "used"
+    return Source(gap=f"the data source {name} is not supported")
 
 
 @cache

@@ -17,6 +17,8 @@ _MOST_NAMED_IN_A_FOLDER = 10
 
 
 def resolve(reference: Reference, site: Site) -> Source | None:
+    if reference.files == "":  # what load() or save() was given is a name in another system
+        return None
     names = _fold(_paths(reference), site)
     return Source(tuple(Dataset(name, reference.columns) for name in names)) if names else None
 
@@ -27,7 +29,8 @@ def _paths(reference: Reference) -> list[str]:
     if typed := options.get("basepath") or options.get("path"):
         return [typed]
     listed = connector.node("location").texts("rootPaths") or connector.texts("paths")
-    return listed or json.loads(options.get("paths", "[]"))
+    listed = listed or json.loads(options.get("paths", "[]"))
+    return listed or ([reference.files] if reference.files else [])
 
 
 def _fold(paths: Sequence[str], site: Site) -> list[DatasetId]:

@@ -1,4 +1,4 @@
-"""Sources that make their rows up, and sinks that keep none."""
+"""Sources that make their rows up, and sinks that keep none or hand them to the job's code."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ _WITHOUT_A_DATASET = frozenset(
         "consoletable",
         "consolesinkprovider",
         "foreachbatchsink",
-        "foreachwritertable",
         "memorysink",
         "nooptable",
         "ratepermicrobatchtable",
@@ -20,4 +19,6 @@ _WITHOUT_A_DATASET = frozenset(
 
 
 def resolve(reference: Reference, site: Site) -> Source | None:
+    if reference.format == "foreachwritertable":
+        return Source(gap="Spark does not show where a `foreach` writer puts its rows")
     return Source() if reference.format in _WITHOUT_A_DATASET else None

@@ -34,7 +34,7 @@ def table_id(identifier: Node, site: Site, database: str = "") -> DatasetId:
 def metastore_table(table: Node, site: Site, columns: Sequence[Column] = ()) -> Dataset:
     """Describes a CatalogTable. `columns` stand in where the metastore holds no true schema."""
     storage, buckets = table.node("storage"), table.node("bucketSpec")
-    location = storage.text("locationUri")
+    location = "" if table.flag("falseLocation") else storage.text("locationUri")
     stored = table.columns("schema")
     if not {column.name.lower() for column in columns} <= {each.name.lower() for each in stored}:
         stored = list(columns)

@@ -10,6 +10,10 @@ public abstract class FileSystem implements java.io.Closeable {
 
     public static native FileSystem newInstance(URI uri, Configuration conf) throws IOException;
 
+    public static native Class<? extends FileSystem> getFileSystemClass(String scheme, Configuration conf) throws IOException;
+
+    public abstract FileStatus[] globStatus(Path pattern) throws IOException;
+
     public abstract Path getHomeDirectory();
 
     public abstract boolean exists(Path path) throws IOException;

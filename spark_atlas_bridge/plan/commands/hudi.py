@@ -1,0 +1,103 @@
+"""Hudi's own commands. Most hold one of Spark's, or have its fields under other names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from spark_atlas_bridge.events import Describe, Event, Write
+from spark_atlas_bridge.model import Dataset, Operation
+from spark_atlas_bridge.plan.commands import read_command
+from spark_atlas_bridge.plan.nodes import Node
+from spark_atlas_bridge.plan.reference import reference
+from spark_atlas_bridge.plan.sources import hudi
+from spark_atlas_bridge.plan.sources.tables import table_id
+from spark_atlas_bridge.plan.statement import Statement
+
+
+def _held(field: str, command: Node, statement: Statement) -> Iterator[Event]:
+    return read_command(command.node(field), statement)
+
+
+def _like(spark_s: str, command: Node, statement: Statement, **fields: str) -> Iterator[Event]:
+    """Reads it as Spark's command, whose `fields` have the given names in Hudi's."""
+    renamed = {field: command.fields.get(own) for field, own in fields.items()}
+    return read_command(Node({**command.fields, **renamed, "_": spark_s}), statement)
+
+
+def _create_as(command: Node, statement: Statement) -> Iterator[Event]:
+    """`SELECT *` from another Hudi table has its metadata columns, which this one makes anew."""
+    for event in _like("CreateDataSourceTableAsSelectCommand", command, statement):
+        if isinstance(event, Write):
+            lineage = event.lineage
+            columns = tuple(c for c in lineage.columns if c.target.name not in hudi.METADATA)
+            datasets = tuple(
+                hudi.without_metadata(each) if each.id == lineage.output else each
+                for each in lineage.datasets
+            )
+            yield replace(event, lineage=replace(lineage, columns=columns, datasets=datasets))
+        else:
+            yield event
+
+
+def _insert(command: Node, statement: Statement) -> Iterator[Event]:
+    (target,) = statement.graph.resolve(reference(command.node("logicalRelation"))).datasets
+    overwrite = command.flag("overwrite")
+    # Whether an overwrite spares other partitions is a session setting, which we cannot see.
+    whole = overwrite and not any(column.partition for column in target.columns)
+    operation = Operation.INSERT_OVERWRITE if overwrite else Operation.INSERT
+    yield statement.write(operation, target, command.node("query"), _filled(target, command), whole)
+
+
+def _filled(target: Dataset, insert: Node) -> list[str]:
+    """The column that each of the query's goes into.
+
+    Hudi 1.0 has fitted the query to the table by now. Earlier releases do so as they run: they
+    drop metadata columns, and go by name if they can, and else by position.
+    """
+    names = [column.name.lower() for column in insert.columns()]
+    given = [name for name in names if name not in hudi.METADATA]
+    stored = [column.name.lower() for column in target.columns]
+    if len(given) < len(stored):
+        static = {name.lower() for name in insert.texts("partitionSpec")}
+        stored = [name for name in stored if name not in static]
+    filled = iter(given if sorted(given) == sorted(stored) else stored)
+    return ["" if name in hudi.METADATA else next(filled, "") for name in names]
+
+
+def _alter(command: Node, statement: Statement) -> Iterator[Event]:
+    """Any ALTER TABLE under `hoodie.schema.on.read.enable`."""
+    name = table_id(command.node("table", "identifier"), statement.site)
+    if added := [column for change in command.nodes("changes") for column in change.columns()]:
+        yield Describe(statement.run, Dataset(name, tuple(added)), adds_columns=True)
+    else:
+        yield statement.skip("ALTER TABLE moves no data", name)
+
+
+def _moves_no_data(command: Node, statement: Statement) -> Iterator[Event]:
+    yield statement.skip(f"{command.type} moves no data")
+
+
+_WITHOUT_LINEAGE = """
+    AlterHoodieTableAddPartitionCommand AlterHoodieTableChangeColumnCommand
+    AlterHoodieTableDropPartitionCommand CompactionHoodiePathCommand CompactionHoodieTableCommand
+    CompactionShowHoodiePathCommand CompactionShowHoodieTableCommand CreateIndexCommand
+    DropIndexCommand RefreshIndexCommand RepairHoodieTableCommand TruncateHoodieTableCommand
+"""
+COMMANDS = {
+    **dict.fromkeys(_WITHOUT_LINEAGE.split(), _moves_no_data),
+    "AlterHoodieTableAddColumnsCommand": partial(
+        _like, "AlterTableAddColumnsCommand", table="tableId"
+    ),
+    "AlterHoodieTableRenameCommand": partial(_like, "AlterTableRenameCommand"),
+    "AlterTableCommand": _alter,
+    "CreateHoodieTableAsSelectCommand": _create_as,
+    "CreateHoodieTableCommand": partial(_like, "CreateDataSourceTableCommand"),
+    "CreateHoodieTableLikeCommand": partial(_like, "CreateTableLikeCommand"),
+    "DeleteHoodieTableCommand": partial(_held, "dft"),
+    "DropHoodieTableCommand": partial(_like, "DropTableCommand", tableName="tableIdentifier"),
+    "InsertIntoHoodieTableCommand": _insert,
+    "MergeIntoHoodieTableCommand": partial(_held, "mergeInto"),
+    "UpdateHoodieTableCommand": partial(_held, "ut"),
+}

@@ -1,0 +1,64 @@
+"""Paimon tables. A branch or a system table, as in `orders$snapshots`, stands for its table."""
+
+from __future__ import annotations
+
+from spark_atlas_bridge import naming
+from spark_atlas_bridge.model import Dataset
+from spark_atlas_bridge.plan.nodes import MISSING, Node
+from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.site import Site
+
+_PROVIDER = "paimon"
+_PACKAGE = "org.apache.paimon."
+_SYSTEM_DATABASE = "sys"
+# The system tables that show the table's own rows, with the columns that they add to them.
+_WITH_ROWS = {
+    "audit_log": ("rowkind",),
+    "binlog": ("rowkind",),
+    "ro": (),
+    "row_tracking": ("_row_id", "_sequence_number"),
+}
+
+
+def resolve(reference: Reference, site: Site) -> Source | None:
+    connector, parts = reference.connector, reference.parts
+    files = _file_store(connector.node("table") or connector.node("originTable"))
+    in_catalog = reference.catalog.options().get("class", "").startswith(_PACKAGE)
+    # As the session's catalog, Paimon's serves other tables too, under other classes.
+    if not (
+        files or reference.typed == _PROVIDER or (in_catalog and connector.type == "SparkTable")
+    ):
+        return None
+    folder = files.text("path") or reference.options.get("path", "")
+    if not parts:
+        if not folder:
+            return None
+        table = Dataset(site.path(folder), reference.columns, provider=_PROVIDER)
+        # A session's setting can turn this write to a branch, and the plan would not show it.
+        return Source((table,), whole=False)
+    if parts[:-1] == (_SYSTEM_DATABASE,):  # about the catalog itself
+        return Source()
+    name, *selectors = parts[-1].split("$")
+    not_stored = dict.fromkeys(_not_stored(selectors, reference), "")
+    table = Dataset(
+        naming.table((reference.catalog.text("name"), *parts[:-1], name), site.catalogs),
+        tuple(column for column in reference.columns if column.name.lower() not in not_stored),
+        provider=_PROVIDER,
+        location=str(site.path(folder)) if folder else "",
+    )
+    branch = files.node("tableSchema").options().get("branch", "main")
+    return Source((table,), stored_as=not_stored, whole=branch == "main" and not selectors)
+
+
+def _file_store(table: Node) -> Node:
+    """Paimon's own object for the table, from within those that wrap it."""
+    while inner := table.node("wrapped") or table.node("dataTable"):
+        table = inner
+    return table if table.type.endswith("FileStoreTable") else MISSING
+
+
+def _not_stored(selectors: list[str], reference: Reference) -> tuple[str, ...]:
+    if not selectors or selectors[-1].startswith("branch_"):
+        return ()
+    every = tuple(column.name.lower() for column in reference.columns)
+    return _WITH_ROWS.get(selectors[-1].lower(), every)
