@@ -10,7 +10,7 @@ import re
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -49,8 +49,13 @@ _DRIVER_ONLY = {
 _DENIED = re.compile("AccessControl|AccessDenied|Permission denied|not authorized", re.IGNORECASE)
 _WRONG_LOGIN = re.compile("GSS initiate failed|Access denied for user|authentication failed")
 _OF_THE_CONNECTION = re.compile(r"Unable to instantiate \S*MetaStoreClient|TTransportException")
+_UNKNOWN_CALL = re.compile(r"Invalid method name: '(\w+)'")
 # Messages may quote a JDBC URL or a table's options.
 _URL_OR_PASSWORD = re.compile(r"jdbc:\S+|\S+://\S*[@?]\S*|(?i:password|secret)\W{0,3}[=:]\s*\S+")
+
+
+class _WrongClient(BridgeError):
+    """Ends the import, as every table would fail alike."""
 
 
 class Metastore:
@@ -81,20 +86,33 @@ class Metastore:
 
     def exists(self, database: str, table: str) -> bool:
         with _explained():
-            return bool(self._catalog.tableExists(database, table))
+            return bool(self._read_tables(lambda: self._catalog.tableExists(database, table)))
 
     def describe(self, database: str, tables: Sequence[str]) -> list[dict[str, Any]]:
         """As `Tables.java` has them. Those that do not exist are left out."""
         with _explained():
             names = self._jvm.PythonUtils.toSeq(list(tables))
-            found = self._tables.describe(self._catalog.getTablesByName(database, names))
-            return list(json.loads(found))
+            found = self._read_tables(lambda: self._catalog.getTablesByName(database, names))
+            return list(json.loads(self._tables.describe(found)))
 
     def resolved_columns(self, parts: Sequence[str]) -> list[Column]:
         """As a query would see them, which takes the table's connector and maybe its files."""
-        with _explained():
-            schema = self._spark.table(quoted(*parts)).schema()
-            return Node(json.loads(self._tables.columns(schema))).columns()
+        try:
+            with _explained():
+                schema = self._read_tables(lambda: self._spark.table(quoted(*parts)).schema())
+                return Node(json.loads(self._tables.columns(schema))).columns()
+        except _WrongClient as error:  # the connector has one of its own
+            raise Unreadable(str(error)) from None
+
+    def _read_tables(self, call: Callable[[], Any]) -> Any:
+        """A metastore tells only by refusing that it is newer than Spark's client."""
+        try:
+            return call()
+        except Py4JJavaError as error:
+            is_newer = _UNKNOWN_CALL.search("\n".join(_causes(error.java_exception)))
+            if not (is_newer and self._jvm.sparkatlasbridge.MetastoreCalls.renew(self._catalog)):
+                raise
+        return call()
 
     def _setting(self, key: str) -> str:
         return self._hadoop.get(key) or ""
@@ -167,11 +185,16 @@ def _explained() -> Iterator[None]:
         ) from None
 
 
-def failure(exception: Any) -> BridgeError:
+def _causes(exception: Any) -> list[str]:
     causes: list[str] = []
     while exception is not None and len(causes) < 20:
         causes.append(exception.toString())
         exception = exception.getCause()
+    return causes
+
+
+def failure(exception: Any) -> BridgeError:
+    causes = _causes(exception)
     chain = "\n".join(causes)
     # A table's own connector fails in the same words, and that costs only the table.
     if _OF_THE_CONNECTION.search(chain):
@@ -184,6 +207,12 @@ def failure(exception: Any) -> BridgeError:
             return BridgeError("Another Spark has the embedded metastore open. Stop it first.")
         return BridgeError(
             f"The metastore cannot be reached: {_without_secrets(causes[-1])}. Check its address."
+        )
+    if unknown := _UNKNOWN_CALL.search(chain):
+        return _WrongClient(
+            f"The metastore has no call {unknown[1]}, as it is of another version than the Hive "
+            "client. Give --conf spark.sql.hive.metastore.version=VERSION and "
+            "--conf 'spark.sql.hive.metastore.jars=HIVE_HOME/lib/*' for a client that it knows."
         )
     if _DENIED.search(chain):
         return Unreadable("The user has no access to it. Ask the metastore's administrator.")

@@ -25,6 +25,7 @@ def thrown(first, *causes):
         ([NO_CLIENT, "MetaException: Could not connect"], "cannot be reached", True),
         ([NO_CLIENT, "SQLException: Access denied for user 'hive'"], "accept the login", True),
         ([NO_CLIENT, "Another instance of Derby may have already booted"], "Stop it first", True),
+        (["HiveException", "Invalid method name: 'get_table'"], "metastore.jars=", True),
         (["HiveException", "AccessControlException: Permission denied"], "no access", False),
         (["SQLException: Access denied for user 'etl'"], "Spark could not read it", False),
     ],
