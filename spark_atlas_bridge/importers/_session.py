@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import ssl
 import threading
 from collections.abc import Callable
@@ -36,6 +37,13 @@ _DENIED = frozenset(
 )
 _ABSENT = frozenset({ER.BAD_DB_ERROR, ER.BAD_TABLE_ERROR, ER.UNKNOWN_TABLE, ER.NO_SUCH_TABLE})
 _WRONG_LOGIN = frozenset({ER.ACCESS_DENIED_ERROR, 1698})  # the second is for socket-only accounts
+# Newer Doris gives every failed command one code. The text is that of the code it stands for.
+_DORIS_PREFIX = re.compile(r"^(errCode = \d+, detailMessage = )+")
+_CODES_BY_TEXT = {
+    "Unknown table '": ER.BAD_TABLE_ERROR,
+    "Unknown database '": ER.BAD_DB_ERROR,
+    "Access denied|[A-Z ]+ command denied to user '": ER.SPECIFIC_ACCESS_DENIED_ERROR,
+}
 
 
 class Absent(Unreadable):
@@ -132,6 +140,8 @@ class Session:
                 f"{self._where} closed the connection, or was silent for {self._timeout:g} s. "
                 "Try again, or raise --request-timeout."
             )
+        if code == ER.UNKNOWN_ERROR:
+            code = next((n for start, n in _CODES_BY_TEXT.items() if re.match(start, text)), code)
         if code in _DENIED:
             return Unreadable(f"{self._user} has no access to it. {self.advice}")
         kind = Absent if code in _ABSENT else Unreadable
@@ -157,4 +167,4 @@ def _secured(connect: Callable[..., Any], source: Source, tls: Tls | None) -> An
 
 def _parts(error: pymysql.MySQLError) -> tuple[int, str]:
     code, text = error.args if len(error.args) == 2 else (0, "")
-    return code, " ".join(str(text).split()).rstrip(".")
+    return code, _DORIS_PREFIX.sub("", " ".join(str(text).split())).rstrip(".")

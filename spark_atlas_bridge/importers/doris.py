@@ -23,6 +23,11 @@ from spark_atlas_bridge.importers.source import Source, parse_address
 from spark_atlas_bridge.model import Column, Dataset, Index, TableType
 
 _KEY_MODELS = {"UNI": "UNIQUE", "AGG": "AGGREGATE", "DUP": "DUPLICATE"}
+# For a table without a comment, Doris may give the name of its type.
+_NO_COMMENT = frozenset(
+    {None, "OLAP", "VIEW", "MATERIALIZED_VIEW"}
+    | {"BROKER", "ELASTICSEARCH", "HIVE", "HUDI", "ICEBERG", "JDBC", "MYSQL", "ODBC"}
+)
 # information_schema has no name for newer types, nor for a struct's members.
 _VAGUE_TYPE = re.compile(r"unknown|struct<|<>")
 # Spellings that are there for MySQL's clients, or tell of Doris's own history.
@@ -68,7 +73,8 @@ class _Doris(Relational):
             )
 
         for name, type_name, comment in tables:
-            table = _table(Dataset(self._id(database, name), comment=comment or ""), rows[name])
+            comment = "" if comment in _NO_COMMENT else comment
+            table = _table(Dataset(self._id(database, name), comment=comment), rows[name])
             if name in partitions:
                 table = partitioned(table, *partitions[name])
             try:

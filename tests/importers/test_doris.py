@@ -25,8 +25,8 @@ TYPES = {
 }
 
 
-@pytest.fixture
-def doris():
+@pytest.fixture(params=[False, True], ids=["MySQL's codes", "one code"])
+def doris(request):
     tables = {
         "dw.users": Table({"id": "bigint(20)", "email": "varchar(80)"}, ("UNI", "id"), "People"),
         "dw.visits": Table(
@@ -41,6 +41,7 @@ def doris():
         ),
     }
     with fake_doris.serving(tables) as server:
+        server.one_code = request.param
         yield server
 
 
@@ -129,6 +130,38 @@ def test_only_a_table_that_doris_calls_unknown_is_removed(doris, run):
     done = run("doris", doris.url(), "--remove-missing", status=1)
     assert done.removed == {"dw.visits"}
     assert "Grant SELECT_PRIV" in done.problems["dw.users"]
+
+
+def test_a_dropped_database_is_removed_and_a_denied_one_is_named(doris, run):
+    doris.tables["old.t"] = Table({"a": "int(11)"})
+    doris.tables["hr.Unknown table 'x"] = hidden = Table({"a": "int(11)"})
+    run("doris", doris.url())
+    del doris.tables["old.t"]
+    hidden.granted = False
+    assert run("doris", doris.url(), "--remove-missing", status=1).removed == {"old.t"}
+    assert "Grant SELECT_PRIV" in run("doris", doris.url("hr"), status=1).stderr
+
+
+def test_a_failure_of_another_kind_removes_nothing(doris, run):
+    run("doris", doris.url())
+    del doris.tables["dw.visits"]
+    doris.unknown = ("SHOW INDEX",)
+    done = run("doris", doris.url(), "--remove-missing", status=1)
+    assert done.removed == set()
+    assert "answered: Syntax error" in done.problems["dw.visits"]
+
+
+def test_the_name_of_a_tables_type_is_no_comment(doris, run):
+    columns = {"id": "bigint(20)"}
+    doris.tables |= {
+        "dw.plain": Table(columns, comment="OLAP"),
+        "dw.cube": Table(columns, comment="OLAP cube"),
+        "dw.v": Table(columns, comment="VIEW", view="select id from users"),
+        "dw.m": Table(columns, comment="MATERIALIZED_VIEW", materialized="select id from users"),
+    }
+    run("doris", doris.url())
+    comments = {name: each.comment for name, each in run.datasets().items() if each.comment}
+    assert comments == {"dw.users": "People", "dw.cube": "OLAP cube"}
 
 
 def test_failures_to_get_in_are_named(doris, run):

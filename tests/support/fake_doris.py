@@ -55,6 +55,7 @@ class FakeDoris:
         self.unknown = ()  # statements that fail, by their start, as on an older version
         self.hangs_up_at = None  # the start of a statement
         self.clear_text_login = False  # as with LDAP
+        self.one_code = False  # as newer versions fail every command
         self.received = b""
         self.port = 0
 
@@ -70,6 +71,8 @@ class FakeDoris:
         if statement == "SELECT VERSION(), @@version_comment":
             return [("5.7.99", "Doris version doris-2.1.7-rc03-443e87e203")]
         if used := re.fullmatch(r"USE `(.+)`", statement):
+            if any(name.startswith(f"{used[1]}.") for name in self.tables):
+                raise _Error(1044, f"Access denied for user '{USER}' to database '{used[1]}'")
             raise _Error(1049, f"errCode = 2, detailMessage = Unknown database '{used[1]}'")
         if shown := re.fullmatch(r"SHOW (.+) FROM `(.+)`\.`(.+)`", statement):
             return self._show(*shown.groups())
@@ -89,6 +92,8 @@ class FakeDoris:
         table = self.tables.get(f"{database}.{name}")
         if table and not table.granted:
             raise _Error(1142, f"SHOW {what} command denied to user '{USER}' for table '{name}'")
+        if not any(each.startswith(f"{database}.") for each in self.tables):
+            raise _Error(1049, f"errCode = 2, detailMessage = Unknown database '{database}'")
         if not table:
             raise _Error(1051, f"errCode = 2, detailMessage = Unknown table '{name}'")
         if what == "INDEX":
@@ -165,7 +170,10 @@ class _Connection(socketserver.StreamRequestHandler):
             try:
                 self._send_rows(doris.answer(statement))
             except _Error as error:
-                self._fail(*error.args)
+                code, message = error.args
+                if doris.one_code:
+                    code, message = 1105, f"errCode = 2, detailMessage = {message}"
+                self._fail(code, message)
         return None
 
     def _log_in(self, doris):
