@@ -71,7 +71,7 @@ def _pairs(_context: object, _option: object, given: tuple[str, ...]) -> dict[st
 @click.option("--remove-missing", is_flag=True, help="Remove what was imported and is now gone.")
 @click.option("--dry-run", is_flag=True, help="List what would change, and change nothing.")
 @click.option("--source-password-file", default="", help=f"Or set {PASSWORD_VARIABLE}.")
-@click.option("--source-kerberos", is_flag=True, help="Log in to HBase with the Kerberos ticket.")
+@click.option("--source-kerberos", is_flag=True, help="Log in to HBase or Kafka with the ticket.")
 @click.option(
     "--source-tls",
     type=click.Choice([each.value for each in Tls], case_sensitive=False),

@@ -1,15 +1,42 @@
-"""Why Kafka's client cannot talk to a cluster. It tells only its `error_cb`, and goes on trying."""
+"""Why Kafka's client does not start, or cannot talk to a cluster."""
 
 from __future__ import annotations
 
 import logging
 import re
+from collections.abc import Collection
 from enum import Enum, auto
 from typing import Any
 
-from confluent_kafka import KafkaError
+from confluent_kafka import KafkaError, KafkaException
 
 _NO_CONNECTION = re.compile("Failed to (resolve|connect)|in state CONNECT")
+_PROPERTY = re.compile(r"[a-z]+(?:[._][a-z0-9]+)+")
+_MECHANISMS = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512"
+_NO_KERBEROS = (
+    "This build of confluent-kafka has no Kerberos (GSSAPI), as its Linux wheels on PyPI have "
+    "none. Install conda-forge's python-confluent-kafka in its place, or build it on a librdkafka "
+    "that has Cyrus SASL. If the brokers take a password, set sasl.mechanism, whose default is "
+    f"GSSAPI, to one of {_MECHANISMS}."
+)
+
+
+def why_not_started(error: KafkaException, properties: Collection[str]) -> str:
+    """In our own words, as the client's can quote a value, and so a password."""
+    said = error.args[0].str()
+    if re.search("No provider for SASL mechanism GSSAPI|cyrus-sasl", said):
+        return _NO_KERBEROS
+    if "Unsupported SASL mechanism" in said:
+        return f"Set sasl.mechanism to one of {_MECHANISMS}, OAUTHBEARER or GSSAPI, in capitals."
+    if "sasl.username and sasl.password must be set" in said:
+        return "This sasl.mechanism needs a user and a password. Give both."
+    # A line that holds only a password reads as a name, so only what looks like one is shown.
+    named = [each for each in _PROPERTY.findall(said) if each in properties][-1:]
+    if said.startswith(("No such configuration property", "Java ")):
+        java = [each for each in properties if each.startswith(("sasl.jaas.", "ssl.truststore."))]
+        name = next(iter(named or java), "one of the properties")
+        return f"It does not know {name}. Use librdkafka's properties, not the Java client's."
+    return f"Check the value of {named[0] if named else 'each property'}, and any file it names."
 
 
 class Fault(Enum):
@@ -20,7 +47,10 @@ class Fault(Enum):
 
 
 class Faults:
-    """Give `hooks` to a client among its properties; its `poll` then reports here."""
+    """A client tells only its `error_cb` what fails, and goes on trying.
+
+    Give `hooks` to it among its properties; its `poll` then reports here.
+    """
 
     def __init__(self) -> None:
         self._errors: dict[int, str] = {}

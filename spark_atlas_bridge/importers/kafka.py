@@ -11,7 +11,7 @@ from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
 
 from spark_atlas_bridge import naming
-from spark_atlas_bridge.delivery.kafka import Fault, Faults
+from spark_atlas_bridge.delivery.kafka import Fault, Faults, why_not_started
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.importers.catalog import Catalog, Finding, Problem, Unreadable
 from spark_atlas_bridge.importers.source import (
@@ -30,7 +30,6 @@ _CONNECT_SECONDS = 10
 
 
 def connect(source: Source) -> AbstractContextManager[Catalog]:
-    source.refuse("kerberos")
     address = parse_address(source.url, {"kafka": 9092}, "kafka://host:9092,host2", is_cluster=True)
     return nullcontext(_Kafka(address, source))
 
@@ -40,13 +39,13 @@ class _Kafka:
         self._source = source
         self._where = f"Kafka at {','.join(map(str, address.nodes))}"
         self._faults = Faults()
+        properties = client_properties(address, source)
+        self._has_kerberos = properties.get("sasl.mechanism") == "GSSAPI"
         try:
-            self._admin = AdminClient(client_properties(address, source) | self._faults.hooks)
+            self._admin = AdminClient(properties | self._faults.hooks)
         except KafkaException as error:
-            raise UsageError(
-                f"Kafka's client refused its settings: {error.args[0].str().rstrip('.')}. "
-                "--conf takes the properties of librdkafka."
-            ) from None
+            cause = why_not_started(error, properties)
+            raise UsageError(f"Kafka's client does not start with these options. {cause}") from None
         # Brokers come and go, and topics' names hold none, so only the id tells clusters apart.
         self.origin = f"kafka cluster {self._cluster_id()}"
 
@@ -95,6 +94,11 @@ class _Kafka:
     def _failure(self) -> str:
         self._admin.poll(0)
         match self._faults.cause:
+            case Fault.LOGIN if self._has_kerberos:
+                return (
+                    f"{self._where} did not accept the Kerberos login. Run kinit, and check the "
+                    "brokers' host names and --conf sasl.kerberos.service.name."
+                )
             case Fault.LOGIN:
                 return (
                     f"{self._where} did not accept the login. Check the user, the password in "
@@ -105,7 +109,8 @@ class _Kafka:
             case Fault.HUNG_UP:
                 return (
                     f"{self._where} hung up. Check that the port is a broker's, and whether it "
-                    "wants TLS (--source-tls), a login (kafka://user@host) or --source-cert-file."
+                    "wants TLS (--source-tls), a login (kafka://user@host or --source-kerberos) "
+                    "or --source-cert-file."
                 )
         return (
             f"{self._where} cannot be reached. Check the hosts, the ports, the firewall and the "
@@ -117,13 +122,19 @@ def client_properties(address: Address, source: Source) -> dict[str, Any]:
     # A port speaks either TLS or plain text, and without a login there is no secret to protect.
     wants_tls = address.user or source.ca_file or source.cert_file or source.tls
     secure = wants_tls and source.tls_for(address) not in (None, Tls.OFF)
+    login = "SASL_" if address.user or source.kerberos else ""
     client = {
         "bootstrap.servers": ",".join(map(str, address.nodes)),
         "client.id": "spark-atlas-bridge",
         "socket.connection.setup.timeout.ms": str(_CONNECT_SECONDS * 1000),
-        "security.protocol": ("SASL_" if address.user else "") + ("SSL" if secure else "PLAINTEXT"),
+        "security.protocol": login + ("SSL" if secure else "PLAINTEXT"),
     }
-    if address.user:
+    if source.kerberos:
+        if address.user:
+            raise UsageError("With --source-kerberos the ticket names the user. Leave it out.")
+        # The client would otherwise run kinit itself, for a principal named kafkaclient.
+        client |= {"sasl.mechanism": "GSSAPI", "sasl.kerberos.min.time.before.relogin": "0"}
+    elif address.user:
         if not source.password:
             raise UsageError(f"{address.user} has no password. Use {PASSWORD_ADVICE}.")
         client["sasl.mechanism"] = "PLAIN"

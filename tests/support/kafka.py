@@ -68,16 +68,17 @@ def _until(condition):
 
 
 @contextlib.contextmanager
-def started(version=VERSION):
+def started(version=VERSION, overrides=lambda broker: {}, java_options=()):
     jars = os.pathsep.join(map(str, maven.classpath(f"org.apache.kafka:kafka_2.13:{version}")))
-    java = ["java", *_QUICK_JVM, "-Djava.net.preferIPv4Stack=true", "-cp", jars]
+    java = ["java", *_QUICK_JVM, "-Djava.net.preferIPv4Stack=true", *java_options, "-cp", jars]
     with tempfile.TemporaryDirectory(prefix="kafka-") as name:
         folder = Path(name)
         ports = loopback.free_ports(3)
         plain, secure, controller = (f"{loopback.HOST}:{port}" for port in ports)
         broker = Broker(plain, secure, loopback.certificates(folder))
         file = folder / "server.properties"
-        file.write_text(javaproperties.dumps(_properties(broker, controller, folder)))
+        properties = _properties(broker, controller, folder) | overrides(broker)
+        file.write_text(javaproperties.dumps(properties))
         loopback.prepare(
             [*java, "kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", file]
         )
