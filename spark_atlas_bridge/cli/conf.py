@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+import fcntl
+import os
 import shlex
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 import click
 import javaproperties
 
+from spark_atlas_bridge.answers import spark_defaults
 from spark_atlas_bridge.capture.jar import build_jar
 from spark_atlas_bridge.capture.launch import LISTENER
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
     format_option,
+    note,
     print_json,
     settings_options,
 )
+from spark_atlas_bridge.errors import BridgeError
+from spark_atlas_bridge.setting_types import items
 from spark_atlas_bridge.settings import PREFIX, SPECS, Settings
+
+_LISTENERS = "spark.extraListeners"
 
 
 @click.command()
@@ -25,10 +35,14 @@ from spark_atlas_bridge.settings import PREFIX, SPECS, Settings
 def command(settings: Settings, output_format: str) -> None:
     """Print the lines for spark-defaults.conf that switch lineage on for a whole site.
 
-    Any setting given as an option or a variable is included, except secrets.
+    Any setting given as an option or a variable is included, except secrets. The listeners that
+    the file names already are kept.
     """
+    appended_to = _file_appended_to()
+    present = _read(appended_to or spark_defaults.location())
+    listeners = dict.fromkeys([*items(present.get(_LISTENERS, "")), LISTENER])
     defaults = Settings()
-    lines = {"spark.extraListeners": LISTENER} | {
+    lines = {_LISTENERS: ",".join(listeners)} | {
         PREFIX + spec.key: _as_text(value)
         for spec in SPECS
         if not spec.secret
@@ -38,17 +52,42 @@ def command(settings: Settings, output_format: str) -> None:
     if output_format == "json":
         print_json({"jar": jar, "conf": lines})
         return
+    if appended_to and lines.items() <= present.items():
+        note("The file has these settings already, so nothing was added.")
+        return
     click.echo(
+        # These end the file's last line, even if it has no line break and ends in a backslash.
+        "\n\n"
         "# First, on every host that runs a driver:\n"
         f'#   cp {shlex.quote(jar)} "$SPARK_HOME/jars/"\n'
         "# Do not name the jar in spark.jars: a job's own --jars replaces that setting.\n"
-        "# If spark.extraListeners is set already, add our class to it after a comma."
+        f"# Only the last {_LISTENERS} in this file counts, so name every listener there."
     )
     width = max(map(len, lines))
     for key, text in lines.items():
         # Only keys need a colon or an equals sign escaped.
         escaped = javaproperties.join_key_value("", text, separator="")
         click.echo(f"{key:<{width}}  {escaped}".replace(r"\:", ":").replace(r"\=", "="))
+
+
+def _file_appended_to() -> Path | None:
+    """The file after `>>`, where the system shows it. It need not be this host's Spark's."""
+    try:
+        descriptor = sys.stdout.fileno()
+    except ValueError:  # the output is captured in memory
+        return None
+    path = Path(f"/proc/self/fd/{descriptor}")
+    is_appended = path.is_file() and fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND
+    return path.resolve() if is_appended else None
+
+
+def _read(path: Path) -> dict[str, str]:
+    try:
+        return spark_defaults.read(path)
+    except (OSError, ValueError) as error:
+        raise BridgeError(
+            f"Cannot read the listeners that {path} names: {error}. Mend the file or its mode."
+        ) from None
 
 
 def _as_text(value: object) -> str:
