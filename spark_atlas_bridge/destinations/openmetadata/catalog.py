@@ -11,8 +11,9 @@ from urllib.parse import quote
 from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.openmetadata import columns, places, shapes
 from spark_atlas_bridge.destinations.openmetadata.client import Client
+from spark_atlas_bridge.destinations.openmetadata.databases import IMPLIED, IMPLIED_IN, Databases
 from spark_atlas_bridge.destinations.openmetadata.places import Place
-from spark_atlas_bridge.errors import Refused
+from spark_atlas_bridge.errors import Denied, Refused
 from spark_atlas_bridge.events import Describe, Run
 from spark_atlas_bridge.model import Column, Dataset, DatasetId
 from spark_atlas_bridge.settings import Settings
@@ -33,6 +34,7 @@ class Catalog:
         self.settings = settings
         self._seen: dict[tuple[str, str], Json | None] = {}
         self._spellings = cache(self._list)
+        self._implied = cache(self._implied_database)
 
     def named(self, entity_type: str, fqn: str) -> Json | None:
         """The entity with its `type`, even if it is soft-deleted."""
@@ -55,12 +57,12 @@ class Catalog:
         return self.named(place.type, places.joined(parent["fullyQualifiedName"], place.name))
 
     def live(self, dataset: DatasetId) -> Json | None:
-        entity = self.find(places.of_dataset(dataset, self.settings))
-        return None if entity is None or entity.get("deleted") else entity
+        entity = self.find(self._place(dataset))
+        return entity if _is_live(entity) else None
 
     def dataset(self, dataset: Dataset, run: Run) -> Json | None:
         """The entity, with at least the dataset's columns. None if it was deleted after `run`."""
-        place = places.of_dataset(dataset.id, self.settings)
+        place = self._place(dataset.id)
         entity = self._present(place, shapes.request(dataset), run)
         if entity and (patch := shapes.additions(entity, dataset)):
             expected = [*columns.of_entity(entity), *shapes.missing_columns(entity, dataset)]
@@ -90,6 +92,22 @@ class Catalog:
         """The edges into an entity, and the nodes at their other ends."""
         path = f"lineage/{entity['type']}/{entity['id']}"
         return self.client.read(path, upstreamDepth=1, downstreamDepth=int(downstream)) or {}
+
+    def _place(self, dataset: DatasetId) -> Place:
+        place = places.of_dataset(dataset, self.settings)
+        is_settled = place == places.of_dataset(dataset, self.settings, implied="")
+        if is_settled or _is_live(self.find(place)):
+            return place
+        return places.of_dataset(dataset, self.settings, self._implied(place.service))
+
+    def _implied_database(self, service: Place) -> str:
+        entity = self.find(service) or {}
+        if entity.get("deleted") or entity.get("serviceType") not in IMPLIED_IN:
+            return IMPLIED
+        databases = Databases.of(service.fqn, self.client)
+        if not (name := databases.implied()):
+            raise Denied(databases.advice(databases.scanned))
+        return name
 
     def _linked_columns(self, entity: Json) -> set[str]:
         graph = self.graph(entity, downstream=True)
@@ -160,6 +178,10 @@ class Catalog:
     def _patch(self, entity: Json, patch: list[Json], rehearsed: Json) -> None:
         if patch:
             entity.update(self.client.write("PATCH", _path(entity), patch) or rehearsed)
+
+
+def _is_live(entity: Json | None) -> bool:
+    return entity is not None and not entity.get("deleted")
 
 
 def _path(entity: Json) -> str:

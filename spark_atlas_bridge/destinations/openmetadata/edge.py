@@ -1,25 +1,21 @@
 """One lineage edge. OpenMetadata keeps a single record for it, which every writer replaces whole.
 
-Each process of ours has a section in the record's SQL: a comment line with its claim, and then its
-statement. All else in the record is somebody else's, and is carried over.
+Each process of ours has a claim in the record. All else is somebody else's, and is carried over.
 """
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Container, Sequence
 from copy import deepcopy
 from typing import NamedTuple
 
 from spark_atlas_bridge.destinations.atlas.entities import Json, cut
 from spark_atlas_bridge.destinations.claims import Claim, mark
+from spark_atlas_bridge.destinations.openmetadata import sections
+from spark_atlas_bridge.destinations.openmetadata.sections import Section, Texts
 from spark_atlas_bridge.events import Write
 
 _SOURCE = "SparkLineage"
-_HEADING = "-- spark-atlas-bridge "
-_SECTION = re.compile(f"^(?={_HEADING})", re.MULTILINE)
-_MOST_SECTIONS = 20  # a job with a dated input makes a new process every day
-_LONGEST_SQL = 16_000
 _LONGEST_FUNCTION = 1_000
 
 
@@ -31,33 +27,20 @@ class Flow(NamedTuple):
     function: str
 
 
-class _Section(NamedTuple):
-    claim: Claim
-    sql: str
-
-
 class Edge:
     def __init__(self, stored: Json | None) -> None:
         """`stored` is the record's `lineageDetails`, or None if there is no edge yet."""
         self._rest: Json = {"source": _SOURCE} if stored is None else deepcopy(stored)
         self._entries: list[Json] = self._rest.pop("columnsLineage", None) or []
         self.pipeline: Json | None = self._rest.pop("pipeline", None)
-        self._sections: dict[str, _Section] = {}
-        self._foreign_sql = ""
-        for text in _SECTION.split(self._rest.pop("sqlQuery", None) or ""):
-            heading, _, sql = text.partition("\n")
-            if text.startswith(_HEADING) and (claim := Claim.decode(heading[len(_HEADING) :])):
-                self._sections[claim.process] = _Section(claim, sql.strip())
-            else:
-                self._foreign_sql += text
+        texts = Texts(*(self._rest.pop(key, None) or "" for key in ("sqlQuery", "description")))
+        self._sections, self._theirs = sections.split(texts)
 
     @property
     def is_empty(self) -> bool:
         """Whether we made it, and nothing of ours or of anybody else's is left but a pipeline."""
-        theirs = self._foreign_sql.strip() or self._rest.get("description")
-        return self._rest.get("source") == _SOURCE and not (
-            self._sections or self._entries or theirs
-        )
+        has_content = self._sections or self._entries or any(self._theirs)
+        return self._rest.get("source") == _SOURCE and not has_content
 
     @property
     def latest(self) -> Claim | None:
@@ -66,15 +49,12 @@ class Edge:
 
     def add(self, write: Write, flows: Sequence[Flow]) -> None:
         key = write.lineage.key
-        claim, sql = self._sections.get(key) or _Section(Claim(key), "")
+        claim, sql = self._sections.get(key) or Section(Claim(key))
         is_current = claim.yields_to(write.run)
         marks = self._link(flows, is_current)
         if write.lineage.sql and (is_current or not sql):
-            # A quoted name may hold a line break, and so what looks like a heading.
-            sql = _SECTION.sub("-", cut(write.lineage.sql.strip(), _LONGEST_SQL))
-        self._sections[key] = _Section(claim.after(write.run, marks), sql)
-        if len(self._sections) > _MOST_SECTIONS:
-            del self._sections[min(self._sections, key=lambda k: self._sections[k].claim.at)]
+            sql = sections.statement(write.lineage.sql)
+        self._sections[key] = Section(claim.after(write.run, marks), sql)
 
     def _link(self, flows: Sequence[Flow], is_current: bool) -> set[str]:
         """Returns the marks to claim, which leave out what somebody else drew first."""
@@ -100,7 +80,7 @@ class Edge:
         """Reduce each claim, and drop the links that none holds any longer."""
         before = self._claimed()
         self._sections = {
-            key: _Section(left, sql)
+            key: Section(left, sql)
             for key, (claim, sql) in self._sections.items()
             if (left := left_of(claim))
         }
@@ -112,11 +92,10 @@ class Edge:
         self._keep(lambda source, target: source in sources and target in targets)
 
     def details(self) -> Json:
-        sections = (
-            f"{_HEADING}{claim.encode()}\n{sql}".strip() for claim, sql in self._sections.values()
-        )
+        texts = sections.joined(self._sections, self._theirs)
         parts = {
-            "sqlQuery": "\n\n".join(filter(None, (self._foreign_sql.rstrip(), *sections))),
+            "sqlQuery": texts.sql,
+            "description": texts.description,
             "columnsLineage": deepcopy(self._entries),
             "pipeline": self.pipeline and {key: self.pipeline[key] for key in ("id", "type")},
         }

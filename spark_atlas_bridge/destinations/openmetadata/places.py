@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.destinations.atlas.entities import Json, digest
 from spark_atlas_bridge.destinations.guests import rule_for
+from spark_atlas_bridge.destinations.openmetadata.databases import IMPLIED
 from spark_atlas_bridge.model import DatasetId, System
 from spark_atlas_bridge.settings import Settings
 
@@ -53,7 +54,7 @@ class Place(NamedTuple):
 
     @property
     def fqn(self) -> str:
-        return joined(self.parent.fqn, self.name) if self.parent else _quoted(self.name)
+        return joined(self.parent.fqn, self.name) if self.parent else quoted(self.name)
 
     @property
     def parent_field(self) -> str:
@@ -77,9 +78,15 @@ def collection(entity_type: str) -> str:
     return f"services/{entity_type}s" if entity_type.endswith("Service") else f"{entity_type}s"
 
 
-def of_dataset(dataset: DatasetId, settings: Settings) -> Place:
-    rule = rule_for(dataset, settings.openmetadata_services)
+def named_by(rule: str) -> tuple[str, str]:
+    """A rule's service and database, each "" if it names none."""
     service, database, *_ = [*next(csv.reader([rule], delimiter=".")), "", ""]
+    return service, database
+
+
+def of_dataset(dataset: DatasetId, settings: Settings, implied: str = IMPLIED) -> Place:
+    """`implied` is the database if neither the dataset nor a rule names one."""
+    service, database = named_by(rule_for(dataset, settings.openmetadata_services))
     parts = dataset.parts
     match dataset.system:
         case System.KAFKA:
@@ -94,8 +101,7 @@ def of_dataset(dataset: DatasetId, settings: Settings) -> Place:
             server = re.sub(r"\W+", "_", f"{dataset.scheme} {dataset.authority}").strip("_")
             kind = _DATABASE_TYPES.get(dataset.scheme, "CustomDatabase")
             root = _service("database", service or server, kind)
-    # Hive, MySQL and Doris have one level fewer, for which the connectors put `default`.
-    top, *schema, table = parts if len(parts) > 2 else ("default", *parts)
+    top, *schema, table = parts if len(parts) > 2 else (implied, *parts)
     any_case = dataset.system is System.RDBMS and len(parts) > 2
     place = _under(root, "database", database or top, any_case)
     place = _under(place, "databaseSchema", ".".join(schema) or "default", any_case)
@@ -138,8 +144,8 @@ def entity_name(text: str) -> str:
 
 
 def joined(fqn: str, name: str) -> str:
-    return f"{fqn}.{_quoted(name)}"
+    return f"{fqn}.{quoted(name)}"
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return f'"{name}"' if "." in name else name

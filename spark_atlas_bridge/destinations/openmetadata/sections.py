@@ -1,0 +1,92 @@
+"""Where an edge's record holds our claims: twice, since others replace its text a field at a time.
+
+The makers' connectors replace the SQL and leave the description, and a steward does the reverse.
+The SQL has a section for each recent process: a comment line with its claim, then its statement.
+Older claims are packed into one line above those. All claims are packed into the description, in a
+line that Markdown does not show.
+"""
+
+from __future__ import annotations
+
+import base64
+import re
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from spark_atlas_bridge.destinations.atlas.entities import cut
+from spark_atlas_bridge.destinations.claims import Claim
+
+_HEADING = "-- spark-atlas-bridge "
+_SECTION = re.compile(f"^(?={_HEADING})", re.MULTILINE)
+_EARLIER = "-- Earlier processes of spark-atlas-bridge: {}"
+_EARLIER_LINE = re.compile(_EARLIER.format(r"([\w-]+)"))
+_HIDDEN = "[//]: # (spark-atlas-bridge {})"
+_HIDDEN_LINE = re.compile(r"\n{0,2}\[//\]: # \(spark-atlas-bridge ([\w-]+)\)")
+_MOST_STATEMENTS = 20  # a job with a dated input makes a new process every day
+_LONGEST_SQL = 16_000
+_MOST_UNPACKED_BYTES = 256 * 2**20
+
+
+class Section(NamedTuple):
+    claim: Claim
+    sql: str = ""
+
+
+class Texts(NamedTuple):
+    sql: str
+    description: str
+
+
+def statement(sql: str) -> str:
+    """A quoted name may hold a line break, and so what looks like a heading."""
+    return _SECTION.sub("-", cut(sql.strip(), _LONGEST_SQL))
+
+
+def split(texts: Texts) -> tuple[dict[str, Section], Texts]:
+    """Our sections by process, and the text that is somebody else's."""
+    written, rest = [], ""
+    for text in _SECTION.split(texts.sql):
+        heading, _, sql = text.partition("\n")
+        if text.startswith(_HEADING) and (claim := Claim.decode(heading[len(_HEADING) :])):
+            written.append(Section(claim, sql.strip()))
+        else:
+            rest += text
+    sections = {each.claim.process: each for each in written}
+    for packed in (*_EARLIER_LINE.findall(rest), *_HIDDEN_LINE.findall(texts.description)):
+        for claim in _unpacked(packed):
+            sections.setdefault(claim.process, Section(claim))
+    theirs = Texts(_EARLIER_LINE.sub("", rest).rstrip(), _HIDDEN_LINE.sub("", texts.description))
+    return sections, theirs
+
+
+def joined(sections: Mapping[str, Section], theirs: Texts) -> Texts:
+    by_age = sorted(sections.values(), key=lambda each: (each.claim.at, each.claim.process))
+    earlier, recent = by_age[:-_MOST_STATEMENTS], by_age[-_MOST_STATEMENTS:]
+    return Texts(
+        _paragraphs(
+            theirs.sql,
+            _EARLIER.format(_packed(earlier)) if earlier else "",
+            *(f"{_HEADING}{claim.encode()}\n{sql}".strip() for claim, sql in recent),
+        ),
+        _paragraphs(theirs.description, _HIDDEN.format(_packed(by_age)) if by_age else ""),
+    )
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def _packed(sections: Iterable[Section]) -> str:
+    """In characters that mean nothing to Markdown or to an HTML sanitiser."""
+    lines = "\n".join(each.claim.encode() for each in sections)
+    return base64.urlsafe_b64encode(zlib.compress(lines.encode())).decode().rstrip("=")
+
+
+def _unpacked(text: str) -> list[Claim]:
+    try:
+        packed = base64.urlsafe_b64decode(f"{text}==")
+        lines = zlib.decompressobj().decompress(packed, _MOST_UNPACKED_BYTES).decode()
+    except (ValueError, zlib.error):  # somebody has edited it
+        return []
+    return list(filter(None, map(Claim.decode, lines.split("\n"))))
