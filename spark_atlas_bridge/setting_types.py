@@ -94,3 +94,13 @@ def rules(text: str) -> dict[str, str]:
     if not all(name.strip() and value.strip() for name, _, value in split):
         raise ValueError("must be name=value pairs, separated by commas")
     return {name.strip(): value.strip() for name, _, value in split}
+
+
+def mounts(text: str) -> dict[str, str]:
+    """The text is never echoed, as a source may hold a key."""
+    given = rules(text)
+    if not all(re.fullmatch(r"\w+://[^:?]+", source) for source in given.values()):
+        raise ValueError(
+            "must be pairs such as /mnt/raw=abfss://raw@account.dfs.core.windows.net/, with no key"
+        )
+    return {"/" + point.removeprefix("dbfs:").strip("/"): source for point, source in given.items()}

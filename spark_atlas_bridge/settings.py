@@ -252,6 +252,13 @@ class Settings:
         "`glob=type:name` rules, with commas, for assets that a scan names otherwise.",
         guards=True,
     )
+    purview_mounts: Mapping[str, str] = _setting(
+        "purview.mounts",
+        types.mounts,
+        "",
+        "`/mnt/name=source` pairs, with commas, for Databricks mounts.",
+        guards=True,
+    )
 
     openmetadata_url: str = _setting(
         "openmetadata.url", types.address, "", "OpenMetadata's address."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from spark_atlas_bridge import codec
@@ -56,7 +56,7 @@ def find(
 ) -> dict[DatasetId, list[Stored]]:
     """All that stands for each dataset: a scanner's assets, the best first, and then ours."""
     spelt = {
-        dataset: [*names.scanned(dataset, settings), names.placeholder(dataset, settings)]
+        dataset: [*names.scanned(dataset, settings), *names.placeholders(dataset, settings)]
         for dataset in datasets
     }
     stored = client.find(name for each in spelt.values() for name in each)
@@ -95,7 +95,7 @@ def place(
     found = find(client, settings, (dataset.id for dataset, _ in wanted))
     best = {dataset: each[0] for dataset, each in found.items() if each}
     draft.guids |= {stored.name: stored.guid for stored in best.values()}
-    assets = {each: Asset(names.placeholder(each, settings), {}) for each in found}
+    assets = {each: Asset(names.placeholders(each, settings)[0], {}) for each in found}
     for each, stored in best.items():
         assets[each] = Asset(stored.name, {name.lower(): name for name in column_names(stored)})
     _learn_renamed(client, [(each, assets[each.id]) for each, _ in wanted if each.id in best])
@@ -136,18 +136,25 @@ def _stand_in(
         and entity.attributes.items() <= stored.attributes.items()
     )
     if stored is None and (corrects or asset.name not in draft.new):
-        draft.new[asset.name] = entity
+        _put(draft.new, entity)
     for column in _columns(dataset):
         spelt = asset.spelling(column.name)
         child = _column(column, spelt, asset.name)
         if spelt is None or (corrects and child.name in draft.new):
-            draft.new[child.name] = child
+            _put(draft.new, child)
         elif corrects:
-            draft.changed[child.name] = child
+            _put(draft.changed, child)
     if stored and corrects:
         # After its columns, so that the digest never vouches for what did not arrive.
-        draft.changed.pop(asset.name, None)
-        draft.changed[asset.name] = entity
+        _put(draft.changed, entity)
+        draft.changed[asset.name] = draft.changed.pop(asset.name)
+
+
+def _put(drafted: dict[Name, Entity], entity: Entity) -> None:
+    """A description that holds only a comment must not undo an earlier one of the same batch."""
+    earlier = drafted.get(entity.name, entity).optional
+    optional = {key: value or earlier[key] for key, value in entity.optional.items()}
+    drafted[entity.name] = replace(entity, optional=optional)
 
 
 def _placeholder(dataset: Dataset, name: Name, stored: Stored | None) -> Entity:

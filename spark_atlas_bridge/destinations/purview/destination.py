@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
+from spark_atlas_bridge import naming
 from spark_atlas_bridge.delivery.destination import Finding, Request
 from spark_atlas_bridge.destinations.purview import assets, names, processes, types
 from spark_atlas_bridge.destinations.purview.assets import Draft
@@ -47,14 +48,14 @@ class Purview:
             state = "are there" if self._client.has_type(types.PROCESS) else "will be created"
             yield Finding("Purview login", True, f"{self._client.address}: our types {state}.")
             yield self._hive_suffix()
+            yield from self._unknown_mounts()
         except DeliveryError as error:
             yield Finding("Purview", False, str(error))
 
     def locate(self, dataset: DatasetId) -> tuple[str, str]:
         """The portal's links need a guid, which takes a request."""
-        spelt = names.scanned(dataset, self._settings) or [
-            names.placeholder(dataset, self._settings)
-        ]
+        settings = self._settings
+        spelt = names.scanned(dataset, settings) or names.placeholders(dataset, settings)
         return spelt[0].qualified, ""
 
     def _add(self, changes: Sequence[Write | Describe]) -> None:
@@ -78,7 +79,9 @@ class Purview:
         keys = (each.process_key for each in removals if each.process_key)
         found = processes.by_key(self._client, self._settings, keys).values()
         datasets = (each.dataset for each in removals if not each.process_key)
-        placeholders = self._client.find(names.placeholder(d, self._settings) for d in datasets)
+        placeholders = self._client.find(
+            name for each in datasets for name in names.placeholders(each, self._settings)
+        )
         parts = (part for process in found for part in reversed(process.parts.values()))
         self._client.delete([*parts, *placeholders.values()])
 
@@ -98,3 +101,24 @@ class Purview:
             f"Scanned Hive tables end in @{', @'.join(scanned[:10])}, and ours in @{ours}. If they "
             f"are the same tables, set {PREFIX}cluster or {PREFIX}purview.names.",
         )
+
+    def _unknown_mounts(self) -> Iterator[Finding]:
+        """Only Databricks knows what is mounted where, so the user must say."""
+        hits = islice(self._client.search([types.DATASET], ["dbfs", "mnt"]), SEARCH_PAGE)
+        suffix = f"@{self._settings.cluster}"
+        ours = (hit["qualifiedName"] for hit in hits if hit["qualifiedName"].endswith(suffix))
+        paths = (naming.path(name.removesuffix(suffix)) for name in ours)
+        unknown = sorted(
+            str(path)
+            for path in paths
+            if str(path).startswith(("dbfs:/mnt/", "file:/dbfs/mnt/"))
+            and names.behind_mount(path, self._settings) == path
+            and not names.scanned(path, self._settings)
+        )
+        if unknown:
+            yield Finding(
+                "Purview mounts",
+                False,
+                f"No scanned asset can be found for {', '.join(unknown[:5])}. Copy each mount "
+                f"point and its source from dbutils.fs.mounts() into {PREFIX}purview.mounts.",
+            )

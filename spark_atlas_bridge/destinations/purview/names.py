@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.atlas.entities import Name, named
 from spark_atlas_bridge.destinations.atlas.layout import is_foreign
 from spark_atlas_bridge.destinations.guests import rule_for
@@ -58,6 +59,7 @@ class Search(NamedTuple):
 
 def scanned(dataset: DatasetId, settings: Settings) -> list[Name]:
     """The names that a scanner may have given it, the likeliest first."""
+    dataset = behind_mount(dataset, settings)
     if rule := rule_for(dataset, settings.purview_names):
         return _by_rule(rule, dataset, settings)
     if is_foreign(dataset):
@@ -77,6 +79,7 @@ def scanned(dataset: DatasetId, settings: Settings) -> list[Name]:
 
 
 def search(dataset: DatasetId, settings: Settings) -> Search | None:
+    dataset = behind_mount(dataset, settings)
     if rule_for(dataset, settings.purview_names):
         return None
     if dataset.system is System.RDBMS and dataset.scheme in _ANY_CASE:
@@ -97,9 +100,31 @@ def search(dataset: DatasetId, settings: Settings) -> Search | None:
     return None
 
 
-def placeholder(dataset: DatasetId, settings: Settings) -> Name:
-    suffix = "" if dataset.authority else f"@{settings.cluster}"
-    return _own(types.DATASET, f"{dataset}{suffix}")
+def behind_mount(dataset: DatasetId, settings: Settings) -> DatasetId:
+    """The storage that a path under a Databricks mount stands for, unless a rule names the path."""
+    parts = _in_dbfs(dataset)
+    if not parts or rule_for(dataset, settings.purview_names):
+        return dataset
+    for length in range(len(parts), 0, -1):
+        if source := settings.purview_mounts.get("/" + "/".join(parts[:length])):
+            root = naming.path(source, hosts=settings.host_aliases)
+            return root._replace(parts=root.parts + parts[length:])
+    return dataset
+
+
+def _in_dbfs(path: DatasetId) -> tuple[str, ...]:
+    """A cluster's own file system shows DBFS under /dbfs."""
+    if (path.scheme, path.parts[:1]) == ("file", ("dbfs",)):
+        return path.parts[1:]
+    return path.parts if path.scheme == "dbfs" else ()
+
+
+def placeholders(dataset: DatasetId, settings: Settings) -> list[Name]:
+    """The one to make, and then the one that it may have from before its mount was known."""
+    return [
+        _own(types.DATASET, str(each) if each.authority else f"{each}@{settings.cluster}")
+        for each in dict.fromkeys([behind_mount(dataset, settings), dataset])
+    ]
 
 
 def column(dataset: Name, name: str) -> Name:
