@@ -9,17 +9,17 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from types import MappingProxyType
 from typing import NamedTuple
 
 from spark_atlas_bridge.model import DatasetId, System
+from spark_atlas_bridge.privacy import addresses, jdbc
 
 SESSION_CATALOG = "spark_catalog"
 NO_ALIASES: Mapping[str, str] = MappingProxyType({})
 
 _URI = re.compile(r"(?:([A-Za-z][\w+.-]*):(?=/))?(?://([^/]*))?(.*)", re.DOTALL)
-# A secret key may hold slashes; a port is told from a password by being all digits.
-_LOGIN = re.compile(r"(?<=://)[^/@:;?\[]*:(?!\d*(?:[/;?,]|$))[^@]*@")
 _SAME_STORE = {"s3": "s3a", "s3n": "s3a"}
 _CONTAINER_IN_AUTHORITY = frozenset({"abfs", "abfss", "wasb", "wasbs"})
 _GLOB = re.compile(r"[*?\[{]")
@@ -40,8 +40,6 @@ _DEFAULT_SCHEMAS = {"postgresql": "public", "redshift": "public", "sqlserver": "
 _KEEPS_CASE = frozenset({"mysql", "doris", "clickhouse"})
 _WITHOUT_SCHEMAS = _KEEPS_CASE
 _DORIS_QUERY_PORT = "9030"
-_JDBC_DATABASE_PROPERTY = re.compile(r"[;,/](?:databaseName|database)=([^;,]*)", re.IGNORECASE)
-_DESCRIPTOR_FIELD = re.compile(r"\(\s*(host|port|service_name|sid)\s*=\s*([^()\s]*)", re.IGNORECASE)
 
 
 class Server(NamedTuple):
@@ -93,7 +91,8 @@ def server(
     An alias of the form `doris://name` also corrects the kind.
     """
     kind = _SAME_DATABASE.get(kind.lower(), kind.lower())
-    nodes = sorted(_with_port(node.strip().lower(), kind) for node in address.split(","))
+    listed = addresses.safe(address).split(",")
+    nodes = sorted(_with_port(node.strip().lower(), kind) for node in listed)
     if kind == "mysql" and nodes[0].endswith(f":{_DORIS_QUERY_PORT}"):
         kind = "doris"
     for node in nodes:
@@ -106,22 +105,7 @@ def server(
 
 def jdbc_server(url: str, hosts: Mapping[str, str] = NO_ALIASES) -> Server:
     """The server that a JDBC URL, or the same without `jdbc:`, connects to."""
-    kind, _, rest = re.sub(r"(?i)^jdbc:", "", url.strip()).partition(":")
-    named = _JDBC_DATABASE_PROPERTY.search(rest)
-    if fields := {key.lower(): value for key, value in _DESCRIPTOR_FIELD.findall(rest)[::-1]}:
-        address = ":".join(filter(None, (fields.get("host"), fields.get("port"))))
-        tail = re.search(r"\)/([^?]*)", rest)
-        database = tail[1] if tail else fields.get("service_name") or fields.get("sid", "")
-    elif kind.lower() == "oracle":  # thin:[user/password]@host:port:sid, or @//host:port/service
-        target = rest.partition("?")[0].rpartition("@")[2].rpartition("//")[2]
-        address, _, database = re.sub(r"(:\d+):", r"\1/", target).partition("/")
-    elif "//" in rest:
-        target = re.split(r"[?;]", _LOGIN.sub("", ":" + rest).partition("//")[2])[0]
-        address, _, database = target.partition("/")
-        address, database = address.rpartition("@")[2], database.partition(":")[0]
-    else:  # embedded, as in derby:memory:shop or sqlite:/data/shop.db
-        address, database = "", re.split(r"[?;]", rest)[0].rpartition(":")[2]
-    return server(kind, address, named[1] if named else database, hosts)
+    return server(*jdbc.read(url), hosts)
 
 
 def database_table(where: Server, parts: Sequence[str]) -> DatasetId:
@@ -149,10 +133,11 @@ def hbase_table(name: str) -> DatasetId:
     return DatasetId(System.HBASE, (namespace or "default", bare), "hbase")
 
 
+@lru_cache(maxsize=1024)  # the working directory is split for each path
 def _split(uri: str) -> tuple[str, str, str]:
-    scheme, authority, folders = _URI.findall(_LOGIN.sub("", uri))[0]
+    scheme, authority, folders = _URI.findall(addresses.safe(uri))[0]
     scheme = scheme.lower()
-    return _SAME_STORE.get(scheme, scheme), authority.partition("?")[0].lower(), folders
+    return _SAME_STORE.get(scheme, scheme), authority.lower(), folders
 
 
 def _root(parts: list[str]) -> tuple[str, ...]:

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from spark_atlas_bridge import sql
 from spark_atlas_bridge.events import Write
-from spark_atlas_bridge.model import ColumnLineage, Kind, Lineage, Operation
+from spark_atlas_bridge.model import ColumnId, ColumnLineage, DatasetId, Kind, Lineage, Operation
 from spark_atlas_bridge.plan import Statement
 from spark_atlas_bridge.plan.bindings import Bindings, Unbound
+from spark_atlas_bridge.privacy.columns import shown as shown_name
 from spark_atlas_bridge.sql.masking import mask
 
 _MOST_DIFFERENCES_NAMED = 3
@@ -145,10 +146,11 @@ def _differences(plan: Lineage, text: Lineage) -> Iterator[str]:
         ignored = {target} if plan.operation in _ASSIGNING else set()
         if set(ran.get(target, ())) - ignored != set(said.get(target, ())) - ignored:
             yield (
-                f"{target.name} comes from {_listed(ran.get(target, ()))} in the plan, "
+                f"{shown_name(target.name)} comes from {_listed(ran.get(target, ()))} in the plan, "
                 f"from {_listed(said.get(target, ()))} in the text"
             )
 
 
-def _listed(names: Sequence[object]) -> str:
-    return ", ".join(map(str, names)) or "nothing"
+def _listed(names: Sequence[DatasetId | ColumnId]) -> str:
+    safe = (n._replace(name=shown_name(n.name)) if isinstance(n, ColumnId) else n for n in names)
+    return ", ".join(map(str, safe)) or "nothing"

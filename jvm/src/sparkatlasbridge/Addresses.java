@@ -1,53 +1,162 @@
 package sparkatlasbridge;
 
 import java.net.URI;
-import java.util.Locale;
-import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** What may be recorded of a URL or a path. */
+/**
+ * Builds a URL or a path anew from the parts that name a dataset. It is privacy/addresses.py, which
+ * explains each step; tests/fixtures/names.txt holds the two together.
+ */
 final class Addresses {
-    private static final Set<String> ADDRESS_KEYS = Secrets.words(
-            "description description_list address_list address protocol host port connect_data"
-            + " service_name sid server load_balance failover");
+    private static final String NODE =
+            "(?:https?:(?=//)|(?:\\[[\\w:.%]*\\]|[^\\x00-#&-),/:-@\\[\\]^`|~]*)(?::(?:\\d+|\\$\\{[\\w:.]*\\}))?)";
+    static final String HOSTS = NODE + "(?:, ?" + NODE + "){0,99}";
+    static final int MOST_AT_SIGNS = 100;
 
-    private static final Pattern LOGIN = Pattern.compile("(?<=://)[^/@:;?\\[]*:(?!\\d*(?:[/;?,]|$))[^?]*@");
-    /** A token may stand in for the user, except in Azure's container@account. */
-    private static final Pattern USER = Pattern.compile("(?i)(?<=://)(?<!(?:abfs|wasb)s?://)[^/;?]*@");
-    private static final Pattern ORACLE_LOGIN = Pattern.compile("(?i)^(jdbc:oracle:\\w+:)[^@].*@");
-    private static final Pattern QUERY_STRING = Pattern.compile("(?s)\\?[\\w.-]+=.*");
-    private static final Pattern PROPERTY = Pattern.compile("[?;,:(/&]\\s*([\\w. -]+?)\\s*=");
-    private static final Pattern DATABASE = Pattern.compile("(?i)[;,/]database(?:Name)?=([\\w$ .-]*)");
+    private static final Pattern HOSTS_FIRST = pattern(HOSTS);
+    private static final Pattern SCHEME = pattern("(?<![\\w+.-])([a-z][\\w+.-]*)://");
+    private static final Pattern NEXT_URL = pattern("(?<=[, ])(?=[a-z][\\w+.-]*://)");
+    private static final Pattern NEXT_PATH = pattern("(?=,(?:/|file:/))");
+    private static final Pattern BARE_LOGIN = pattern("^[\\w.-]+:(?!/).*@(?=[\\w.-]+:\\d+(?:,|\\z))");
+    private static final Pattern AZURE = pattern("(?:abfs|wasb)s?");
+    private static final Pattern CONTAINER = pattern("[\\w${}-]+@(?=[\\w.${}:-]+(?:[/?]|\\z))");
+    private static final Pattern WITH_PORT = pattern(
+            "(?:(?:s?web)?hdfs|viewfs|alluxio|maprfs|o3?fs|thrift)://[^/@:]*:\\d+[/?]"
+            + "|(?:s?ftps?|https?)://[^/@:]*:(?:2[12]|80|443|\\d{4,5})[/?]");
+    private static final Pattern NO_LOGIN = pattern("(?:\\[[\\w:.%]*\\](?::\\d+)?|[^/@:]*)(?:/|\\?[\\w.-]+=)");
+    private static final Pattern DOTTED_HOSTS = pattern("s?ftps?|https?");
+    private static final Pattern QUERY = pattern("\\?[\\w.-]+=.*");
+    private static final Pattern AFTER_LOGIN = pattern("([\\w.${}-]+)(?::\\d+)?/([^?]*)(?:\\?[\\w.-]+=|\\z)");
+    private static final Pattern MAILBOX = pattern("@[\\w.-]+\\.[a-z]+(?=/|\\z)");
+    private static final Pattern GLOB = Pattern.compile("[*?\\[{]");
+    private static final Pattern JSON_STRING = pattern("\"([^\"\\\\]*+(?:\\\\.[^\"\\\\]*+)*+)\"");
 
     private Addresses() {}
 
-    /** Takes the login and the parameters out of a URL; other text stays as it is. */
+    /** A URL, a path or a list of them, with no login, no parameters and no value from a row. */
     static String scrub(String text) {
-        if (text.indexOf('@') >= 0) {
-            text = USER.matcher(LOGIN.matcher(text).replaceAll("")).replaceAll("");
-            text = ORACLE_LOGIN.matcher(text).replaceFirst("$1@");
+        if (text.trim().regionMatches(true, 0, "jdbc:", 0, "jdbc:".length())) {
+            return Jdbc.safe(text.trim().substring("jdbc:".length()));
         }
-        if (text.regionMatches(true, 0, "jdbc:", 0, "jdbc:".length())) {
-            return addressOnly(text);
+        if (text.indexOf('/') < 0 && text.indexOf('@') < 0 && text.indexOf('?') < 0) {
+            return text;
         }
-        return text.indexOf('?') >= 0 ? QUERY_STRING.matcher(text).replaceFirst("") : text;
+        return text.startsWith("[\"") ? scrubListed(text) : urls(text, Addresses::paths);
     }
 
-    /** Each driver quotes values in its own way, so nothing after an unknown key can be trusted. */
-    private static String addressOnly(String url) {
-        for (Matcher property = PROPERTY.matcher(url); property.find(); ) {
-            if (!ADDRESS_KEYS.contains(property.group(1).toLowerCase(Locale.ROOT))) {
-                Matcher database = DATABASE.matcher(url);
-                return url.substring(0, property.start()) + (database.find() ? ";database=" + database.group(1) : "");
-            }
-        }
-        return url;
+    /** For a folder that the user must be able to type: its own name stays whole. */
+    static String withoutLogin(String text) {
+        return urls(text, Addresses::withoutQuery);
     }
 
     static String decode(URI uri) {
         return (uri.getScheme() == null ? "" : uri.getScheme() + ":")
                 + (uri.getAuthority() == null ? "" : "//" + uri.getAuthority())
                 + (uri.getPath() == null ? "" : uri.getPath());
+    }
+
+    static Pattern pattern(String regex) {
+        return Pattern.compile(regex, Pattern.DOTALL | Pattern.CASE_INSENSITIVE);
+    }
+
+    /** What the pattern matches at the start of the text, or "". */
+    static String start(Pattern pattern, String text) {
+        Matcher found = pattern.matcher(text);
+        return found.lookingAt() ? found.group() : "";
+    }
+
+    static String hosts(String text) {
+        return start(HOSTS_FIRST, text);
+    }
+
+    private static String withoutQuery(String text) {
+        return text.indexOf('?') < 0 ? text : QUERY.matcher(text).replaceFirst("");
+    }
+
+    /** Spark's option "paths" is a JSON array. */
+    private static String scrubListed(String json) {
+        StringBuffer out = new StringBuffer();
+        Matcher each = JSON_STRING.matcher(json);
+        while (each.find()) {
+            String path = urls(each.group(1).replace("\\\"", "\\u0022"), Addresses::paths);
+            each.appendReplacement(out, Matcher.quoteReplacement('"' + path + '"'));
+        }
+        return each.appendTail(out).toString();
+    }
+
+    private static String urls(String text, UnaryOperator<String> paths) {
+        StringBuilder out = new StringBuilder();
+        for (String each : NEXT_URL.split(text)) {
+            int end = each.length();
+            while (end > 0 && ", ".indexOf(each.charAt(end - 1)) >= 0) {
+                end--;
+            }
+            out.append(url(each.substring(0, end), paths)).append(each, end, each.length());
+        }
+        return out.toString();
+    }
+
+    private static String url(String text, UnaryOperator<String> paths) {
+        Matcher scheme = SCHEME.matcher(text);
+        if (!text.contains("://") || !scheme.find()) {
+            return paths.apply(BARE_LOGIN.matcher(text).replaceFirst(""));
+        }
+        String rest = text.substring(scheme.end());
+        String container = AZURE.matcher(scheme.group(1)).matches() ? start(CONTAINER, rest) : "";
+        rest = rest.substring(container.length());
+        if (rest.contains("@") && container.isEmpty() && !NO_LOGIN.matcher(rest).lookingAt()
+                && !WITH_PORT.matcher(scheme.group() + rest).lookingAt()) {
+            rest = afterLogin(scheme.group(1), rest);
+        }
+        String hosts = hosts(rest);
+        hosts += rest.startsWith(":/", hosts.length()) ? ":" : "";
+        String path = rest.startsWith("/", hosts.length()) ? paths.apply(rest.substring(hosts.length())) : "";
+        return text.substring(0, scheme.end()) + container + hosts + path;
+    }
+
+    private static String afterLogin(String scheme, String text) {
+        boolean needsDot = DOTTED_HOSTS.matcher(scheme).matches();
+        for (int i = 0; i < MOST_AT_SIGNS && text.contains("@"); i++) {
+            text = text.substring(text.indexOf('@') + 1);
+            Matcher found = AFTER_LOGIN.matcher(text);
+            if (found.lookingAt() && !MAILBOX.matcher(found.group(2)).replaceAll("").contains("@")
+                    && (!needsDot || found.group(1).contains("."))) {
+                return text;
+            }
+        }
+        return text.substring(text.lastIndexOf('@') + 1);
+    }
+
+    private static String paths(String given) {
+        String text = withoutQuery(given);
+        if (text.indexOf('/') < 0 || text.indexOf('=') < 0 && text.indexOf('?') < 0) {
+            return text;
+        }
+        StringBuilder out = new StringBuilder();
+        for (String path : NEXT_PATH.split(text)) {
+            out.append(folders(path));
+        }
+        return out.toString();
+    }
+
+    private static String folders(String path) {
+        String[] folders = (path.indexOf('?') < 0 ? path : path.substring(0, path.indexOf('?') + 1)).split("/", -1);
+        boolean inPartition = true;
+        for (int i = folders.length - 1; i >= 0; i--) {
+            String folder = folders[i];
+            int equals = folder.indexOf('=');
+            if (equals < 1) {
+                boolean file = i == folders.length - 1 && folder.contains(".");
+                inPartition = inPartition && (file || folder.isEmpty()) || GLOB.matcher(folder).find();
+            } else if (GLOB.matcher(folder).find()) {
+                folders[i] = folder.substring(0, equals) + "=*";
+                inPartition = true;
+            } else if (inPartition || !Words.isPlainFolder(folder.substring(0, equals), folder.substring(equals + 1))) {
+                folders[i] = folder.substring(0, equals) + "=masked";
+            }
+        }
+        return String.join("/", folders);
     }
 }

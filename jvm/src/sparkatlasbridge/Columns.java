@@ -5,11 +5,13 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 
 /**
  * Describes columns as [name, type, comment]. Spark names an unaliased expression after its text,
- * literals included, so a name is confidential unless a dataset stores it.
+ * literals included, so a name is confidential unless a dataset stores it. Even then the spool gets
+ * a mask for it, and the worker, which needs the name to read the statement's text, masks it later.
  */
 final class Columns {
     private static final Set<String> STORE_NOTHING =
@@ -20,18 +22,18 @@ final class Columns {
 
     /** Attributes or struct fields. A metadata column such as _metadata is stored nowhere: null. */
     static List<Object> stored(Object columns) {
-        List<Object> described = new ArrayList<>();
+        List<List<Object>> described = new ArrayList<>();
         for (Object column : Reflect.list(columns)) {
             described.add(metadata(column).contains("__metadata_col") ? null : describe(column));
         }
-        return described;
+        return masked(described, new HashSet<>());
     }
 
     /** The columns that a command's query hands to its target. */
     static List<Object> written(Object command, Object query, boolean failed) {
         Set<String> stored = failed ? new HashSet<>() : namesInTarget(command);
         boolean nameless = storesNoNames(command);
-        List<Object> described = new ArrayList<>();
+        List<List<Object>> described = new ArrayList<>();
         for (Object column : Reflect.list(Reflect.get(query, "output"))) {
             List<Object> each = describe(column);
             if (nameless && isNamedBySpark(column)) {
@@ -41,7 +43,34 @@ final class Columns {
             }
             described.add(each);
         }
-        return described;
+        return masked(described, stored == null ? new HashSet<>() : stored);
+    }
+
+    /** The masks are numbered among these columns and the dataset's others. */
+    private static List<Object> masked(List<List<Object>> columns, Set<String> others) {
+        List<String> names = new ArrayList<>(others);
+        for (List<Object> column : columns) {
+            if (column != null && column.get(0) instanceof String) {
+                names.add((String) column.get(0));
+            }
+        }
+        Map<String, String> masks = Masks.of(names);
+        for (List<Object> column : columns) {
+            if (column == null) {
+                continue;
+            }
+            Object name = column.get(0);
+            String mask = masks.isEmpty() || !(name instanceof String) ? null : masks.get(((String) name).toLowerCase(Locale.ROOT));
+            if (mask != null) {
+                column.set(0, Json.either(name, mask));
+            }
+            String type = String.valueOf(column.get(1));
+            String outline = Masks.type(type);
+            if (!outline.equals(type)) {
+                column.set(1, Json.either(type, outline));
+            }
+        }
+        return new ArrayList<>(columns);
     }
 
     /** A folder of text, which keeps its columns by position. */

@@ -14,10 +14,14 @@ final class Json {
 
     /** A value that may hold a literal: the worker gets it, and the spool gets null. */
     static Object confidential(Object value) {
+        return either(value, null);
+    }
+
+    static Object either(Object forWorker, Object forSpool) {
         return new TwoForms() {
             @Override
             void write(StringBuilder out, boolean confidential) {
-                Json.write(confidential ? value : null, out, confidential);
+                Json.write(confidential ? forWorker : forSpool, out, confidential);
             }
         };
     }
