@@ -19,6 +19,7 @@ from spark_atlas_bridge.capture.launch import LISTENER
 from spark_atlas_bridge.errors import UsageError
 
 _COUNTS = ("captured", "delivered", "skipped", "failed", "pending", "disagreements")
+_JOB = f"{known.PREFIX}job"
 
 Counts = dict[str, int]
 
@@ -116,6 +117,8 @@ def attach(spark: Any, **settings: object) -> Attachment:
     conf = context._jsc.getConf()  # a copy
     for key, value in {**_ambient(spark), **given}.items():
         conf.set(key, value)
+    if _JOB in given:  # the listener follows the session's setting only once that changes
+        conf.set("spark.sparkatlasbridge.overriddenJob", spark.conf.get(_JOB, ""))
     listener = _new_listener(context._gateway, conf)
     context._jsc.sc().addSparkListener(listener)
     return Attachment(context, listener, ours=True)

@@ -29,6 +29,7 @@ class _Step:
 
 @dataclass
 class _Output:
+    runs: dict[str, Run] = field(default_factory=dict)  # by job: a server runs many
     flows: dict[str, set[str]] = field(default_factory=dict)
     replaced_all: bool = False
     has_gaps: bool = False
@@ -65,8 +66,6 @@ class Ledger:
             "SELECT step, at FROM ledger WHERE application = ? ORDER BY at, id", application
         )
         steps = [codec.decode(_Step, text) for text, _ in rows]
-        if (run := next((step.run for step in steps if step.run), None)) is None:
-            return []
         return [
             Settle(
                 replace(run, at=rows[0][1]),
@@ -76,6 +75,7 @@ class Ledger:
             )
             for dataset, output in _outputs(steps).items()
             if not output.has_gaps
+            for run in output.runs.values()
         ]
 
     def forget(self, application: str) -> None:
@@ -121,8 +121,9 @@ def _outputs(steps: Sequence[_Step]) -> dict[DatasetId, _Output]:
                 read.add(step.renamed_to)
             if step.renamed_to in outputs:  # it now holds rows that this run did not write
                 outputs[step.renamed_to].replaced_all = False
-        elif step.flow:
+        elif step.flow and step.run:
             output = outputs.setdefault(step.dataset, _Output())
+            output.runs[step.run.job] = step.run
             output.flows.setdefault(step.flow.key, set()).update(step.flow.column_keys)
             output.has_gaps |= step.has_gaps
             # Rows that were read before being overwritten may live on, here or downstream.

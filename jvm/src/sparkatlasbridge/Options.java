@@ -33,9 +33,14 @@ final class Options {
 
     private final SparkConf conf;
     private final Map<String, String> settings = new TreeMap<>();
+    private final Properties allowed = new Properties();
 
-    Options(SparkConf conf) {
+    Options(SparkConf conf) throws IOException {
         this.conf = conf;
+        // Read now, as the jar's class loader may be closed later.
+        try (InputStream list = Options.class.getResourceAsStream("spooled.properties")) {
+            allowed.load(list);
+        }
         for (Tuple2<String, String> entry : conf.getAll()) {
             if (entry._1().startsWith(PREFIX)) {
                 settings.put(entry._1(), entry._2());
@@ -98,10 +103,6 @@ final class Options {
 
     /** The same, with just the settings and variables that the jar lists as fit for a file. */
     String forSpool() throws IOException {
-        Properties allowed = new Properties();
-        try (InputStream list = Options.class.getResourceAsStream("spooled.properties")) {
-            allowed.load(list);
-        }
         return describe((name, value) -> {
             String kind = allowed.getProperty(plain(name), "");
             return kind.equals("text") || kind.equals("address") && !LOGIN_OR_QUERY.matcher(value).find();
