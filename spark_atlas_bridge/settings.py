@@ -20,6 +20,7 @@ _SCRATCH = (
     r"(^|[._])(tmp|temp|stg|stage|staging|scratch|work|swap)\d*([._]|$)"
     r"|_(new|old|bak|backup|prev)\d*$|(19|20)\d\d_?[01]\d_?[0-3]\d|_\d{10,}|_[0-9a-f]{16,}"
 )
+_QUOTE_OR_COMMENT = re.compile(r"""^\s*["'“‘]|\s#""")  # noqa: RUF001
 
 _T = TypeVar("_T")
 
@@ -74,6 +75,7 @@ class Settings:
         "primary",
         "The `@suffix` of qualified names, as in the Hive hook.",
         site_keys=("atlas.metadata.namespace", "atlas.cluster.name"),
+        guards=True,
     )
     user: str = _setting("user", str, "", "Atlas login. No default login is ever tried.")
     password: str = _setting("password", str, "", "Its password.", secret=True)
@@ -307,7 +309,14 @@ def load_leniently(given: Mapping[str, object], environ: Mapping[str, str]) -> S
         elif value is not None:
             texts[spec] = str(value)
 
-    deliverable = True
+    # Such a value would be well-formed, but match nothing or name every table anew.
+    misread = [spec for spec in texts if spec.guards and _QUOTE_OR_COMMENT.search(texts[spec])]
+    problems += (
+        f"{PREFIX}{spec.key} has quotes around it or a # comment after it, which Spark takes as "
+        "part of the value. Remove them."
+        for spec in misread
+    )
+    deliverable = not misread
     try:
         site = SiteFile(_site_file(texts.get(_BY_NAME["confdir"], ""), environ), environ)
         texts |= {spec: site.setting(spec.site_keys) for spec in SPECS if spec not in texts}

@@ -70,6 +70,14 @@ def test_a_job_goes_on_after_a_mistake_but_delivers_nothing_past_a_broken_filter
     assert load_leniently({"url": "http://a", "hookIgnore": "("}, {}).url == ()
 
 
+@pytest.mark.parametrize("key", ["exclude", "cluster", "hookIgnore"])
+@pytest.mark.parametrize("text", ['"hr"', "'hr', 'pay'", "hr  # private"])
+def test_quotes_and_comments_do_not_silently_disarm_a_filter_or_change_names(key, text):
+    settings = load_leniently({"url": "http://a", key: text}, {})
+    assert settings.url == ()
+    assert settings.problems[0].startswith(f"{PREFIX}{key} has quotes")
+
+
 def test_secrets_stay_out_of_reprs():
     assert "hunter2" not in repr(load({"password": "hunter2", "token": "hunter2"}, {}))
 
