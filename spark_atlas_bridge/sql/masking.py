@@ -1,4 +1,4 @@
-"""SQL text with `?` for every literal and no comments."""
+"""SQL text with no comments, and `?` for every literal and every quoted name that may hold one."""
 
 from __future__ import annotations
 
@@ -7,18 +7,21 @@ import re
 from sqlglot import Dialect, TokenType
 from sqlglot.errors import SqlglotError
 
+from spark_atlas_bridge.privacy.columns import is_plain
 from spark_atlas_bridge.sql.text import split
 
 # Strings as in `text.STRING`, with the first character apart so that the engine can skip to it.
 _LITERAL = re.compile(
     r"""[`'"0-9] (?:
-        (?<=`) ([^`]*`)
+        (?<=`) ([^`]*(?:``[^`]*)*)`
       | (?<=[rR]')(?<!\w\w') [^']*' | (?<=') [^'\\]*(?:\\.[^'\\]*)*'
       | (?<=[rR]")(?<!\w\w") [^"]*" | (?<=") [^"\\]*(?:\\.[^"\\]*)*"
       | (?<=\d)(?<!\w\d) (?i: x[0-9a-f]+ | \d*(?:\.\d*)? (?:e[+-]?\d+)? (?:bd|[lsydf])? ) (?!\w)
     )""",
     re.VERBOSE | re.DOTALL,
 )
+# parquet.`s3a://lake/orders`, with no login, query, glob or partition folder.
+_PLAIN_PATH = re.compile(r"(?!https?:)(?:\w+:(?://[\w.-]*(?::\d+)?)?)?(?:/[\w.-]*)+", re.IGNORECASE)
 _DIALECTS = {"postgresql": "postgres", "sqlserver": "tsql", "mariadb": "mysql"}
 _SETTING = re.compile(r"(set\s+(?!var(?:iable)?\s)[^=]*=).*", re.IGNORECASE | re.DOTALL)
 _FREE_TEXT = re.compile(r"(add\s+\w+|dfs\b|!).*", re.IGNORECASE | re.DOTALL)
@@ -40,8 +43,16 @@ def mask_code(code: str) -> str:
     return "\n".join(filter(None, map(str.rstrip, masked.split("\n"))))
 
 
+def without_literals(code: str) -> str:
+    """As `mask_code`, but with every name. It is for looking at, and never for showing."""
+    return _LITERAL.sub(lambda match: "?" if match[1] is None else match[0], code)
+
+
 def _name_or_mask(match: re.Match[str]) -> str:
-    return match[0] if match[1] else "?"
+    if (name := match[1]) is None:
+        return "?"
+    is_path = match.string[match.start() - 1] == "." and _PLAIN_PATH.fullmatch(name)
+    return match[0] if is_path or is_plain(name) else "`?`"
 
 
 def _mask_statement(code: str) -> str:
@@ -69,6 +80,7 @@ def mask_tokens(text: str, dialect: Dialect) -> str:
         if pieces and token.start > end + 1:
             pieces.append(" ")
         is_literal = kind is TokenType.NUMBER or kind.name.endswith("STRING")
-        pieces.append("?" if is_literal else text[token.start : token.end + 1])
+        is_made_up = kind is TokenType.IDENTIFIER and not is_plain(token.text)
+        pieces.append("?" if is_literal or is_made_up else text[token.start : token.end + 1])
         end = token.end
     return "".join(pieces)
