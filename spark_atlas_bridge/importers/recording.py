@@ -11,6 +11,7 @@ from spark_atlas_bridge.events import Describe, Flow, Remove, Run, Settle, Write
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Selection
 from spark_atlas_bridge.model import Dataset, DatasetId, Lineage, TableType
+from spark_atlas_bridge.privacy.events import masked
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
 
@@ -66,7 +67,7 @@ class Import:
         return self._report
 
     def _changes(self) -> Iterator[Describe | Write]:
-        for finding in self._catalog.read():
+        for finding in map(masked, self._catalog.read()):
             match finding:
                 case Problem():
                     self._report.problems.append(finding)
