@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 from spark_atlas_bridge.destinations.atlas.entities import cut, digest
 from spark_atlas_bridge.events import Run, Settle
@@ -69,7 +69,7 @@ class Claim:
         for each, at in sorted(self.links.items()):
             by_time[at].append(each)
         links = {at: " ".join(marks) for at, marks in by_time.items()}
-        return json.dumps(asdict(self) | {"links": links}, separators=(",", ":"))
+        return json.dumps(vars(self) | {"links": links}, separators=(",", ":"))
 
     @staticmethod
     def decode(text: str) -> Claim | None:
