@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import traceback
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +12,6 @@ from spark_atlas_bridge.capture.statements import StatementReader
 from spark_atlas_bridge.events import Event, Skip
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store.database import now
-
-log = logging.getLogger("spark_atlas_bridge")
 
 
 class Records:
@@ -28,9 +25,8 @@ class Records:
             return self._reader.read(json.loads(line))
         except Exception as error:
             self.all_read = False
-            reason = f"A statement could not be read ({describe_fault(error)})"
-            log.warning("%s, so its lineage is missing. Please report this.", reason)
-            return [Skip(replace(self._run, at=now()), reason, failed=True)]
+            reason = f"our reader failed with {describe_fault(error)}; please report this"
+            return [Skip(replace(self._run, at=now()), reason, unread=True)]
 
 
 def describe_fault(error: BaseException) -> str:

@@ -6,14 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from spark_atlas_bridge import sql
+from spark_atlas_bridge import naming, sql
 from spark_atlas_bridge.capture.reconcile import reconcile
 from spark_atlas_bridge.derivation import DerivedTable
 from spark_atlas_bridge.events import Event, Run, Skip, Write, subject
 from spark_atlas_bridge.model import Dataset
 from spark_atlas_bridge.plan import Statement, read_command
 from spark_atlas_bridge.plan.site import Site
+from spark_atlas_bridge.plan.sources.tables import metastore_table
 from spark_atlas_bridge.settings import Settings
+
+_UNSEEN = "it was created through Spark's catalog, with no statement"
 
 
 class StatementReader:
@@ -25,24 +28,53 @@ class StatementReader:
 
     def read(self, record: Mapping[str, Any]) -> list[Event]:
         run = replace(self._run, at=record["time"], user=record.get("user") or self._run.user)
-        if "plan" not in record:
-            return [_without_plan(record, run)]
+        if job := record.get("job"):
+            run = replace(run, job=job, job_is_certain=True)
         settings = self._settings
+        if "plan" not in record:
+            return [_without_plan(record, run, settings)]
         site = Site(settings.catalog_aliases, settings.host_aliases, record["site"], _read_query)
         statement = Statement(record, run, site)
         events = list(read_command(statement.graph.root, statement))
         if failure := record.get("failure"):
             return _failed(events, run, failure)
+        if "created" in record and statement.graph.root.node("tableType").text("name") == "VIEW":
+            return [_stored_view(statement)]
         writes = [event for event in events if isinstance(event, Write)]
         others = [event for event in events if not isinstance(event, Write)]
         return [*others, *reconcile(statement, writes)] if writes else events
 
 
-def _without_plan(record: Mapping[str, Any], run: Run) -> Skip:
+def _without_plan(record: Mapping[str, Any], run: Run, settings: Settings) -> Skip:
     command = record.get("command")
+    if reason := record.get("unread"):
+        return Skip(run, reason, unread=True)
+    if created := record.get("created"):
+        return Skip(run, _UNSEEN, naming.table((created["database"], created["name"])), unread=True)
     if command and (failure := record.get("failure")):
-        return Skip(run, f"the statement failed: {failure}", failed=True)
+        name = record.get("target")
+        target = naming.table(name, settings.catalog_aliases) if name else None
+        return Skip(run, f"the statement failed: {failure}", target, failed=True)
     return Skip(run, f"{command} wrote nothing" if command else "a read")
+
+
+def _stored_view(statement: Statement) -> Write | Skip:
+    """A view that was made with no statement, by the text that the metastore keeps."""
+    record, table, site = statement.record, statement.graph.root, statement.site
+    view = metastore_table(table, site)
+    home = record["viewHome"] or [naming.SESSION_CATALOG, view.id.parts[0]]
+
+    def source(name: tuple[str, ...]) -> Dataset:
+        if len(name) == 2 and "/" in name[1]:  # as in parquet.`/lake/clicks`
+            return Dataset(site.path(name[1]))
+        return Dataset(naming.table((*home[: max(3 - len(name), 0)], *name), site.catalogs))
+
+    try:
+        text, outputs = table.text("viewText"), record["viewOutputs"] or ()
+        lineage = sql.read_view(view, text, "spark", source, outputs)
+    except sql.SqlError:  # a spooled record has no text
+        return statement.unread(_UNSEEN, view.id)
+    return Write(statement.run, lineage)
 
 
 def _failed(events: list[Event], run: Run, failure: str) -> list[Event]:

@@ -10,7 +10,7 @@ from spark_atlas_bridge.derivation import DerivedColumn, DerivedTable
 from spark_atlas_bridge.model import Dataset, Lineage, System
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement
-from spark_atlas_bridge.plan.tracer import Tracer
+from spark_atlas_bridge.plan.tracer import ONLY_CASE_DIFFERS, Tracer
 
 Name = tuple[str, ...]
 
@@ -24,17 +24,18 @@ class Bindings:
         self._statement = statement
         self._inputs: dict[str, list[Dataset]] = defaultdict(list)
         self._outputs: dict[str, list[Dataset]] = defaultdict(list)
+        # The plan has the body of a SQL function, and the text only its name.
+        self._text_misleads = any(
+            node.type in ("SQLFunctionNode", "SQLScalarFunction") for node in statement.graph.nodes
+        )
         for lineage in lineages:
+            self._text_misleads |= any(gap.reason == ONLY_CASE_DIFFERS for gap in lineage.gaps)
             inputs = set(lineage.inputs)
             for dataset in lineage.datasets:
                 if dataset.id == lineage.output:
                     self._outputs[_last(dataset)].append(dataset)
                 if dataset.id in inputs:
                     self._inputs[_last(dataset)].append(dataset)
-        # The plan has the body of such a function, and the text only its name.
-        self._calls_sql_function = any(
-            node.type in ("SQLFunctionNode", "SQLScalarFunction") for node in statement.graph.nodes
-        )
         # Nodes are in breadth-first order, so the outermost view of a name wins.
         self._views = {
             tuple(part.lower() for part in node.texts("viewName")): node
@@ -43,7 +44,7 @@ class Bindings:
         }
 
     def source(self, name: Name) -> Dataset | DerivedTable | None:
-        if self._calls_sql_function:
+        if self._text_misleads:
             raise Unbound
         if view := self._views.get(name):
             return self._derived(view)

@@ -46,11 +46,19 @@ class PlanGraph:
         return self._sources[relation]
 
     def scanned(self, rdd: Node) -> list[Dataset]:
-        """The tables and files behind a relation over an RDD."""
+        """The datasets behind rows that Spark shows no plan for."""
         tables = [
             naming.table(name.split("."), self._site.catalogs) for name in rdd.texts("tables")
         ]
-        return [*map(Dataset, tables), *self.resolve(Reference(connector=rdd)).datasets]
+        references = [Reference(connector=rdd)]
+        references += [Reference("jdbc", options) for options in rdd.fields.get("databases", ())]
+        for scan in rdd.fields.get("catalogTables", ()):
+            catalog, *parts = scan["name"].split(".")
+            if "options" in scan:  # else the first part of the name is no catalog
+                plugin = Node({"name": catalog, "options": scan["options"]})
+                references.append(Reference(catalog=plugin, parts=tuple(parts)))
+        resolved = (dataset for each in references for dataset in self.resolve(each).datasets)
+        return [*map(Dataset, tables), *resolved]
 
     def resolve(self, name: Reference) -> Source:
         source = sources.resolve(name, self._site)

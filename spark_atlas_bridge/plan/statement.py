@@ -8,15 +8,17 @@ from typing import Any
 
 from spark_atlas_bridge.events import Run, Skip, Write
 from spark_atlas_bridge.model import Dataset, DatasetId, Gap, Lineage, Operation
-from spark_atlas_bridge.plan.expressions import CONSTANT, Value, either
+from spark_atlas_bridge.plan.expressions import CONSTANT, Value, either, unknown
 from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, link
-from spark_atlas_bridge.plan.reference import Reference
+from spark_atlas_bridge.plan.reference import Reference, reference
 from spark_atlas_bridge.plan.site import Site
-from spark_atlas_bridge.plan.tracer import TOO_LARGE, Tracer
+from spark_atlas_bridge.plan.sources.tables import table_id
+from spark_atlas_bridge.plan.tracer import ONLY_CASE_DIFFERS, TOO_LARGE, Tracer, shadowed
 
 # Executions without a command, by which JDBC and Delta write.
 _WRITING_STEPS = frozenset({"deltaTransactionalWrite", "foreachPartition"})
+_TARGET_FIELDS = ("targetTable", "target", "catalogTable", "table", "tableName", "tableDesc")
 
 
 class Statement:
@@ -49,6 +51,20 @@ class Statement:
                 return dict(change)
         return {}
 
+    def named_tables(self, command: Node) -> list[DatasetId]:
+        """The dataset that a command acts on, by the fields in which commands usually name it."""
+        for field in _TARGET_FIELDS:
+            if not isinstance(found := command.fields.get(field), Node):
+                continue
+            while found.type == "SubqueryAlias":
+                found = found.children[0]
+            if found.type == "CatalogTable":
+                found = found.node("identifier")
+            if found.type == "TableIdentifier":
+                return [table_id(found, self.site)]
+            return [each.id for each in self.graph.resolve(reference(found)).datasets]
+        return []
+
     def write(
         self,
         operation: Operation,
@@ -62,10 +78,25 @@ class Statement:
         values: dict[str, Value] = {}
         if (traced := self._trace(tracer, query)) is not None:
             given: dict[str, list[Value]] = {column.name.lower(): [] for column in target.columns}
+            hidden = shadowed(names)
             for name, value in zip(names, traced, strict=True):
+                if name in hidden:
+                    tracer.mark_indirect([value])
+                    value = unknown(ONLY_CASE_DIFFERS)
                 given.setdefault(name.lower(), []).append(value)
             values = {name: either(each or [CONSTANT]) for name, each in given.items() if name}
         return Write(self.run, tracer.lineage(operation, target, values, replaces_all), self.rows)
+
+    def write_tables(
+        self, operation: Operation, target: Dataset, queries: Sequence[Node], gap: str = ""
+    ) -> Write:
+        """Table lineage from all that the queries read, where the columns cannot be followed."""
+        tracer = Tracer(self.graph)
+        for query in queries:
+            tracer.trace_tables(query)
+        if gap:
+            tracer.add_gap(gap)
+        return Write(self.run, tracer.lineage(operation, target, {}), self.rows)
 
     def write_to(
         self, operation: Operation, target: Reference, command: Node, replaces_all: bool = False
@@ -75,12 +106,12 @@ class Statement:
         if source.gap and not source.datasets:
             yield self.unread(source.gap)
         elif not source.datasets:
-            yield self.skip(f"the sink {target.format} keeps no dataset")
+            yield self.skip(f"the sink {target.typed or target.format} keeps no dataset")
         query = command.node("query") or command.node("inputQuery")
-        names = [source.stored_name(column.name).lower() for column in command.columns()]
+        names = [source.stored_name(column.name) for column in command.columns()]
         for dataset in source.datasets:
             stored = {column.name.lower() for column in dataset.columns}
-            kept = [name if name in stored else "" for name in names]
+            kept = [name if name.lower() in stored else "" for name in names]
             write = self.write(operation, dataset, query, kept, replaces_all and source.whole)
             if source.gap:  # it is not known which column went where
                 gaps = (Gap(source.gap), *[gap for gap in write.lineage.gaps if not gap.column])
@@ -98,6 +129,9 @@ class Statement:
 
     def skip(self, reason: str, dataset: DatasetId | None = None) -> Skip:
         return Skip(self.run, reason, dataset)
+
+    def moves_no_data(self, command: Node) -> Skip:
+        return self.skip(f"{command.type} moves no data")
 
     def unread(self, reason: str, dataset: DatasetId | None = None) -> Skip:
         """For what may have changed data in a way that we cannot tell."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import (
@@ -22,12 +22,18 @@ from spark_atlas_bridge.plan.operators import Relation
 from spark_atlas_bridge.plan.reference import Source
 
 TOO_LARGE = "partial: the plan is too large to follow its columns"
+ONLY_CASE_DIFFERS = "two columns differ only in case, which a catalog cannot tell apart"
 
 _UNBOUND = expressions.unknown("the plan refers to a column that none of its operators makes")
 _WITHOUT_INPUTS = frozenset(
     {"CommandResult", "EmptyRelation", "LocalRelation", "OneRowRelation", "Range"}
 )
 _FROM_CODE = "the rows come from an RDD, and Spark does not show what the job's code did to them"
+_FROM_DRIVER = (
+    "the rows come from the driver, and Spark does not show where the job's code got them"
+)
+_TRANSPOSED = "Spark runs a transpose while analysing, and does not show how it makes its columns"
+_FROM_VARIABLE = expressions.unknown("a variable holds the result of a query that is not known")
 _SUBQUERY_KEEPS_VALUE = frozenset({"ListQuery", "ScalarSubquery"})
 
 
@@ -136,14 +142,16 @@ class Tracer:
         return Relation.of(node.nodes("output") or anchor.output, values)
 
     def _read(self, node: Node) -> Source:
-        if node.type in _WITHOUT_INPUTS and not node.flag("isStreaming"):
+        if node.flag("fromDriver"):
+            source = Source(gap=_FROM_DRIVER)
+        elif node.type in _WITHOUT_INPUTS and not node.flag("isStreaming"):
             source = Source()
         elif node.type == "LocalRelation":
             source = Source(gap="a source of the stream had no data in its first batch")
-        elif node.type in ("ExternalRDD", "LogicalRDD"):
+        elif node.type in ("ExternalRDD", "LogicalRDD", "Transpose"):
             for dataset in self._graph.scanned(node):
                 self.inputs.setdefault(dataset.id, dataset)
-            source = Source(gap=_FROM_CODE)
+            source = Source(gap=_TRANSPOSED if node.type == "Transpose" else _FROM_CODE)
         else:
             source = self._graph.source(node)
         self.inputs.update((dataset.id, dataset) for dataset in source.datasets)
@@ -161,7 +169,8 @@ class Tracer:
             value = expressions.unknown(source.gap) if source.gap else CONSTANT
             return Relation(output, dict.fromkeys(output, value))
         names = [column.name for column in node.columns() or source.datasets[0].columns]
-        return Relation.of(output, [_stored(name, source) for name in names])
+        hidden, twin = shadowed(names), expressions.unknown(ONLY_CASE_DIFFERS)
+        return Relation.of(output, [twin if n in hidden else _stored(n, source) for n in names])
 
     def _evaluate(self, root: Node, scope: Scope, known: dict[Node, Value]) -> Value:
         for node in bottom_up(root, _operands, known):
@@ -169,6 +178,8 @@ class Tracer:
                 known[node] = scope.get(node) or self._outside(node)
             elif node.type == "OuterReference":
                 known[node] = self._outside(node.node("e"))
+            elif node.type == "VariableReference" and "position" in node.fields:
+                known[node] = self._variable(node)
             elif "plan" in node.fields:
                 known[node] = self._subquery(node, scope)
             else:
@@ -178,6 +189,12 @@ class Tracer:
     def _outside(self, column: Node) -> Value:
         return next((scope[column] for scope in reversed(self._outer) if column in scope), _UNBOUND)
 
+    def _variable(self, node: Node) -> Value:
+        queries = self._graph.below(node)
+        return (
+            self.trace(queries[0]).values[int(node.text("position"))] if queries else _FROM_VARIABLE
+        )
+
     def _subquery(self, node: Node, scope: Scope) -> Value:
         values = self.correlated(node, scope).values
         if node.type == "Exists":
@@ -185,6 +202,12 @@ class Tracer:
         if node.type in _SUBQUERY_KEEPS_VALUE:
             return expressions.either(values)
         return expressions.call("TABLE", values)
+
+
+def shadowed(names: Collection[str]) -> set[str]:
+    """The columns whose name in lower case is another's, as `spark.sql.caseSensitive` allows."""
+    # Lower case sorts last, so a column that is spelled as we store it keeps its name.
+    return set(names).difference({name.lower(): name for name in sorted(names)}.values())
 
 
 def _operands(expression: Node) -> list[Node]:

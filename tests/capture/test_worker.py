@@ -127,7 +127,7 @@ def test_a_record_that_trips_the_reader_is_counted_and_not_quoted(tmp_path):
         assert talk.ask('record {"time": 1, "plan": "MARKER", "site": "MARKER"}') == ("done", "")
         talk.ask(f"record {WRITE}")
         counts = talk.close()
-    assert (counts["captured"], counts["failed"]) == (1, 1)
+    assert (counts["captured"], counts["unread"]) == (1, 1)
     (warning,) = talk.warnings
-    assert "could not be read" in warning
+    assert "our reader failed" in warning
     assert "MARKER" not in warning

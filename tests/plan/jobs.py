@@ -82,7 +82,37 @@ summed = spark.table("dw.described").groupBy("dt").agg((F.sum("id") * 2).alias("
 summed.write.saveAsTable("dw.summed")
 """
 
+_COMMENTED = """
+sql("CREATE TABLE dw.noted (id INT, s STRUCT<x: INT>) USING parquet")
+sql("COMMENT ON TABLE dw.noted IS 'first'")
+sql("ALTER TABLE dw.noted SET TBLPROPERTIES ('comment' = 'second')")
+sql("ALTER TABLE dw.noted ALTER COLUMN id COMMENT 'third'")
+sql("ALTER TABLE dw.noted CHANGE COLUMN ID id INT COMMENT 'fourth'")
+sql("ALTER TABLE dw.noted SET TBLPROPERTIES ('other' = 'fifth')")
+"""
+
+_NAMED = """
+insert = "INSERT INTO dw.kv SELECT name, city FROM dim.shops"
+comment = '/* {"app": "dbt", "dbt_version": "1.10.0", "node_id": "model.shop.a"} */'
+sql(insert + comment)
+sql("SET spark.atlas.job = nightly")
+sql(comment + insert)
+spark.table("dim.shops").select("name", "city").write.insertInto("dw.kv")
+sql("RESET spark.atlas.job")
+sql(insert)
+"""
+
+# As a declarative pipeline does it.
+_VIEW_WITHOUT_A_STATEMENT = """
+text = "CREATE VIEW dw.quiet AS SELECT upper(name) AS loud FROM dim.shops"
+state = spark._jsparkSession.sessionState()
+state.analyzer().execute(state.sqlParser().parsePlan(text)).run(spark._jsparkSession)
+"""
+
 JOBS = [
+    Job("commented", _COMMENTED),
+    Job("named", _NAMED),
+    Job("view-without-a-statement", _VIEW_WITHOUT_A_STATEMENT),
     Job("secrets", _SECRETS),
     Job("wide", _WIDE),
     Job("chain", _CHAIN),

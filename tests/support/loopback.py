@@ -71,7 +71,7 @@ def serving(command, folder, address):
         )
     try:
         deadline = time.monotonic() + _START_SECONDS
-        while not _listens(address):
+        while not listens(address):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()[-6000:]}")
             time.sleep(0.05)
@@ -81,7 +81,7 @@ def serving(command, folder, address):
         process.wait()
 
 
-def _listens(address):
+def listens(address):
     is_port = isinstance(address, int)
     with socket.socket(socket.AF_INET if is_port else socket.AF_UNIX) as probe:
         return probe.connect_ex((HOST, address) if is_port else address) == 0

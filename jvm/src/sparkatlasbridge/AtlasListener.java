@@ -6,6 +6,8 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.scheduler.SparkListenerJobEnd;
+import org.apache.spark.scheduler.SparkListenerJobStart;
 
 /**
  * The class to name in {@code spark.extraListeners}.
@@ -30,6 +32,7 @@ public final class AtlasListener extends SparkListener {
             flushTimeoutMillis = options.flushTimeoutMillis();
             // A job may name the listener again where the site has named it already.
             if (options.enabled() && WATCHED_APPLICATIONS.add(applicationId)) {
+                OwnClasses.load();
                 capture = new Capture(conf, options, console);
             }
         } catch (Throwable error) {
@@ -41,12 +44,22 @@ public final class AtlasListener extends SparkListener {
     public void onOtherEvent(SparkListenerEvent event) {
         try {
             Capture current = capture;
-            if (current != null && Recorder.wants(event)) {
+            if (current != null) {
                 current.offer(event);
             }
         } catch (Throwable error) {
             console.fault("An event of Spark's was passed over", error);
         }
+    }
+
+    @Override
+    public void onJobStart(SparkListenerJobStart start) {
+        onOtherEvent(start);
+    }
+
+    @Override
+    public void onJobEnd(SparkListenerJobEnd end) {
+        onOtherEvent(end);
     }
 
     /** A shutdown hook of our own would run before Spark has delivered its last events. */

@@ -8,14 +8,8 @@ final class BusLosses {
 
     /** How many events the queue that we listen on has dropped. */
     static long count() {
-        try {
-            Object contexts = Class.forName("org.apache.spark.SparkContext$").getField("MODULE$").get(null);
-            Object bus = Reflect.get(contexts, "getActive", "listenerBus");
-            Object counters = Reflect.get(bus, "metrics", "metricRegistry", "getCounters");
-            Object count = Reflect.get(Reflect.map(counters).get("queue.shared.numDroppedEvents"), "getCount");
-            return count instanceof Long ? (Long) count : UNKNOWN;
-        } catch (ReflectiveOperationException unknown) {
-            return UNKNOWN;
-        }
+        Object counters = Reflect.get(Running.context(), "listenerBus", "metrics", "metricRegistry", "getCounters");
+        Object count = Reflect.get(Reflect.map(counters).get("queue.shared.numDroppedEvents"), "getCount");
+        return count instanceof Long ? (Long) count : UNKNOWN;
     }
 }

@@ -16,6 +16,7 @@ final class Capture {
     private final BlockingQueue<Object> waiting = new LinkedBlockingQueue<>();
     private final AtomicLong missed = new AtomicLong();
     private final AtomicLong recorded = new AtomicLong();
+    private final EventFilter filter = new EventFilter();
     private final Console console;
     private final Recorder recorder;
     private final Spool spool;
@@ -32,15 +33,16 @@ final class Capture {
 
     /** Called on the listener bus. */
     void offer(Object event) {
-        if (waiting.size() < MAX_WAITING_EVENTS) {
-            waiting.add(event);
-            return;
+        Object picked = filter.pick(event);
+        if (picked != null && waiting.size() < MAX_WAITING_EVENTS) {
+            waiting.add(picked);
+        } else if (picked != null && missed.incrementAndGet() == 1) {
+            waiting.add(Record.unread("statements ended faster than their plans could be read"));
+            console.warn(
+                    "shed",
+                    "Statements end faster than their plans can be read, so some lineage is left out. "
+                            + "Give the driver another core.");
         }
-        missed.incrementAndGet();
-        console.warn(
-                "shed",
-                "Statements end faster than their plans can be read, so some lineage is left out. "
-                        + "Give the driver another core.");
     }
 
     String ask(String command, Deadline deadline) throws InterruptedException {
@@ -63,6 +65,7 @@ final class Capture {
         Deadline forDelivery = forReply.earlierBy(reserve / 2);
         long dropped = BusLosses.count();
         if (dropped > 0) {
+            waiting.add(Record.unread("Spark dropped events before they reached the listener"));
             console.warn(
                     "dropped",
                     "Spark dropped " + dropped + " events before they reached its listeners, so lineage may be "
@@ -72,6 +75,7 @@ final class Capture {
         Request request =
                 Request.last(
                         () -> "close " + forDelivery.epochMillis() + " " + (sawWholeRun && passedOnAll()));
+        waiting.add(Recorder.END);
         waiting.add(request);
         String answer;
         try {
@@ -79,6 +83,7 @@ final class Capture {
         } finally {
             thread.interrupt();
             waiting.remove(request);
+            waiting.remove(Recorder.END);
             missed.addAndGet(waiting.size());
             supervisor.stop();
         }
@@ -95,17 +100,21 @@ final class Capture {
             try {
                 if (next instanceof Request) {
                     supervisor.submit((Request) next);
+                } else if (next instanceof Record) {
+                    submit((Record) next);
                 } else {
-                    for (Record record : recorder.record(next)) {
-                        recorded.incrementAndGet();
-                        supervisor.submit(Request.store(record));
-                    }
+                    recorder.record(next).forEach(this::submit);
                 }
             } catch (Throwable error) {
-                missed.incrementAndGet();
-                console.fault("A statement's plan could not be read, so its lineage is missing", error);
+                console.fault("A statement's plan could not be read", error);
+                submit(Record.unread("the listener failed with " + error.getClass().getSimpleName()));
             }
         }
+    }
+
+    private void submit(Record record) {
+        supervisor.submit(Request.store(record));
+        recorded.incrementAndGet();
     }
 
     /** Unless the worker saw every statement, it must not conclude that a flow has stopped. */

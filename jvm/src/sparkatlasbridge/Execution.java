@@ -12,22 +12,31 @@ final class Execution {
     /** Commands that only run other commands, which know more. */
     private static final Set<String> WRAPPERS =
             Secrets.words("SaveAsV1TableCommand ExecuteImmediateCommand CompoundBody");
+    private static final Set<String> AROUND_COMMANDS =
+            Secrets.words("Union WithCTE UnresolvedWith NameParameterizedQuery PosParameterizedQuery");
     private static final Pattern CREATES = Pattern.compile("(?i)\\b(CREATE|REPLACE)\\s+(EXTERNAL\\s+)?(TABLE|VIEW)\\b");
+    /** Where Hudi's commands, which have no text, keep Spark's own. */
+    private static final String[] PARSED_COMMANDS = {"mergeInto", "ut", "dft"};
+    private static final Pattern INSERTS = Pattern.compile("(?i)\\bINSERT\\s+(INTO|OVERWRITE)\\b");
     private static final int MAX_TEXT_DEPTH = 20;
 
     final Object root;
     final String description;
-    final String user;
     final Execution parent;
     final List<Execution> inner = new ArrayList<>();
-    final List<Map<String, Object>> catalogEvents = new ArrayList<>();
+    final List<CatalogChange> catalogChanges = new ArrayList<>();
+    final List<RddJob> rddJobs = new ArrayList<>();
+    /** The client's request, or null. */
+    Clients.Operation operation;
+    /** The job that the session named, or null. */
+    String job;
     /** The End event; null while the execution runs. */
     Object end;
+    boolean ranJob;
 
-    Execution(Object root, String description, String user, Execution parent) {
+    Execution(Object root, String description, Execution parent) {
         this.root = root;
         this.description = description;
-        this.user = user;
         this.parent = parent;
     }
 
@@ -48,20 +57,29 @@ final class Execution {
         return Reflect.text(end, "executionName");
     }
 
-    /** The kind of error, and never its message, which can quote data. */
     String failure() {
-        Object error = Reflect.get(end, "executionFailure");
+        return kindOf(Reflect.get(end, "executionFailure"));
+    }
+
+    /** The kind of error, and never its message, which can quote data. Null for null. */
+    static String kindOf(Object error) {
         String condition = Reflect.text(error, "getErrorClass");
         return error == null ? null : condition.isEmpty() ? Reflect.name(error) : condition;
     }
 
     boolean isCommand() {
-        Object plan = plan();
-        while (Reflect.is(plan, "Union") || Reflect.is(plan, "WithCTE")) { // a multi-insert
+        return commandIn(plan()) != null;
+    }
+
+    /** Null for a query. A multi-insert gives its last command. */
+    static Object commandIn(Object plan) {
+        while (AROUND_COMMANDS.contains(Reflect.name(plan))) {
             List<Object> children = Reflect.list(Reflect.get(plan, "children"));
-            plan = children.get(children.size() - 1);
+            plan = children.isEmpty() ? null : children.get(children.size() - 1);
         }
-        return Reflect.is(plan, "Command") || Reflect.is(plan, "ParsedStatement");
+        boolean unanalyzed = Reflect.is(plan, "ParsedStatement")
+                || Reflect.is(plan, "org.apache.spark.sql.execution.datasources.CreateTable");
+        return unanalyzed || Reflect.is(plan, "Command") ? plan : null;
     }
 
     /** spark-sql and the Thrift server report a command once more, when they fetch its result. */
@@ -97,11 +115,15 @@ final class Execution {
      */
     String sql() {
         Object command = Reflect.get(queryExecution(), "logical");
+        for (String field : PARSED_COMMANDS) {
+            command = Reflect.field(command, field) != null ? Reflect.field(command, field) : command;
+        }
+        Pattern own = Reflect.is(command, "InsertIntoHoodieTableCommand") ? INSERTS : CREATES;
         String text = Reflect.text(command, "origin", "sqlText");
         Object node = Reflect.field(command, Reflect.field(command, "query") != null ? "query" : "plan");
         for (int depth = 0; text.isEmpty() && node != null && depth < MAX_TEXT_DEPTH; depth++) {
             String below = Reflect.text(node, "origin", "sqlText");
-            text = CREATES.matcher(below).find() && !Reflect.is(node, "LeafNode") ? below : "";
+            text = own.matcher(below).find() && !Reflect.is(node, "LeafNode") ? below : "";
             node = Reflect.is(node, "SubqueryAlias") ? null : Reflect.get(node, "children", "headOption");
         }
         return text;

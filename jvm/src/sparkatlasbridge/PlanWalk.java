@@ -8,7 +8,6 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -36,14 +35,14 @@ final class PlanWalk {
 
     /** Fields that hold rows, code, statistics, or what is recorded in another way. */
     private static final Set<String> SKIPPED_FIELDS = Secrets.words(
-            "child children columns data rows rdd func function f fileIndex parts prunedPartitions"
+            "child children columns data rows rdd func function f fileIndex prunedPartitions"
             + " ignoredProperties outputPartitioning outputOrdering originConstraints ioschema analyzedQuery");
     private static final Set<String> SKIPPED_TYPES = Secrets.words(
             "DataType Encoder AliasIdentifier SparkPlan JoinHint Metadata Row InternalRow ExprId Class"
-            + " SparkSession SQLContext Statistics CatalogStatistics");
+            + " SparkSession SQLContext Statistics CatalogStatistics org.apache.spark.Partition");
     /** Where connectors that are not case classes keep what names their dataset. */
     private static final Set<String> CONNECTOR_FIELDS = Secrets.words(
-            "name namespace table tableName path paths rootPaths location dataPath options parameters"
+            "fieldNames newComment name namespace table tableName path paths rootPaths location dataPath options parameters"
             + " jdbcOptions catalogTable identifier ident topic icebergTable deltaLog config"
             + " sourceOptions configOptions sourceTable"
             + " metaClient basePath originTable wrapped dataTable tableSchema");
@@ -55,6 +54,8 @@ final class PlanWalk {
     private static final Set<String> ADDED_COLUMNS = Secrets.words("QualifiedColType AddColumn");
     private static final Pattern CAST_FUNCTION = Pattern.compile(
             "(?i)(boolean|tinyint|smallint|int|bigint|float|double|decimal|date|time|timestamp|binary|string)\\s*\\(");
+    /** Expressions by their type only. */
+    private static final Set<String> PARTS_OF_DDL = Secrets.words("AlterColumnSpec ResolvedFieldName ResolvedPartitionSpec");
     private static final int MAX_LITERALS = 100;
     private static final String GROUPING_ID = "spark_grouping_id";
     private static final Map<String, Object> COLUMN = Collections.singletonMap("_", "Attribute");
@@ -83,7 +84,7 @@ final class PlanWalk {
         if (!finished && detail == Detail.COLUMNS) {
             return of(id, plan, session, Detail.TABLES, budget, origins);
         }
-        Collection<Snapshot> read = walk.linkOrigins(origins);
+        Collection<Snapshot> read = origins.link(walk.objects, walk.nodes, session);
         Map<String, Object> result = new LinkedHashMap<>();
         result.put("nodes", walk.nodes);
         result.put("partial", detail == Detail.TABLES || detail == Detail.FAILED ? true : null);
@@ -101,47 +102,23 @@ final class PlanWalk {
         return budget > 0;
     }
 
-    private Collection<Snapshot> linkOrigins(Origins origins) {
-        List<Integer> cuts = new ArrayList<>();
-        for (int i = 0; i < nodes.size(); i++) {
-            if ("LogicalRDD".equals(nodes.get(i).get("_"))) {
-                origins.claim(objects.get(i));
-                cuts.add(i);
-            } else if ("ExternalRDD".equals(nodes.get(i).get("_"))) {
-                cuts.add(i);
-            }
-        }
-        // Only after every claim: one side of a self-join has new column ids, but the same RDD.
-        Set<Snapshot> read = new LinkedHashSet<>();
-        for (int i : cuts) {
-            Snapshot origin = origins.of(objects.get(i));
-            if (origin != null) {
-                nodes.get(i).put("origin", origin.id);
-                read.add(origin);
-            } else {
-                RddScans.describe(Reflect.get(objects.get(i), "rdd"), nodes.get(i));
-            }
-        }
-        return read;
-    }
-
     private Map<String, Object> describe(Object object) {
         Map<String, Object> node = new LinkedHashMap<>(4);
         node.put("_", Reflect.name(object));
         budget -= 4; // a node costs the reader several times what a reference does
         if (Reflect.is(object, "LogicalPlan")) {
             describePlan(object, node);
-        } else if (Reflect.is(object, "TreeNode")) {
+        } else if (Reflect.is(object, "TreeNode") && !Reflect.isAny(object, PARTS_OF_DDL)) {
             describeExpression(object, node);
         } else if (Reflect.is(object, "CatalogPlugin")) {
             node.put("name", Reflect.text(object, "name"));
-            node.put("options", catalogOptions(Reflect.text(object, "name")));
+            node.put("options", catalogOptions(session, Reflect.text(object, "name")));
         } else {
             copyFields(object, node);
             if (Reflect.is(object, "org.apache.spark.sql.connector.catalog.Table")) {
                 String name = Addresses.scrub(Reflect.text(object, "name"));
                 node.put("name", name);
-                node.put("catalogOptions", catalogOptions(name.split("\\.", 2)[0]));
+                node.put("catalogOptions", catalogOptions(session, name.split("\\.", 2)[0]));
             } else if (Reflect.is(object, "RowLevelOperation")) {
                 node.put("command", Reflect.text(object, "command"));
             } else if (Reflect.is(object, "CatalogTable")) {
@@ -252,7 +229,7 @@ final class PlanWalk {
     }
 
     /** Null if the session has no catalog of that name. */
-    private Map<String, Object> catalogOptions(String name) {
+    static Map<String, Object> catalogOptions(Object session, String name) {
         Object conf = Reflect.get(session, "conf");
         String prefix = "spark.sql.catalog." + name;
         Map<String, Object> options = new LinkedHashMap<>();
@@ -276,6 +253,12 @@ final class PlanWalk {
                 node.put("columns", Json.confidential(Columns.stored(Reflect.get(object, "output"))));
             } else if (field.equals("schema") && Reflect.is(object, "CatalogTable") || field.equals("colsToAdd")) {
                 node.put(field, Columns.stored(value));
+            } else if (field.equals("newColumn")) {
+                node.put("columns", Columns.stored(Collections.singleton(value)));
+            } else if (field.equals("partitionSpecsAndLocs")) { // the specs hold values
+                List<Object> locations = Reflect.list(value);
+                locations.replaceAll(pair -> Reflect.get(pair, "_2"));
+                node.put("paths", values("paths", locations));
             } else if (detail != Detail.TARGET || !field.equals("query")) {
                 node.put(field, value(field, value));
             }

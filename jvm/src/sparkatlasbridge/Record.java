@@ -1,5 +1,6 @@
 package sparkatlasbridge;
 
+import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** What one statement did, as JSON. It holds on to none of Spark's objects. */
@@ -8,6 +9,14 @@ final class Record {
 
     Record(Map<String, Object> fields) {
         this.fields = fields;
+    }
+
+    /** In place of statements that may have changed data, and of which nothing is known. */
+    static Record unread(String reason) {
+        Map<String, Object> fields = new LinkedHashMap<>();
+        fields.put("time", System.currentTimeMillis());
+        fields.put("unread", reason);
+        return new Record(fields);
     }
 
     /** With the SQL text, which the worker masks before anything leaves memory. */

@@ -2,65 +2,72 @@ package sparkatlasbridge;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.apache.spark.SparkConf;
 import sparkatlasbridge.PlanWalk.Detail;
 
 /** Turns Spark's events into one record per statement. For one thread, in the order of the bus. */
 final class Recorder {
+    /** In place of an event, when no more will come. */
+    static final Object END = new Object();
+
     private static final int DEFAULT_BUDGET = 1_000_000;
     private static final int MAX_OPEN = 1000;
     private static final int MAX_HELD = 1000;
     /** Longer SQL is only shown, cut; the plan gives its lineage. */
     private static final int MAX_TEXT = 200_000;
-    private static final Set<String> WANTED = Secrets.words(
-            "SparkListenerSQLExecutionStart SparkListenerSQLExecutionEnd"
-            + " CreateTableEvent DropTableEvent RenameTableEvent QueryStartedEvent QueryTerminatedEvent"
-            + " SparkListenerThriftServerOperationStart SparkListenerThriftServerOperationClosed"
-            + " SparkListenerThriftServerOperationFinish"
-            + " SparkListenerConnectOperationStarted SparkListenerConnectOperationClosed");
+    private static final Pattern ERROR_CONDITION = Pattern.compile("\\[([A-Z_.]+)]");
     /** Commands that hold a whole query and write nothing, so are not worth a walk. */
     private static final Set<String> UNWALKED = Secrets.words(
             "ExplainCommand DescribeQueryCommand CacheTable CacheTableAsSelect UncacheTable");
 
     private final Map<Object, Execution> open = new Recent<>(MAX_OPEN);
     private final Map<Object, Stream> streams = new Recent<>(MAX_OPEN);
-    private final Users users = new Users();
+    private final Clients clients = new Clients();
     private final Origins origins = new Origins();
-    private final ClassLoader spark;
+    private final JobNames jobNames;
     private Map<String, Object> site;
     private boolean showsEveryStep;
     private long walks;
 
-    Recorder(Object conf) {
-        spark = conf.getClass().getClassLoader();
-    }
-
-    static boolean wants(Object event) {
-        return WANTED.contains(Reflect.name(event));
+    Recorder(SparkConf conf) {
+        jobNames = new JobNames(conf);
     }
 
     List<Record> record(Object event) {
         List<Record> records = new ArrayList<>();
         String type = Reflect.name(event);
-        if (type.equals("SparkListenerSQLExecutionStart")) {
+        if (event == END) {
+            // The job may exit in the middle of a script or a batch, some of whose writes are done.
+            open.values().forEach(execution -> reportInside(execution, null, records));
+            open.clear();
+        } else if (event instanceof RddJob) {
+            onRddJob((RddJob) event, records);
+        } else if (type.equals("SparkListenerSQLExecutionStart")) {
             onStart(event);
-        } else if (type.equals("SparkListenerSQLExecutionEnd")) {
-            onEnd(event, records);
+        } else if (event instanceof EventFilter.Ended) {
+            onEnd((EventFilter.Ended) event, records);
         } else if (type.endsWith("TableEvent")) {
-            onCatalogEvent(event);
+            onCatalogChange(new CatalogChange(event), records);
         } else if (type.equals("QueryStartedEvent")) {
-            watch(Reflect.get(event, "runId"), defaultSession());
+            watch(Reflect.get(event, "runId"), Running.session());
         } else if (type.equals("QueryTerminatedEvent")) {
             streams.remove(Reflect.get(event, "runId"));
         } else if (type.equals("SparkListenerThriftServerOperationStart")) {
-            users.onThriftStart(event);
+            clients.onThriftStart(event);
         } else if (type.equals("SparkListenerConnectOperationStarted")) {
-            users.onConnectStart(event);
+            clients.onConnectStart(event);
+        } else if (type.equals("SparkListenerThriftServerOperationError")) {
+            onThriftError(event, clients.onFinish(event), records);
         } else {
-            users.onFinish(event);
+            clients.onFinish(event);
         }
         return records;
     }
@@ -78,27 +85,102 @@ final class Recorder {
         for (Execution each : open.values()) {
             parent = each.root.equals(root) ? each : parent;
         }
-        open.put(id, new Execution(root, description, users.of(event), parent));
+        Execution execution = new Execution(root, description, parent);
+        execution.operation = clients.of(event);
+        execution.job = jobNames.ofSession(event);
+        open.put(id, execution);
     }
 
-    /** The event names no execution, so all running ones get it; the reader matches the table. */
-    private void onCatalogEvent(Object event) {
-        Map<String, Object> change = new LinkedHashMap<>();
-        change.put("event", Reflect.name(event));
-        for (String field : Arrays.asList("database", "name", "newName")) {
-            change.put(field, Reflect.get(event, field));
-        }
+    /** All running executions get it, and the reader matches the table. */
+    private void onCatalogChange(CatalogChange change, List<Record> records) {
         for (Execution each : open.values()) {
-            if (each.catalogEvents.size() < MAX_HELD) {
-                each.catalogEvents.add(change);
+            if (each.catalogChanges.size() < MAX_HELD) {
+                each.catalogChanges.add(change);
+                change.awaited++;
             }
         }
+        reportIfUnexplained(change, records);
     }
 
-    private void onEnd(Object event, List<Record> records) {
-        Object id = Reflect.get(event, "executionId");
-        Execution execution = open.containsKey(id) ? open.remove(id) : new Execution(id, "", null, null);
-        execution.end = event;
+    private void reportIfUnexplained(CatalogChange change, List<Record> records) {
+        if (change.createdWithoutStatement()) {
+            Object session = Running.session();
+            Object table = change.table(session);
+            Map<String, Object> record = new LinkedHashMap<>();
+            record.put("time", System.currentTimeMillis());
+            record.put("created", change.fields);
+            if (table != null) {
+                addPlan(walk(table, session, Detail.TARGET), session, record);
+                record.putAll(Tables.viewFacts(table));
+            }
+            records.add(new Record(record));
+        }
+    }
+
+    private void onRddJob(RddJob job, List<Record> records) {
+        Execution running = open.get(job.executionId);
+        if (job.kind == RddJob.Kind.BROADCAST || job.kind == RddJob.Kind.TRANSPOSE) {
+            origins.addPreparation(job);
+        } else if (running == null) {
+            reportRddJob(job, null, records);
+        } else if (running.rddJobs.size() < MAX_HELD) {
+            running.rddJobs.add(job); // a command may write through an RDD, and then tells more
+        }
+    }
+
+    /** As a plan of two nodes: the job, over an RDD. */
+    private void reportRddJob(RddJob job, Stream stream, List<Record> records) {
+        Object session = Running.session();
+        Map<String, Object> command = new LinkedHashMap<>();
+        command.put("_", job.kind == RddJob.Kind.SAVE ? "SaveRdd" : "ForeachRdd");
+        command.put("query", 1);
+        job.describeOutput(command);
+        Map<String, Object> rdd = new LinkedHashMap<>();
+        rdd.put("_", "LogicalRDD");
+        if (job.failure() == null) { // else its paths may be anything
+            origins.scans(job.rdds(), session).describe(rdd);
+        }
+        Map<String, Object> plan = Collections.singletonMap("nodes", Arrays.asList(command, rdd));
+        Snapshot snapshot = new Snapshot("", plan, Collections.emptyList());
+        Map<String, Object> record = new LinkedHashMap<>();
+        record.put("time", Reflect.get(job.end, "time"));
+        record.put("failure", job.failure());
+        addPlan(snapshot, session, record);
+        if (stream == null || stream.isNew(snapshot)) {
+            records.add(new Record(record));
+        }
+    }
+
+    /** On Spark 3, a statement that fails in analysis has no execution, so only this event shows it. */
+    private void onThriftError(Object event, Clients.Operation operation, List<Record> records) {
+        Object parser = operation == null || operation.failed ? null : Reflect.get(Running.session(), "sessionState", "sqlParser");
+        Object command = parser == null ? null : Execution.commandIn(Reflect.lookUp(parser, "parsePlan", operation.statement));
+        if (command != null) {
+            Matcher condition = ERROR_CONDITION.matcher(Reflect.text(event, "errorMsg"));
+            Map<String, Object> record = new LinkedHashMap<>();
+            record.put("time", Reflect.get(event, "finishTime"));
+            record.put("user", operation.user);
+            record.put("job", JobNames.ofDbt(operation.statement));
+            record.put("command", Reflect.name(command));
+            record.put("failure", condition.lookingAt() ? condition.group(1) : "AnalysisException");
+            record.put("target", Unanalyzed.target(command, null));
+            records.add(new Record(record));
+        }
+    }
+
+    private void onEnd(EventFilter.Ended ended, List<Record> records) {
+        Object id = Reflect.get(ended.event, "executionId");
+        Execution execution = open.containsKey(id) ? open.remove(id) : new Execution(id, "", null);
+        execution.end = ended.event;
+        execution.ranJob = ended.ranJob || execution.inner.stream().anyMatch(inner -> inner.ranJob);
+        if (execution.operation != null && execution.failure() != null) {
+            execution.operation.failed = true;
+        }
+        for (CatalogChange change : execution.catalogChanges) {
+            change.awaited--;
+            change.duringCommand |= execution.isCommand();
+            reportIfUnexplained(change, records);
+        }
         Execution outer = execution.parent;
         while (outer != null && outer.end != null) {
             outer = outer.parent;
@@ -118,9 +200,7 @@ final class Recorder {
             reportCommand(execution, stream, records);
         } else {
             int before = records.size();
-            for (Execution inner : execution.inner) {
-                report(inner, stream, false, records);
-            }
+            reportInside(execution, stream, records);
             if (execution.isCheckpoint() && execution.failure() == null) {
                 origins.addCheckpoint(execution.plan(), walk(execution.plan(), execution.session(), Detail.COLUMNS));
             } else if (outermost && records.size() == before && execution.isWorthCounting()) {
@@ -129,9 +209,20 @@ final class Recorder {
         }
     }
 
+    private void reportInside(Execution outer, Stream stream, List<Record> records) {
+        outer.inner.forEach(inner -> report(inner, stream, false, records));
+        outer.rddJobs.forEach(job -> reportRddJob(job, stream, records));
+    }
+
     private void reportCommand(Execution command, Stream stream, List<Record> records) {
         Map<String, Object> record = header(command);
         Object plan = command.plan();
+        if (command.name().equals("analyze")) {
+            record.put("command", Reflect.name(Execution.commandIn(plan)));
+            record.put("target", Unanalyzed.target(Execution.commandIn(plan), command.session()));
+        } else if (command.failure() == null) {
+            noteVariables(plan, command.session());
+        }
         boolean temporary = Reflect.name(Reflect.field(plan, "viewType")).endsWith("TempView");
         Snapshot snapshot = temporary || command.name().equals("analyze") || UNWALKED.contains(Reflect.name(plan))
                 ? null : walk(plan, command.session(), command.failure() == null ? Detail.COLUMNS : Detail.FAILED);
@@ -141,15 +232,40 @@ final class Recorder {
             addPlan(snapshot, command.session(), record);
             record.putAll(command.outcome());
             record.put("steps", steps);
+            record.put("ranJob", command.ranJob);
             record.put("everyStep", showsEveryStep);
-            record.put("catalogEvents", command.catalogEvents);
+            record.put("catalogEvents", command.catalogChanges.stream().map(change -> change.fields).collect(Collectors.toList()));
             String sql = command.sql();
             record.put("sql", text(sql));
+            record.putIfAbsent("job", JobNames.ofDbt(sql));
             record.put("description", command.description.equals(sql) ? null : text(command.description));
         }
         if (stream == null || snapshot != null && (command.failure() != null || stream.isNew(snapshot))) {
             records.add(new Record(record));
         }
+    }
+
+    /** Later plans show a variable as a constant, even if it holds the result of a query. */
+    private void noteVariables(Object command, Object session) {
+        List<Object> targets = Reflect.list(Reflect.field(command, "targetVariables"));
+        Object query = Reflect.field(command, "sourceQuery");
+        if (Reflect.is(command, "CreateVariable")) {
+            origins.assignConstants(session, Reflect.list(Reflect.get(command, "children")));
+        } else if (!targets.isEmpty()) {
+            Snapshot walked = query == null ? null : walk(query, session, Detail.COLUMNS);
+            if (walked != null && walked.origins.isEmpty() && readsNothing(query)) {
+                origins.assignConstants(session, targets);
+            } else {
+                origins.assign(session, targets, walked);
+            }
+        }
+    }
+
+    private static boolean readsNothing(Object query) {
+        List<Object> plans = Reflect.list(Reflect.get(query, "subqueriesAll"));
+        plans.add(query);
+        return plans.stream().flatMap(plan -> Reflect.list(Reflect.get(plan, "collectLeaves")).stream())
+                .allMatch(leaf -> Reflect.is(leaf, "OneRowRelation"));
     }
 
     /** The commands that a statement ran know the rows written and a new table's location. */
@@ -175,13 +291,16 @@ final class Recorder {
             // foreachBatch has already made this RDD, to hand it to the user's function.
             origins.addBatch(Reflect.get(batch.queryExecution(), "toRdd"), stream.plan);
         }
-        for (Execution inner : batch.inner) {
-            report(inner, stream, false, records);
+        if (stream.foreachBatch) {
+            reportInside(batch, stream, records);
+        } else { // the sink's own jobs are no statements
+            batch.inner.forEach(inner -> report(inner, stream, false, records));
         }
         if (outermost && (batch.failure() != null || stream.isNew(stream.plan))) {
             Map<String, Object> record = header(batch);
             addPlan(stream.plan, batch.session(), record);
             record.put("options", stream.options);
+            record.put("files", stream.files(batch.session()));
             records.add(new Record(record));
         }
     }
@@ -208,7 +327,8 @@ final class Recorder {
     private static Map<String, Object> header(Execution execution) {
         Map<String, Object> record = new LinkedHashMap<>();
         record.put("time", Reflect.get(execution.end, "time"));
-        record.put("user", execution.user);
+        record.put("user", execution.operation == null ? null : execution.operation.user);
+        record.put("job", execution.job != null ? execution.job : JobNames.ofDbt(execution.description));
         record.put("command", execution.isCommand() ? Reflect.name(execution.plan()) : null);
         record.put("failure", execution.failure());
         return record;
@@ -224,15 +344,20 @@ final class Recorder {
 
     /** What completes a relative path, and tells whether a catalog shares Spark's metastore. */
     private Map<String, Object> site(Object session) {
-        if (site == null) {
-            Object hadoop = Reflect.get(session, "sharedState", "hadoopConf"); // with hive-site.xml
-            site = new LinkedHashMap<>();
+        if (site == null || session == null) {
+            Object context = session == null ? Running.context() : Reflect.get(session, "sparkContext");
+            // A session's has hive-site.xml too.
+            Object hadoop = session == null
+                    ? Reflect.get(context, "hadoopConfiguration") : Reflect.get(session, "sharedState", "hadoopConf");
+            Map<String, Object> facts = new LinkedHashMap<>();
             for (String key : Arrays.asList("fs.defaultFS", "hive.metastore.uris")) {
                 Object value = Reflect.lookUp(hadoop, "get", key);
-                site.put(key, value == null ? null : Addresses.scrub(value.toString()));
+                facts.put(key, value == null ? null : Addresses.scrub(value.toString()));
             }
-            site.put("directory", System.getProperty("user.dir"));
-            site.put("user", Reflect.get(session, "sparkContext", "sparkUser"));
+            facts.put("directory", System.getProperty("user.dir"));
+            facts.put("user", Reflect.text(context, "sparkUser"));
+            site = session == null ? site : facts;
+            return facts;
         }
         return site;
     }
@@ -242,13 +367,5 @@ final class Recorder {
         cut.put("text", text.substring(0, Math.min(text.length(), MAX_TEXT)));
         cut.put("cut", text.length() > MAX_TEXT);
         return text.isEmpty() ? null : Json.confidential(cut);
-    }
-
-    private Object defaultSession() {
-        try {
-            return Reflect.get(spark.loadClass("org.apache.spark.sql.SparkSession$").getField("MODULE$").get(null), "getDefaultSession");
-        } catch (ReflectiveOperationException e) {
-            return null;
-        }
     }
 }

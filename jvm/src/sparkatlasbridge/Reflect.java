@@ -58,7 +58,7 @@ final class Reflect {
     }
 
     /** Calls a method that takes one String or Object. */
-    static Object lookUp(Object object, String method, String key) {
+    static Object lookUp(Object object, String method, Object key) {
         return object == null ? null : invoke(SHAPES.get(object.getClass()).keyed(method), object, key);
     }
 

@@ -13,11 +13,11 @@ import java.util.regex.Pattern;
 final class Secrets {
     /** Fields that name a dataset or one of its columns. */
     private static final Set<String> NAMING_FIELDS = words(
-            "name table tableName database catalog catalogName namespace newName multipartIdentifier"
+            "fieldNames name table tableName database catalog catalogName namespace newName multipartIdentifier"
             + " provider className topic path paths rootPaths outputPath location locationUri"
             + " dataPath inputFormat outputFormat serde owner partitionColumnNames bucketColumnNames"
             + " targetColNameParts userSpecifiedColumns basePath sourceName");
-    private static final Set<String> PROSE_FIELDS = words("comment viewText originalText");
+    private static final Set<String> PROSE_FIELDS = words("comment newComment viewText originalText");
     private static final Set<String> NUMBER_FIELDS = words("id cteId loopId createTime numBuckets");
     /** Keys in lower case, with "_" as "." and no "doris." in front. */
     private static final Set<String> NAMING_OPTIONS = words(
@@ -59,7 +59,7 @@ final class Secrets {
             if (!(value instanceof String)) {
                 return;
             }
-            if (SQL_OPTIONS.contains(key) || key.equals("dbtable") && SUBQUERY.matcher((String) value).find()) {
+            if (key.equals("comment") || SQL_OPTIONS.contains(key) || key.equals("dbtable") && SUBQUERY.matcher((String) value).find()) {
                 kept.put(key, Json.confidential(value));
             } else if (NAMING_OPTIONS.contains(key)) {
                 kept.put(key, Addresses.scrub((String) value));

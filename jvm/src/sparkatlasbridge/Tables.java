@@ -16,13 +16,19 @@ public final class Tables {
     public static String describe(Object tables) {
         List<Object> described = new ArrayList<>();
         for (Object table : Reflect.list(tables)) {
-            Map<String, Object> fields = new LinkedHashMap<>();
+            Map<String, Object> fields = viewFacts(table);
             fields.put("table", PlanWalk.of("", table, null, PlanWalk.Detail.TARGET, Integer.MAX_VALUE, new Origins()));
-            fields.put("viewHome", Reflect.list(Reflect.get(table, "viewCatalogAndNamespace")));
-            fields.put("viewOutputs", Reflect.list(Reflect.get(table, "viewQueryColumnNames")));
             described.add(fields);
         }
         return Json.of(described, true);
+    }
+
+    /** Where the names in a view's text are looked up, and its query's names for its columns. */
+    static Map<String, Object> viewFacts(Object table) {
+        Map<String, Object> facts = new LinkedHashMap<>();
+        facts.put("viewHome", Reflect.list(Reflect.get(table, "viewCatalogAndNamespace")));
+        facts.put("viewOutputs", Json.confidential(Reflect.list(Reflect.get(table, "viewQueryColumnNames"))));
+        return facts;
     }
 
     /** A JSON object with the columns of a StructType. */

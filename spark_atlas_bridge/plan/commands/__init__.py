@@ -13,6 +13,7 @@ from spark_atlas_bridge.events import Event
 from spark_atlas_bridge.plan import plugins
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement
+from spark_atlas_bridge.plan.unknown import read_unknown
 
 Handler = Callable[[Node, Statement], Iterable[Event]]
 
@@ -23,10 +24,8 @@ def read_command(command: Node, statement: Statement) -> Iterator[Event]:
             yield from read_command(each, statement)
     elif handler := _handlers().get(command.type):
         yield from handler(command, statement)
-    elif command.node("query"):
-        yield statement.skip(f"the command {command.type} is not supported")
     else:
-        yield statement.skip(f"{command.type} moves no data")
+        yield from read_unknown(command, statement)
 
 
 @cache

@@ -122,6 +122,13 @@ def _create_v2_as(command: Node, statement: Statement) -> Iterator[Event]:
             yield statement.write(operation, table, command.node("query"), names, True)
 
 
+def _create_v2_like(command: Node, statement: Statement) -> Iterator[Event]:
+    models = statement.graph.resolve(reference(command.node("source"))).datasets
+    for table in statement.graph.resolve(reference(command.node("name"))).datasets:
+        for model in models:
+            yield statement.link(Operation.CREATE_TABLE_LIKE, Dataset(model.id), table)
+
+
 def _view(command: Node, statement: Statement) -> Iterator[Event]:
     identifier = command.node("name")
     created = statement.catalog_event("CreateTableEvent", identifier)
@@ -142,21 +149,21 @@ def _view(command: Node, statement: Statement) -> Iterator[Event]:
     yield statement.write(operation, view, query, [column.name for column in columns], True)
 
 
-def _add_columns(command: Node, statement: Statement) -> Iterator[Event]:
-    name = table_id(command.node("table"), statement.site)
-    added = Dataset(name, tuple(command.columns("colsToAdd")))
-    yield Describe(statement.run, added, adds_columns=True)
+def _created_unseen(table: Node, statement: Statement) -> Iterator[Event]:
+    """A table that code made through Spark's catalog, as the metastore then described it."""
+    yield from _defined(metastore_table(table, statement.site), statement)
 
 
 COMMANDS = {
-    "AlterTableAddColumnsCommand": _add_columns,
     "AlterViewAsCommand": _view,
+    "CatalogTable": _created_unseen,
     "CreateDataSourceTableAsSelectCommand": _create_as,
     "CreateDataSourceTableCommand": _create,
     "CreateHiveTableAsSelectCommand": _create_as,
     "CreateTable": _create_v2,
     "CreateTableAsSelect": _create_v2_as,
     "CreateTableCommand": _create,
+    "CreateTableLike": _create_v2_like,
     "CreateTableLikeCommand": _create_like,
     "CreateViewCommand": _view,
     "OptimizedCreateHiveTableAsSelectCommand": _create_as,

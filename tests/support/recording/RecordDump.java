@@ -9,10 +9,13 @@ import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.scheduler.SparkListenerJobEnd;
+import org.apache.spark.scheduler.SparkListenerJobStart;
 
 /** For tests: appends both forms of every record to a file, with the CPU time that it took. */
 public final class RecordDump extends SparkListener {
     private final Recorder recorder;
+    private final EventFilter filter = new EventFilter();
     private final String file;
 
     public RecordDump(SparkConf conf) {
@@ -21,14 +24,25 @@ public final class RecordDump extends SparkListener {
     }
 
     @Override
+    public void onJobStart(SparkListenerJobStart start) {
+        onOtherEvent(start);
+    }
+
+    @Override
+    public void onJobEnd(SparkListenerJobEnd end) {
+        onOtherEvent(end);
+    }
+
+    @Override
     public void onOtherEvent(SparkListenerEvent event) {
-        if (!Recorder.wants(event)) {
+        Object picked = filter.pick(event);
+        if (picked == null) {
             return;
         }
         try (Writer out = new FileWriter(file, true)) {
             try {
                 long start = cpu();
-                List<Record> records = recorder.record(event);
+                List<Record> records = recorder.record(picked);
                 for (Record record : records) {
                     String worker = record.forWorker();
                     long spent = cpu() - start;

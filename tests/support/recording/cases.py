@@ -8,7 +8,7 @@
       indirect s.y
       gap                            a gap of the whole statement
 
-Paths in Spark's folder start with `~`. Skipped statements are left out, unless they failed.
+Paths in Spark's folder start with `~`. Skipped statements are left out, unless failed or unread.
 """
 
 import re
@@ -72,6 +72,8 @@ def _lines(event):
             yield _words("drop", event.dataset)
         case Skip(failed=True):
             yield _words("failed", event.dataset or "")
+        case Skip(unread=True):
+            yield _words("unread", event.dataset or "")
 
 
 def lineage_lines(lineage):

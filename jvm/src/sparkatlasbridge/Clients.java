@@ -1,20 +1,21 @@
 package sparkatlasbridge;
 
-import java.util.HashSet;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
-/** Finds the end user behind an execution of the Thrift server or of Spark Connect. */
-final class Users {
+/** Finds the client's request behind an execution of the Thrift server or of Spark Connect. */
+final class Clients {
     private static final int MAX_OPERATIONS = 1000;
 
-    private static final class Operation {
+    static final class Operation {
         String user;
+        /** Thrift's only, with its variables filled in. */
+        String statement = "";
+        /** Whether an execution has shown that it failed. */
+        boolean failed;
         /** Thrift's job group, or Connect's job tag. */
-        String mark;
-        /** Of the statement: Spark 3 puts no job group in an execution's events. */
-        int hash;
+        private String mark;
     }
 
     private final Map<String, Operation> running = new Recent<>(MAX_OPERATIONS);
@@ -22,7 +23,7 @@ final class Users {
     void onThriftStart(Object event) {
         Operation operation = start(Reflect.text(event, "id"), Reflect.text(event, "userName"));
         operation.mark = Reflect.text(event, "groupId");
-        operation.hash = Reflect.text(event, "statement").hashCode();
+        operation.statement = Reflect.text(event, "statement");
     }
 
     void onConnectStart(Object event) {
@@ -31,29 +32,30 @@ final class Users {
         start(tag, name.isEmpty() ? Reflect.text(event, "userId") : name).mark = tag;
     }
 
-    void onFinish(Object event) {
-        running.remove(Reflect.text(event, "id"));
+    /** Returns Thrift's operation, or null. */
+    Operation onFinish(Object event) {
         running.remove(Reflect.text(event, "jobTag"));
+        return running.remove(Reflect.text(event, "id"));
     }
 
     /** Null for the application's own statements, and where two users run the same text at once. */
-    String of(Object start) {
+    Operation of(Object start) {
         if (running.isEmpty()) {
             return null;
         }
-        int hash = Reflect.text(start, "description").hashCode();
+        String description = Reflect.text(start, "description");
         Object group = Reflect.get(start, "jobGroupId");
         List<Object> tags = Reflect.list(Reflect.get(start, "jobTags"));
-        Set<String> byText = new HashSet<>();
+        List<Operation> byText = new ArrayList<>(); // Spark 3 puts no job group in an execution's events
         for (Operation operation : running.values()) {
             if (operation.mark.equals(group) || tags.contains(operation.mark)) {
-                return operation.user;
+                return operation;
             }
-            if (operation.hash == hash) {
-                byText.add(operation.user);
+            if (!description.isEmpty() && operation.statement.equals(description)) {
+                byText.add(operation);
             }
         }
-        return byText.size() == 1 ? byText.iterator().next() : null;
+        return byText.stream().map(operation -> operation.user).distinct().count() == 1 ? byText.get(0) : null;
     }
 
     private Operation start(String id, String user) {

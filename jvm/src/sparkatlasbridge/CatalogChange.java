@@ -1,0 +1,37 @@
+package sparkatlasbridge;
+
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** The metastore's word that it created, dropped or renamed a table. It names no execution. */
+final class CatalogChange {
+    final Map<String, Object> fields = new LinkedHashMap<>();
+    /** How many of the executions that ran at the time still run. */
+    int awaited;
+    /** Whether any of them was a command, which may have made the change. */
+    boolean duringCommand;
+
+    CatalogChange(Object event) {
+        fields.put("event", Reflect.name(event));
+        for (String field : Arrays.asList("database", "name", "newName")) {
+            fields.put(field, Reflect.get(event, field));
+        }
+    }
+
+    /** Declarative pipelines, for one, make their views without an execution. */
+    boolean createdWithoutStatement() {
+        return awaited == 0 && !duringCommand && fields.get("event").equals("CreateTableEvent");
+    }
+
+    /** The CatalogTable, or null. This is our only call to the metastore, and it lists no file. */
+    Object table(Object session) {
+        Object catalog = Reflect.get(session, "sharedState", "externalCatalog");
+        try {
+            return catalog == null ? null : catalog.getClass().getMethod("getTable", String.class, String.class)
+                    .invoke(catalog, fields.get("database"), fields.get("name"));
+        } catch (ReflectiveOperationException gone) {
+            return null;
+        }
+    }
+}
