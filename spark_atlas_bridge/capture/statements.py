@@ -14,6 +14,7 @@ from spark_atlas_bridge.model import Dataset
 from spark_atlas_bridge.plan import Statement, read_command
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import metastore_table
+from spark_atlas_bridge.privacy.events import masked
 from spark_atlas_bridge.settings import Settings
 
 _UNSEEN = "it was created through Spark's catalog, with no statement"
@@ -27,6 +28,9 @@ class StatementReader:
         self._run = run
 
     def read(self, record: Mapping[str, Any]) -> list[Event]:
+        return list(map(masked, self._events(record)))
+
+    def _events(self, record: Mapping[str, Any]) -> list[Event]:
         run = replace(self._run, at=record["time"], user=record.get("user") or self._run.user)
         if job := record.get("job"):
             run = replace(run, job=job, job_is_certain=True)

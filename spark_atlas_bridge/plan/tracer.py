@@ -20,6 +20,7 @@ from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, bottom_up
 from spark_atlas_bridge.plan.operators import Relation
 from spark_atlas_bridge.plan.reference import Source
+from spark_atlas_bridge.privacy.columns import shown
 
 TOO_LARGE = "partial: the plan is too large to follow its columns"
 ONLY_CASE_DIFFERS = "two columns differ only in case, which a catalog cannot tell apart"
@@ -220,7 +221,8 @@ def _stored(name: str, source: Source) -> Value:
         return CONSTANT
     if source.query:
         found = (each.value for each in source.query.columns if each.name.lower() == name.lower())
-        return Value(next(found, derivation.unknown(f"the source's query shows no {name}")), name)
+        missing = derivation.unknown(f"the source's query shows no {shown(name)}")
+        return Value(next(found, missing), shown(name))
     # A new value for each read, by which a MERGE from its own target tells the two sides apart.
     reads = [derivation.read(ColumnId(each.id, name.lower())) for each in source.datasets]
-    return Value(derivation.either(reads), name)
+    return Value(derivation.either(reads), shown(name))

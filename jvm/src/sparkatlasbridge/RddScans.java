@@ -89,7 +89,7 @@ final class RddScans {
 
     private void addFiles(Object rdd, String label) {
         if ((Reflect.is(rdd, "HadoopRDD") || Reflect.is(rdd, "NewHadoopRDD")) && READS_FILES.matcher(label).matches()) {
-            BETWEEN_PATHS.splitAsStream(Reflect.text(rdd, "name")).forEach(this::addFile);
+            BETWEEN_PATHS.splitAsStream(Addresses.scrub(Reflect.text(rdd, "name"))).forEach(this::addFile);
         }
         for (Object partition : Reflect.list(Reflect.field(rdd, "filePartitions"))) {
             for (Object file : Reflect.list(Reflect.get(partition, "files"))) {
