@@ -316,6 +316,7 @@ def load_leniently(given: Mapping[str, object], environ: Mapping[str, str]) -> S
         "part of the value. Remove them."
         for spec in misread
     )
+    texts |= dict.fromkeys(misread, "")
     deliverable = not misread
     try:
         site = SiteFile(_site_file(texts.get(_BY_NAME["confdir"], ""), environ), environ)

@@ -74,7 +74,7 @@ def test_a_job_goes_on_after_a_mistake_but_delivers_nothing_past_a_broken_filter
 @pytest.mark.parametrize("text", ['"hr"', "'hr', 'pay'", "hr  # private"])
 def test_quotes_and_comments_do_not_silently_disarm_a_filter_or_change_names(key, text):
     settings = load_leniently({"url": "http://a", key: text}, {})
-    assert settings.url == ()
+    assert settings == Settings(problems=settings.problems)
     assert settings.problems[0].startswith(f"{PREFIX}{key} has quotes")
 
 
