@@ -16,5 +16,10 @@ def recorded(live_folder):
 
 
 @pytest.fixture(scope="session")
-def without_hive(tmp_path_factory):
-    return analyzed.run(tmp_path_factory.mktemp("analyzed"))
+def analyzed_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("analyzed")
+
+
+@pytest.fixture(scope="session")
+def without_hive(analyzed_folder):
+    return analyzed.run(analyzed_folder)

@@ -10,6 +10,7 @@ from sqlglot import exp
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.derivation import FUNCTION_KINDS, Derivation
 from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.sql.resolve import grouping
 from spark_atlas_bridge.sql.resolve.nodes import column_name, function_name, is_star, long_name
 from spark_atlas_bridge.sql.resolve.relation import Field
 from spark_atlas_bridge.sql.resolve.scope import Scope
@@ -114,7 +115,9 @@ def _all_grouping_columns(
     node: exp.Expr, scope: Scope, found: list[Derivation], pending: list[exp.Expr]
 ) -> None:
     if scope.select and (group := scope.select.args.get("group")):
-        found += operands([group], scope.inner(scope.rows))
+        inner = scope.inner(scope.rows)
+        inner.aliases = scope.aliases
+        found += operands(grouping.keys(group, scope.select, scope), inner)
 
 
 def _star(node: exp.Expr, scope: Scope, found: list[Derivation], pending: list[exp.Expr]) -> None:

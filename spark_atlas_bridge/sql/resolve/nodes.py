@@ -75,6 +75,12 @@ def members(node: exp.Expr) -> list[exp.Expr]:
     return list(node.expressions) if type(node) is exp.Tuple else [node]
 
 
+def ordinal(node: exp.Expr) -> int:
+    """The position from zero that a whole number stands for, or -1."""
+    text = node.args["this"] if type(node) is exp.Literal and not node.args["is_string"] else ""
+    return int(text) - 1 if text.isdecimal() and len(text) < 10 else -1
+
+
 def alias_of(node: exp.Expr) -> tuple[str, list[str]]:
     """The table name and column names in `AS t (a, b)`."""
     alias = node.args.get("alias")

@@ -11,6 +11,7 @@ from sqlglot import exp
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import Kind
 from spark_atlas_bridge.sql import types
+from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Table, ambiguous
 
 if TYPE_CHECKING:
@@ -23,8 +24,12 @@ _METADATA = frozenset(
     {"_metadata", "_file", "_pos", "_partition", "_spec_id"}
     | {"input__file__name", "block__offset__inside__file", "row__id"}
 )
-_WITHOUT_SOURCE = _METADATA | {
-    *("current_date", "current_time", "current_timestamp", "current_user", "session_user"),
+BARE_FUNCTIONS = frozenset(
+    {"current_date", "current_time", "current_timestamp", "localtime"}
+    | {"current_user", "session_user", "user"}
+)
+_LIKELY_COLUMNS = frozenset({"localtime", "user"})
+_WITHOUT_SOURCE = (_METADATA | BARE_FUNCTIONS) - _LIKELY_COLUMNS | {
     *("current_catalog", "current_schema", "current_path", "default"),
 }
 _LONGEST_QUALIFIER = 100  # keeps a.b.b.b... from costing the square of its length
@@ -208,7 +213,8 @@ class Scope:
                 return field, path
             if not field and may_be_unlisted:
                 candidates += [c for each in scope.rows.sources for c in each.candidates(name)]
-            if field := field or scope.aliases.get(name):
+            loses_to_function = name in BARE_FUNCTIONS and not (path or scope.is_local)
+            if field := field or (None if loses_to_function else scope.aliases.get(name)):
                 candidates.append((None, field))
                 if not path or len(candidates) == 1:
                     break
@@ -229,7 +235,9 @@ class Scope:
         if field := _sole(candidates):
             return field, path
         written = ".".join(parts)
-        if name in _WITHOUT_SOURCE or parts == ("user",) or not _METADATA.isdisjoint(parts):
+        if name in _WITHOUT_SOURCE or written in BARE_FUNCTIONS or not _METADATA.isdisjoint(parts):
             return Field(parts[-1], derivation.CONSTANT, expression=written), ()
+        if written == "from" and not self.rows.sources:  # Spark reads the table as its alias
+            raise SqlError("a column is missing before FROM; is there a comma too many?")
         reason = f"no table in scope has a column {written}; check the schema"
         return Field(parts[-1], derivation.unknown(reason), expression=written), ()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 
 from sqlglot import exp
@@ -10,6 +9,7 @@ from sqlglot import exp
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import DatasetId
 from spark_atlas_bridge.sql.problems import SqlError
+from spark_atlas_bridge.sql.resolve import grouping
 from spark_atlas_bridge.sql.resolve.expressions import derive, has_aggregate, note_indirect
 from spark_atlas_bridge.sql.resolve.generators import GENERATORS, generate
 from spark_atlas_bridge.sql.resolve.nodes import (
@@ -17,17 +17,18 @@ from spark_atlas_bridge.sql.resolve.nodes import (
     function_name,
     is_star,
     long_name,
+    ordinal,
     unwrapped,
 )
 from spark_atlas_bridge.sql.resolve.relation import Entry, Field, Relation, Text, values_of
-from spark_atlas_bridge.sql.resolve.scope import Scope
+from spark_atlas_bridge.sql.resolve.scope import BARE_FUNCTIONS, Scope
 from spark_atlas_bridge.sql.resolve.shapes import default_name, type_of
 from spark_atlas_bridge.sql.resolve.stars import expand_pattern, expand_star
 from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.parser import name_of
 
 _ORDERINGS = ("order", "sort", "cluster", "distribute")
-_GROUPINGS = (exp.Cube, exp.Rollup, exp.GroupingSets, exp.Tuple, exp.Paren)
+_BARE_FUNCTIONS = {name: Field(name, derivation.CONSTANT) for name in BARE_FUNCTIONS}
 _TIME_WINDOWS = ("window", "session_window")
 
 
@@ -42,6 +43,8 @@ def read_select(select: exp.Expr, scope: Scope) -> Relation:
     relation, by_item = _project(select, scope)
     if group:
         _group(group, relation, by_item, scope)
+        if (nulled := grouping.with_ungrouped_keys_null(select, scope)) is not select:
+            relation = _project(nulled, scope)[0].renamed([each.name for each in relation.fields])
     for key in ("having", "qualify"):
         if condition := clauses.get(key):
             note_indirect([condition.this], scope.with_outputs(relation.by_name))
@@ -57,7 +60,11 @@ def field_of(node: exp.Expr, scope: Scope, text: Text = "") -> Field:
         return scope.find(name)
     if type(node) is exp.Dot and (name := long_name(node)):
         return scope.find(name)
-    return Field("", derive(node, scope), type_of(node, scope), text)
+    if type(node) is exp.Subquery:  # its one column, which may be a copy
+        value = derivation.either(scope.resolver.subquery(node, scope).values())
+    else:
+        value = derive(node, scope)
+    return Field("", value, type_of(node, scope), text)
 
 
 def _project(select: exp.Expr, scope: Scope) -> tuple[Relation, list[list[Entry]]]:
@@ -108,7 +115,7 @@ def _computed(item: exp.Expr, text: Text, scope: Scope, aliases: dict[str, Field
         aliases.update(generated.by_name if names else {})
         return list(generated.entries)
     if function == markers.ORDINAL:
-        return [scope.rows.relation().at(_ordinal(node.expressions[0]))]
+        return [scope.rows.relation().at(ordinal(node.expressions[0]))]
     field = field_of(node, scope, text)
     if not names:
         return [field if field.name else field.named(default_name(node, scope))]
@@ -118,7 +125,7 @@ def _computed(item: exp.Expr, text: Text, scope: Scope, aliases: dict[str, Field
 
 def _add_time_windows(group: exp.Expr, scope: Scope) -> None:
     """GROUP BY window(ts, '1 hour') brings a column called window into being."""
-    for key in _grouping_keys(group):
+    for key in grouping.written_keys(group):
         if (name := function_name(key)) in _TIME_WINDOWS:
             text = partial(scope.resolver.parser.call_text, key)
             scope.parameters = {name: field_of(key, scope, text).named(name)}
@@ -127,11 +134,11 @@ def _add_time_windows(group: exp.Expr, scope: Scope) -> None:
 def _group(group: exp.Expr, relation: Relation, by_item: list[list[Entry]], scope: Scope) -> None:
     indirect = scope.resolver.usage.indirect
     local = scope.local()
-    for key in _grouping_keys(group):
+    for key in grouping.written_keys(group):
         name = column_name(key) if type(key) is exp.Column else ()
         is_free = len(name) == 1 and not scope.rows.listed(name[0])
-        if _ordinal(key) >= 0:
-            indirect.append(relation.at(_ordinal(key)).value)
+        if ordinal(key) >= 0:
+            indirect.append(relation.at(ordinal(key)).value)
         elif is_free and name[0] in scope.aliases:
             indirect.append(scope.aliases[name[0]].value)
         elif is_free and name == ("all",):
@@ -140,16 +147,6 @@ def _group(group: exp.Expr, relation: Relation, by_item: list[list[Entry]], scop
             note_indirect([key], local)
     if group.args.get("all"):
         indirect += _unaggregated(by_item, scope)
-
-
-def _grouping_keys(group: exp.Expr) -> Iterator[exp.Expr]:
-    pending = list(group.iter_expressions())
-    while pending:
-        key = pending.pop()
-        if type(key) in _GROUPINGS:
-            pending += key.iter_expressions()
-        else:
-            yield key
 
 
 def _unaggregated(by_item: list[list[Entry]], scope: Scope) -> list[derivation.Derivation]:
@@ -162,7 +159,9 @@ def note_ordering(query: exp.Expr, relation: Relation, scope: Scope) -> None:
     """ORDER BY and its kin, where a name is an output column first."""
     for clause in _ORDERINGS:
         if ordering := query.args.get(clause):
-            ordered = scope.with_outputs(relation.by_name)
+            # A column that is not in the output loses to a function such as current_date.
+            functions = {} if query.args.get("group") else _BARE_FUNCTIONS
+            ordered = scope.with_outputs({**functions, **relation.by_name})
             for key in ordering.expressions:
                 _note_sort_key(
                     key.this if type(key) is exp.Ordered else key, clause, relation, ordered
@@ -172,15 +171,9 @@ def note_ordering(query: exp.Expr, relation: Relation, scope: Scope) -> None:
 def _note_sort_key(key: exp.Expr, clause: str, relation: Relation, scope: Scope) -> None:
     indirect = scope.resolver.usage.indirect
     is_all = type(key) is exp.Column and column_name(key) == ("all",)
-    if _ordinal(key) >= 0 and clause in ("order", "sort"):
-        indirect.append(relation.at(_ordinal(key)).value)
+    if ordinal(key) >= 0 and clause in ("order", "sort"):
+        indirect.append(relation.at(ordinal(key)).value)
     elif is_all and "all" not in relation.by_name and not scope.rows.listed("all"):
         indirect += relation.values()
     else:
         note_indirect([key], scope)
-
-
-def _ordinal(node: exp.Expr) -> int:
-    """The position from zero that a whole number stands for, or -1."""
-    text = node.args["this"] if type(node) is exp.Literal and not node.args["is_string"] else ""
-    return int(text) - 1 if text.isdecimal() and len(text) < 10 else -1

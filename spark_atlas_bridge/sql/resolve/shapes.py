@@ -38,6 +38,8 @@ _MAX_NAME_DEPTH = 8
 def default_name(node: exp.Expr, scope: Scope) -> str:
     """Nothing where the name would hold a literal, or depends on the version of Spark."""
     node = unwrapped(node)
+    if type(node) in (exp.Null, exp.Boolean):
+        return node.sql().lower()
     cast = _cast_parts(node)
     return last_name(cast[0]) if cast else shown(node, scope)
 

@@ -17,9 +17,10 @@ from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.statements.data_sources import backing_of, view_over
 from spark_atlas_bridge.sql.statements.functions import create_function
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
+from spark_atlas_bridge.sql.syntax.data_types import TYPE_WORDS
 from spark_atlas_bridge.sql.syntax.relations import select_all_from, without_streams
 from spark_atlas_bridge.sql.syntax.token_types import T
-from spark_atlas_bridge.sql.syntax.tokens import Item, is_query
+from spark_atlas_bridge.sql.syntax.tokens import Item, group_at, is_query, split_at, word_at
 
 _KEEP_COLUMN_ORDER = ("delta", "iceberg", "paimon")
 _WITHOUT_DATA = ("DATABASE", "SCHEMA", "NAMESPACE", "INDEX", "ROLE", "MACRO")
@@ -68,9 +69,17 @@ def cache_table(cursor: Cursor, context: Context) -> Iterator[Outcome]:
 
 
 def _column_list(cursor: Cursor) -> list[Column]:
-    if cursor.kind is T.L_PAREN and not is_query(cursor.items[cursor.index]):
-        return read_columns(cursor.group())
-    return []
+    """Tells t (from STRING, to STRING) from t (SELECT ...), a query that needs no AS."""
+    group = group_at(cursor.items, cursor.index)
+    if group is None or (is_query(group) and not _starts_with_column(group.items)):
+        return []
+    return read_columns(cursor.group())
+
+
+def _starts_with_column(items: list[Item]) -> bool:
+    has_type = word_at(items, 1) in (*TYPE_WORDS, "COMMENT")
+    selects = any(item.token_type is T.FROM for entry in split_at(items) for item in entry[1:])
+    return has_type and not (items[0].token_type is T.SELECT and selects)
 
 
 def _table(cursor: Cursor, context: Context, header: _Header) -> Iterator[Outcome]:

@@ -31,10 +31,10 @@ _WRITES: dict[str, _Reader] = {
     "UPDATE": changes.update,
     "DELETE FROM": changes.delete,
 }
+_DATA_WORDS = ("INSERT", "MERGE", "UPDATE", "DELETE", "MAP", "REDUCE")
 _READERS: dict[str, _Reader] = {
     "CREATE FLOW": inserts.flow,
     "CREATE": creates.create,
-    **_WRITES,
     "USE": alters.use,
     "DROP": alters.drop,
     "ALTER TABLE": alters.alter_table,
@@ -55,14 +55,12 @@ _READERS: dict[str, _Reader] = {
 def read(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     if cursor.done or cursor.word in PASSED_OVER:
         return
-    if phrase := cursor.accept(*_READERS):
+    if cursor.word in _DATA_WORDS or cursor.kind in QUERY_STARTS or cursor.kind is T.L_PAREN:
+        yield from _query_or_write(cursor, context)
+    elif phrase := cursor.accept(*_READERS):
         yield from _READERS[phrase](cursor, context)
     elif cursor.accept("SET"):
         yield from _set(cursor, context)
-    elif (
-        cursor.kind in QUERY_STARTS or cursor.kind is T.L_PAREN or cursor.word in ("MAP", "REDUCE")
-    ):
-        yield from _query_or_write(cursor, context)
     elif not cursor.accept(*_ALTERS_NOTHING):
         raise cursor.error("a Spark SQL statement")
 
@@ -80,6 +78,7 @@ def _set(cursor: Cursor, context: Context) -> Iterator[Outcome]:
 
 def _query_or_write(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     items = cursor.rest()
+    context.parser.quote_names(items)
     ctes, rest = split_ctes(items)
     cursor = Cursor(rest)
     phrase = cursor.accept(*_WRITES)

@@ -13,7 +13,7 @@ from spark_atlas_bridge.sql.resolve.relation import Field, Relation
 from spark_atlas_bridge.sql.statements.clauses import read_clauses
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
-from spark_atlas_bridge.sql.syntax.keywords import demote_keywords, expression_end
+from spark_atlas_bridge.sql.syntax.kinds import expression_end
 from spark_atlas_bridge.sql.syntax.relations import without_streams
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
@@ -159,7 +159,7 @@ def _read_option(cursor: Cursor, header: _Insert) -> bool:
         header.columns = cursor.column_names()
     elif cursor.accept("REPLACE WHERE", "REPLACE ON", "REPLACE USING"):
         header.overwrites, header.replaces_all = True, False
-        cursor.index = expression_end(demote_keywords(cursor.items), cursor.index)
+        cursor.index = expression_end(cursor.items, cursor.index)
     elif cursor.accept("AS"):
         cursor.identifier()
     else:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_type
-from spark_atlas_bridge.sql.syntax.keywords import VALUE_ENDS, expression_end
+from spark_atlas_bridge.sql.syntax.kinds import VALUE_ENDS
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
     NAMES,
@@ -19,7 +19,6 @@ from spark_atlas_bridge.sql.syntax.tokens import (
     split_at,
     with_commas,
     word,
-    word_at,
 )
 
 _BUILT_IN = ("system.builtin.", "builtin.")
@@ -29,18 +28,18 @@ def rewrite_call(items: list[Item], index: int, out: list[Item]) -> int:
     """The rule for parentheses. A call's name takes the place in the text of the whole call."""
     group = items[index]
     assert isinstance(group, Group)
-    if not out or out[-1].token_type not in NAMES or out[-1].text.upper() == "GROUP":
+    if not out or out[-1].token_type not in NAMES or word(out[-1]) == "GROUP":
         out.append(group)
         return index + 1
     first = out.pop()
-    name = first.text.lower()
+    name, has_syntax = first.text.lower(), first.token_type is T.VAR
     while len(out) > 1 and out[-1].token_type is T.DOT and out[-2].token_type in NAMES:
         first = out[-2]
         name = f"{first.text.lower()}.{name}"
         del out[-2:]
     if name.startswith(_BUILT_IN):
         name = name.rpartition(".")[2]
-    if name in _ARGUMENTS and group.items:
+    if has_syntax and name in _ARGUMENTS and group.items:
         group = parenthesized(_ARGUMENTS[name](group.items), group)
         name = markers.CAST if _ARGUMENTS[name] is _cast else name
     out += (made(T.VAR, first, markers.UNKNOWN_TO_SQLGLOT + name, group), group)
@@ -87,16 +86,6 @@ def _without_unit(items: list[Item]) -> list[Item]:
     return items[2:] if len(split_at(items)) == 3 and kind_at(items, 1) is T.COMMA else items
 
 
-def _struct(items: list[Item]) -> list[Item]:
-    """struct(a b) names its field without AS, which sqlglot allows in no call."""
-    fields = split_at(items)
-    for field in fields:
-        named = len(field) > 1 and field[-1].token_type in NAMES and word_at(field, 0) != "*"
-        if named and expression_end(field, 0) == len(field) - 1:
-            field.insert(-1, made(T.ALIAS, field[-1]))
-    return with_commas(fields, items[0])
-
-
 def _json_table(items: list[Item]) -> list[Item]:
     """Of (json, 'path' COLUMNS (a INT, b INT)), the JSON and the columns' names are left."""
     cursor = Cursor(items)
@@ -114,7 +103,6 @@ _ARGUMENTS: dict[str, Callable[[list[Item]], list[Item]]] = {
     "extract": _extract,
     "trim": _trim,
     "position": _position,
-    "struct": _struct,
     "json_table": _json_table,
     **dict.fromkeys(("substr", "substring", "overlay"), _separated_by_words),
     **dict.fromkeys(("timestampadd", "dateadd", "date_add"), _without_unit),

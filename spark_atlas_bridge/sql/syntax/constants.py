@@ -13,7 +13,9 @@ from spark_atlas_bridge.sql.syntax.tokens import (
     Group,
     Item,
     group_at,
+    is_query,
     made,
+    split_at,
     tokenize,
     word,
 )
@@ -94,10 +96,10 @@ def number_parameters(items: list[Item], count: int = 0) -> int:
 def expand_identifiers(items: list[Item], values: Values) -> list[Item]:
     """Puts the name that it stands for in place of each IDENTIFIER(...)."""
     out: list[Item] = []
-    for index, item in enumerate(items):
+    for item in items:
         if not isinstance(item, Group):
             out.append(item)
-        elif out and word(out[-1]) == "IDENTIFIER" and group_at(items, index):
+        elif out and word(out[-1]) == "IDENTIFIER" and _holds_text(item, values):
             keyword = out.pop()
             for part in _named_by(item, values):
                 out += (made(T.IDENTIFIER, keyword, part, item), made(T.DOT, item, "."))
@@ -106,6 +108,14 @@ def expand_identifiers(items: list[Item], values: Values) -> list[Item]:
             inside = expand_identifiers(item.items, values)
             out.append(Group(inside, item.start, item.end, item.token_type))
     return out
+
+
+def _holds_text(group: Group, values: Values) -> bool:
+    """Tells IDENTIFIER(name) from a table called identifier, with its columns or its query."""
+    items = group.items
+    is_list = len(split_at(items)) > 1 or (len(items) == 1 and word(items[0]).isidentifier())
+    is_variable = len(items) == 1 and items[0].text.lower() in values
+    return group.token_type is T.L_PAREN and (is_variable or not (is_list or is_query(group)))
 
 
 def _named_by(argument: Group, values: Values) -> tuple[str, ...]:

@@ -19,6 +19,11 @@ _SYNONYMS = {
     "real": "float",
     "short": "smallint",
 }
+_TYPES = """
+    array bigint binary boolean char date decimal double float geography geometry int interval map
+    smallint string struct time timestamp timestamp_ltz timestamp_ntz tinyint varchar variant void
+"""
+TYPE_WORDS = frozenset(name.upper() for name in (*_TYPES.split(), *_SYNONYMS))
 _INTERVAL_WORDS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "TO")
 
 

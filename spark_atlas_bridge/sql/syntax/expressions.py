@@ -12,7 +12,7 @@ from spark_atlas_bridge.sql.problems import MAX_NESTING, too_deep
 from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_type
-from spark_atlas_bridge.sql.syntax.keywords import INTERVAL_UNITS, SIGNS, SYMBOLS, VALUE_ENDS
+from spark_atlas_bridge.sql.syntax.kinds import SIGNS, SYMBOLS, VALUE_ENDS, is_interval_word
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
     NAMES,
@@ -33,6 +33,7 @@ Rule = Callable[[list[Item], int, list[Item]], int]
 _LITERAL_TYPES = frozenset({"DATE", "TIME", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ"})
 _PREFIXES = SIGNS | {T.NOT}
 _OPERATORS = _PREFIXES | SYMBOLS
+_IN_AMOUNTS = SIGNS | STRINGS | {T.NUMBER, T.DOT, T.COLON, T.PLACEHOLDER}
 _FRAME_ENDS = frozenset({"PRECEDING", "FOLLOWING", "ROW"})
 
 
@@ -55,27 +56,22 @@ def _string(items: list[Item], index: int, out: list[Item]) -> int:
 
 def _interval(items: list[Item], index: int, out: list[Item]) -> int:
     """INTERVAL 1 DAY 2 HOURS becomes a number; of Hive's INTERVAL (n) DAY, (n) is left."""
-    cursor = Cursor(items, index + 1)
-    if cursor.kind in (T.L_PAREN, *NAMES) and word_at(items, index + 2) in INTERVAL_UNITS:
+    if kind_at(items, index + 1) in (T.L_PAREN, *NAMES) and word_at(items, index + 2):
         out.append(parenthesized([items[index + 1]], items[index], items[index + 2]))
         return index + 3
-    end = cursor.index
-    while True:
-        cursor.accept("+", "-")
-        cursor.accept(":", ".")
-        if cursor.done:
+    end = index + 1
+    while kind_at(items, end) in STRINGS:  # INTERVAL '1 day' needs no unit after it
+        end += 1
+    for place in range(end, len(items)):
+        if is_interval_word(items[place]):
+            end = place + 1
+        elif (
+            items[place].token_type not in _IN_AMOUNTS and kind_at(items, place - 1) is not T.COLON
+        ):
             break
-        is_text = cursor.take().token_type in STRINGS
-        if cursor.word in INTERVAL_UNITS:
-            end = cursor.index = cursor.index + (
-                3 if word_at(items, cursor.index + 1) == "TO" else 1
-            )
-        else:
-            end = cursor.index if is_text and end == index + 1 else end
-            break
-    end = min(end, len(items))
-    kind = T.NUMBER if end > index + 1 else T.IDENTIFIER
-    out.append(made(kind, items[index], "0" if kind is T.NUMBER else "interval", items[end - 1]))
+    if end == index + 1:
+        raise Cursor(items, end).error("an amount and a unit after INTERVAL")
+    out.append(made(T.NUMBER, items[index], "0", items[end - 1]))
     return end
 
 
@@ -134,8 +130,12 @@ def _subscript(out: list[Item], inside: list[Item], at: Item, until: Item) -> No
 
 def _prefix(items: list[Item], index: int, out: list[Item]) -> int:
     """Of NOT NOT x one NOT is left: compiled sqlglot recurses with no check on its stack."""
-    if last_kind(out) not in (_OPERATORS if items[index].token_type is T.NOT else _PREFIXES):
-        out.append(items[index])
+    item, before = items[index], last_kind(out)
+    is_unary_plus = item.token_type is T.PLUS and before not in VALUE_ENDS
+    if is_unary_plus and kind_at(items, index + 1) is not T.NUMBER:
+        item = made(T.TILDE, item)  # sqlglot would drop it, and make a copy of +a
+    if before not in (_OPERATORS if item.token_type is T.NOT else _PREFIXES):
+        out.append(item)
     return index + 1
 
 
@@ -150,6 +150,15 @@ def _like(items: list[Item], index: int, out: list[Item]) -> int:
     out.append(items[index])
     quantified = word_at(items, index + 1) in ("ANY", "SOME", "ALL") and group_at(items, index + 2)
     return index + (2 if quantified else 1)
+
+
+def _grouping_sets(items: list[Item], index: int, out: list[Item]) -> int:
+    """To sqlglot `a GROUPING SETS (...)` is `a, GROUPING SETS (...)`, where each set has `a`."""
+    at = items[index]
+    if last_kind(out) not in (None, T.COMMA, T.GROUP_BY):
+        out += (made(T.COMMA, at), *call(markers.ONLY_SETS, [], at), made(T.COMMA, at))
+    out.append(at)
+    return index + 1
 
 
 def _over(items: list[Item], index: int, out: list[Item]) -> int:
@@ -195,6 +204,7 @@ RULES: dict[T, Rule] = {
     T.GT: _greater,
     T.LIKE: _like,
     T.ILIKE: _like,
+    T.GROUPING_SETS: _grouping_sets,
     T.OVER: _over,
     T.WINDOW: _window_clause,
 }

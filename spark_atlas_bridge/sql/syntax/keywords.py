@@ -1,188 +1,201 @@
-"""Tells keywords from names. Spark reserves no word: `SELECT desc, left FROM values` is valid."""
+"""Tells keywords from names. Spark reserves no word: `SELECT desc, left FROM values` is valid.
+
+Each word that `grammar` shows to be a name becomes a quoted name, before any rewrite. So neither
+the rewrites nor sqlglot can take it for a keyword, and a word that is left is one for certain.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Container
-from operator import attrgetter
+import re
+from functools import cache
+from itertools import islice
 
+from spark_atlas_bridge.sql.syntax import grammar
+from spark_atlas_bridge.sql.syntax.automaton import Automaton, Terminal
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
-    CLAUSES,
     KEYWORDS,
-    NAMES,
-    SET_OPERATORS,
+    QUERY_STARTS,
     STRINGS,
+    Group,
     Item,
-    is_query,
     kind_at,
     made,
-    word_at,
+    word,
 )
 
-SIGNS = frozenset({T.PLUS, T.DASH, T.TILDE})
-SYMBOLS = SIGNS | {
-    *(T.STAR, T.SLASH, T.MOD, T.DPIPE, T.AMP, T.PIPE, T.CARET),
-    *(T.EQ, T.NEQ, T.LT, T.LTE, T.GT, T.GTE, T.NULLSAFE_EQ, T.ARROW, T.FARROW),
+# sqlglot's parser knows these by their text, as syntax of other dialects, unless they are quoted.
+_FOREIGN_WORDS = "AT BEFORE CONNECT_BY_ROOT FORMAT IF ROWS START STREAM TOTALS WHILE"
+_OF_OTHER_DIALECTS = frozenset(_FOREIGN_WORDS.split())
+_PHRASES = {text: text.replace(" ", "_") for text in KEYWORDS if " " in text}
+_WORDS = _OF_OTHER_DIALECTS.union(re.findall("[A-Z_]{2,}", grammar.RULES)) - {*_PHRASES.values()}
+
+# An item's symbol is one of these, or else a word or a sign in capitals.
+_PLAIN, _PARENTHESES, _QUERY, _NAME_LIST, _BRACKETS = "plain", "()", "(query)", "(names)", "[]"
+_QUERY_OR_ARGUMENTS = "(query or arguments)"  # as (values - 1) is
+_QUERY_OR_ROW = "(query or row)"  # as (select a, b) is
+_WINDOW = "(window)"
+_BY_KIND = {
+    **dict.fromkeys((*STRINGS, T.HEX_STRING), "string"),
+    **dict.fromkeys((T.PLUS, T.DASH), "sign"),
+    **dict.fromkeys((T.SLASH, T.MOD, T.DPIPE, T.AMP, T.CARET), "symbol"),
+    **dict.fromkeys((T.LTE, T.GTE, T.NULLSAFE_EQ), "symbol"),
+    T.IDENTIFIER: _PLAIN,
+    T.NUMBER: "number",
+    T.COMMA: ",",
+    T.DOT: ".",
+    T.EQ: "=",
+    T.NEQ: "<>",
+    T.DCOLON: "::",
+    T.PLACEHOLDER: "?",
+    T.PIPE_GT: "|>",
+    T.L_PAREN: _PARENTHESES,
+    T.L_BRACKET: _BRACKETS,
 }
-INFIX_WORDS = frozenset(
-    {T.AND, T.OR, T.IS, T.IN, T.LIKE, T.ILIKE, T.RLIKE, T.BETWEEN, T.DIV, T.ESCAPE, T.COLLATE}
-)
-CONSTANTS = frozenset({T.NULL, T.TRUE, T.FALSE})
-VALUE_ENDS = frozenset(
-    {*NAMES, *STRINGS, *CONSTANTS, T.NUMBER, T.HEX_STRING, T.L_PAREN, T.L_BRACKET, T.END}
-)
-JOIN_WORDS = frozenset(
-    {T.NATURAL, T.INNER, T.CROSS, T.LEFT, T.RIGHT, T.FULL, T.OUTER, T.SEMI, T.ANTI}
-)
+_BY_TEXT = {each: each for each in (*_WORDS, "*", "<", ">", "~", "!", ":", "|", "->", "=>")}
+_BY_TEXT |= _PHRASES
+_ANY_WORD = _WORDS | {_PLAIN}
+_QUERIES = frozenset({_QUERY, _QUERY_OR_ARGUMENTS, _QUERY_OR_ROW})
+_ANY_PARENTHESES = _QUERIES | {_PARENTHESES, _NAME_LIST, _WINDOW}
+_WITHOUT_KEYWORDS = frozenset({"string", "number", "sign", "symbol", ",", ".", "=", "*", _PLAIN})
+_PIPE_OPERATORS = """
+    AGGREGATE ANTI AS BIN CLUSTER_BY CROSS DISTRIBUTE_BY DROP EXCEPT EXTEND FULL INNER INTERSECT
+    JOIN LATERAL LEFT LIMIT MINUS NATURAL OFFSET ORDER_BY PIVOT RIGHT SELECT SEMI SET SORT_BY
+    TABLESAMPLE UNION UNPIVOT WHERE WINDOW
+"""
+_AFTER_BAR = frozenset(_PIPE_OPERATORS.split())
+_MOST_PHRASES_TRIED = 4
 
-_UNITS = "YEAR MONTH WEEK DAY HOUR MINUTE SECOND MILLISECOND MICROSECOND NANOSECOND"
-INTERVAL_UNITS = frozenset(unit + plural for unit in _UNITS.split() for plural in ("", "S"))
-
-_SINGLE_WORDS = frozenset(kind for text, kind in KEYWORDS.items() if " " not in text)
-_BEFORE_VALUE = frozenset(
-    {None, T.COMMA, T.SELECT, T.DISTINCT, T.FROM, T.JOIN, T.ON, T.WHERE, T.HAVING, T.QUALIFY}
-    | {T.CASE, T.WHEN, T.THEN, T.ELSE, T.NOT, T.ALIAS, T.WITH}
-    | {T.GROUP_BY, T.ORDER_BY, T.PARTITION_BY, T.SORT_BY, T.CLUSTER_BY, T.DISTRIBUTE_BY}
-    | (SYMBOLS | INFIX_WORDS) - {T.IS}
-)
-_LIST_ENDS = frozenset({None, T.COMMA, T.FROM})
-_AFTER_VALUE = frozenset(
-    {T.ALIAS, T.WHEN, T.THEN, T.ELSE, T.END, T.ASC, T.DESC, T.L_BRACKET, T.DCOLON, T.PIPE_GT}
-    | {T.DOT, T.ON, T.USING, T.JOIN}
-    | (_LIST_ENDS | SYMBOLS | INFIX_WORDS | CLAUSES)
-)
-_MAY_END_LIST = frozenset(
-    {T.END, T.ASC, T.DESC, T.UNKNOWN, T.ROLLUP, T.CUBE, T.ALL, T.DISTINCT, T.SELECT, T.ALIAS}
-)
-_MAY_PRECEDE_SIGN = _BEFORE_VALUE | {T.ALL, T.VALUES, T.INTERVAL, T.LIMIT, T.OFFSET}
-_ALSO_FUNCTIONS = INFIX_WORDS | {T.LEFT, T.RIGHT, T.FILTER, T.WINDOW, T.EXISTS}
-_NEVER_VALUES = frozenset({T.SELECT, T.DISTINCT, T.CASE, T.NOT, T.FROM, T.ALIAS, T.WITH})
-# Most keywords in a query are one of the first before one of the second, which settles it.
-_STRUCTURAL = _NEVER_VALUES | INFIX_WORDS | {T.WHERE, T.ON, T.JOIN, T.WHEN, T.THEN, T.ELSE}
-_PLAIN_VALUES = frozenset({T.VAR, T.IDENTIFIER, T.NUMBER, T.STRING})
-_BEFORE_NAME = frozenset({T.DOT, T.ALIAS})
-_KIND = attrgetter("token_type")
-# These mean something only in one setting, which the next item shows.
-_ONLY_BEFORE = {
-    **dict.fromkeys(JOIN_WORDS - {T.OUTER}, JOIN_WORDS | {T.JOIN}),
-    **dict.fromkeys(
-        (T.FILTER, T.EXISTS, T.PIVOT, T.TABLE_SAMPLE, T.MATCH_CONDITION), frozenset({T.L_PAREN})
-    ),
+# A role is one of these, or the rule by which a group's inside is read.
+_NAME, _BARE_ALIAS = "a name", "an alias without AS"
+_TERMINALS = {
+    "name": Terminal(_ANY_WORD, _NAME),
+    "name_but_from": Terminal(_ANY_WORD - {"FROM"}, _NAME),
+    "name_from": Terminal({"FROM"}, _NAME),
+    "table_alias": Terminal(_ANY_WORD.difference(grammar.NOT_TABLE_ALIASES.split()), _NAME),
+    "bare_name": Terminal(_ANY_WORD, _BARE_ALIAS),
+    "bare_names": Terminal({_NAME_LIST}, _BARE_ALIAS),
+    "word": Terminal(_ANY_WORD),
+    "anything": Terminal({*_BY_KIND.values(), *_BY_TEXT.values(), *_ANY_PARENTHESES}),
+    "<any>": Terminal(_ANY_PARENTHESES),
+    "<query>": Terminal(_QUERIES, "query"),
+    "<scalar_query>": Terminal(_QUERIES - {_QUERY_OR_ROW}, "query"),
+    "<arguments>": Terminal({_PARENTHESES, _NAME_LIST, _QUERY_OR_ARGUMENTS}, "arguments"),
+    "<size>": Terminal({_PARENTHESES}),
+    "<names>": Terminal({_NAME_LIST}, "names"),
+    "<columns>": Terminal({_PARENTHESES, _NAME_LIST}, "columns"),
+    "[value]": Terminal({_BRACKETS}, "expressions"),
 }
 
 
-def kinds_of(items: list[Item]) -> list[T | None]:
-    """With None at the end, which serves as both the kind before the first and after the last."""
-    kinds: list[T | None] = list(map(_KIND, items))
-    kinds.append(None)
-    return kinds
+@cache
+def _terminal(text: str) -> Terminal:
+    if text in _TERMINALS:
+        return _TERMINALS[text]
+    return Terminal(_ANY_PARENTHESES, text[1:-1]) if text[0] == "<" else Terminal({text.strip("'")})
 
 
-def places_of(wanted: Container[T | None], kinds: list[T | None]) -> list[int]:
-    return [index for index, kind in enumerate(kinds) if kind in wanted]
+_AUTOMATON = Automaton(grammar.RULES, _terminal)
 
 
-def demote_keywords(items: list[Item], kinds: list[T | None] | None = None) -> list[Item]:
-    """The items, with each keyword that stands where a name does turned into a name.
-
-    `kinds`, if given, are those of the items, and are kept so.
-    """
-    kinds = kinds or kinds_of(items)
-    demoted = items
-    for index in places_of(_SINGLE_WORDS, kinds):
-        before, kind, after = kinds[index - 1], kinds[index], kinds[index + 1]
-        if kind in _STRUCTURAL and after in _PLAIN_VALUES and before not in _BEFORE_NAME:
-            continue
-        if _is_name(items, index, before):
-            if demoted is items:
-                demoted = items.copy()
-            demoted[index] = made(T.IDENTIFIER, items[index], items[index].text)
-            kinds[index] = T.IDENTIFIER
-    return demoted
+def quote_names(items: list[Item], rule: str) -> bool:
+    """Changes the items in place, at every depth. Says whether they fit the grammar's `rule`."""
+    return _apply(items, _roles(items, rule, _symbols(items)))
 
 
-def _is_name(items: list[Item], index: int, before: T | None) -> bool:
-    kind, after = items[index].token_type, kind_at(items, index + 1)
-    if items[index].text == "!":
+def _apply(items: list[Item], roles: list[tuple[int, str]] | None) -> bool:
+    if roles is None:
+        _apply(items, _evident_roles(items))
         return False
-    if before is T.DOT:
-        return True
-    if after is T.DOT:
-        return kind_at(items, index + 2) is not T.NUMBER
-    if after is T.L_PAREN and before in _BEFORE_VALUE:
-        return _is_function(kind, before, items[index + 1])
-    if kind in CONSTANTS:
-        return before is T.ALIAS
-    if kind in _ONLY_BEFORE and after not in _ONLY_BEFORE[kind]:
-        return True
-    if kind is T.WINDOW:
-        return kind_at(items, index + 2) is not T.ALIAS or after in (T.L_PAREN, T.L_BRACKET)
-    if kind is T.UNKNOWN:
-        return before not in (T.IS, T.NOT)
-    if kind in (T.ROLLUP, T.CUBE):
-        return before is not T.WITH and after is not T.L_PAREN
-    if after in _LIST_ENDS and kind not in _MAY_END_LIST:
-        return not (after is T.FROM and kind in SET_OPERATORS) or before in (T.ALIAS, T.SELECT)
-    return before in _BEFORE_VALUE and _stands_as_value(items, index, before)
+    for place, role in roles:
+        item = items[place]
+        if role is _BARE_ALIAS:  # sqlglot needs the AS in (a x, b) and in posexplode(a) (x, y)
+            items.insert(place, made(T.ALIAS, item))
+            role = "names"
+        if not isinstance(item, Group):
+            item.token_type = T.IDENTIFIER
+        elif role == "query":
+            _apply(item.items, item.roles_as_query)
+        else:
+            _apply_within(item, role)
+    return True
 
 
-def _is_function(kind: T, before: T | None, arguments: Item) -> bool:
-    if kind is T.EXISTS:
-        return not is_query(arguments)
-    if kind in INFIX_WORDS and before in (T.NOT, T.STAR):
-        return False
-    return kind in _ALSO_FUNCTIONS
+def _evident_roles(items: list[Item]) -> list[tuple[int, str]]:
+    """For what Spark would refuse, which sqlglot may yet know as Hive's or report as an error."""
+    roles = []
+    for place, item in enumerate(items):
+        text, after = word(item), kind_at(items, place + 1)
+        is_dotted = text.isidentifier() and T.DOT in (kind_at(items, place - 1), after)
+        is_call = text in ("LEFT", "RIGHT") and after is T.L_PAREN
+        if isinstance(item, Group):
+            roles.append((place, "arguments"))
+        elif is_dotted or is_call or text in _OF_OTHER_DIALECTS:
+            roles.append((place, _NAME))
+    return roles
 
 
-def _stands_as_value(items: list[Item], index: int, before: T | None) -> bool:
-    """For a keyword at a place where a value may start."""
-    kind, after = items[index].token_type, kind_at(items, index + 1)
-    if kind in _NEVER_VALUES:
-        return before is T.ALIAS or (after is T.COMMA and before is not T.STAR)
-    if (before, kind) == (T.CASE, T.WHEN) or (before is T.NOT and kind in INFIX_WORDS):
-        return False
-    if before is T.STAR and (kind in CLAUSES or kind is T.LATERAL):
-        return False  # the star of a select list, not a product
-    if kind is T.VALUES and before not in (None, T.FROM, T.JOIN) and after in SYMBOLS:
-        return True
-    if after in SIGNS or after is T.STAR:
-        return kind not in _MAY_PRECEDE_SIGN
-    if after in _AFTER_VALUE:
-        return True
-    if kind is T.VALUES:
-        return after is T.NOT or (after in NAMES and not _starts_row(items, index + 1))
-    return kind in (T.END, T.ASC, T.DESC, T.OVER, T.OFFSET, T.LIMIT) and after is not T.NUMBER
+def _apply_within(group: Group, rule: str) -> None:
+    symbols = group.symbols or _symbols(group.items)
+    if rule == "fields" or not _WITHOUT_KEYWORDS.issuperset(symbols):
+        roles = _roles(group.items, rule, symbols)
+        _apply(group.items, group.roles_as_query if roles is None else roles)
 
 
-def _starts_row(items: list[Item], index: int) -> bool:
-    """Tells `VALUES array(1)` and `VALUES DATE '...'` from a column `values` with an alias."""
-    follower = kind_at(items, index + 1)
-    return follower is T.L_PAREN or follower in STRINGS or word_at(items, index) == "DEFAULT"
+def _roles(items: list[Item], rule: str, symbols: list[str]) -> list[tuple[int, str]] | None:
+    roles = _AUTOMATON.roles(rule, symbols)
+    if roles is not None:
+        return roles
+    # The tokenizer has made one token of the two words in INSERT INTO order BY NAME.
+    phrases = (place for place, symbol in enumerate(symbols) if symbol in _PHRASES.values())
+    for place in islice(phrases, _MOST_PHRASES_TRIED):
+        words = items[place].text.split()
+        parted = [_BY_TEXT.get(each, _PLAIN) for each in words]
+        if roles := _AUTOMATON.roles(rule, [*symbols[:place], *parted, *symbols[place + 1 :]]):
+            parts = [made(KEYWORDS.get(each, T.VAR), items[place], each) for each in words]
+            items[place : place + 1], symbols[place : place + 1] = parts, parted
+            break
+    return roles
 
 
-def expression_end(items: list[Item], start: int) -> int:
-    """The place just after the expression that starts at `start`."""
-    wants_value, cases = True, 0
-    for index in range(start, len(items)):
-        kind = items[index].token_type
-        cases += (kind is T.CASE) - (kind is T.END and cases > 0)
-        if cases or wants_value:
-            wants_value = kind not in VALUE_ENDS and kind not in (T.PLACEHOLDER, T.UNKNOWN)
-        elif kind in SYMBOLS or kind in INFIX_WORDS or kind in (T.DOT, T.DCOLON, T.COLON, T.NOT):
-            wants_value = True
-        elif not _continues_value(items, index):
-            return index
-    return len(items)
+def _symbols(items: list[Item]) -> list[str]:
+    by_kind, by_text = _BY_KIND.get, _BY_TEXT.get
+    symbols = [by_kind(item.token_type) or by_text(item.text.upper(), _PLAIN) for item in items]
+    place = -1
+    for _ in range(symbols.count(_PARENTHESES)):
+        place = symbols.index(_PARENTHESES, place + 1)
+        group = items[place]
+        assert isinstance(group, Group)
+        symbols[place] = _symbol_of(group)
+    if "|" in symbols:
+        _tell_bars(items, symbols)
+    return symbols
 
 
-def _continues_value(items: list[Item], index: int) -> bool:
-    kind, before = items[index].token_type, items[index - 1].token_type
-    if kind is T.L_PAREN:
-        return before in NAMES and not is_query(items[index])
-    if kind in STRINGS or kind is T.NUMBER:
-        return before in NAMES or before in STRINGS
-    if kind is T.VAR and (before is T.NUMBER or before in STRINGS):
-        return word_at(items, index) in INTERVAL_UNITS and T.INTERVAL in {
-            kind_at(items, index - back) for back in range(2, 9)
-        }
-    return kind is T.L_BRACKET
+def _symbol_of(group: Group) -> str:
+    items = group.items
+    if not items:
+        return _PARENTHESES
+    symbols = group.symbols = _symbols(items)
+    if len(symbols) % 2 and _ANY_WORD.issuperset(symbols[::2]) and {","}.issuperset(symbols[1::2]):
+        return _NAME_LIST
+    if items[0].token_type not in QUERY_STARTS and symbols[0] not in (*_QUERIES, "MAP", "REDUCE"):
+        return _WINDOW if symbols[0].endswith("_BY") else _PARENTHESES
+    group.roles_as_query = _roles(items, "query", symbols)
+    if group.roles_as_query is None:
+        return _PARENTHESES
+    if _AUTOMATON.roles("arguments", symbols) is not None:
+        return _QUERY_OR_ARGUMENTS
+    is_row = "," in symbols and _AUTOMATON.roles("fields", symbols) is not None
+    return _QUERY_OR_ROW if is_row else _QUERY
+
+
+def _tell_bars(items: list[Item], symbols: list[str]) -> None:
+    """Spark 4.2 lets | stand for |> before an operator's keyword."""
+    for place in [place for place, symbol in enumerate(symbols) if symbol == "|"]:
+        keyword, after, *_ = *symbols[place + 1 : place + 3], "", ""
+        is_operand = after in ("", "FROM", "AS") and keyword not in ("SELECT", "WHERE")
+        if keyword in _AFTER_BAR and not is_operand:
+            items[place], symbols[place] = made(T.PIPE_GT, items[place]), "|>"
+        else:
+            symbols[place] = "symbol"

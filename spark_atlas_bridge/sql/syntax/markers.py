@@ -11,6 +11,7 @@ STRING = "\2"
 CAST = "\1cast"  # (value, 'type'), or as the subscript of `value::type`, ('type')
 SCRIPT = "\1script"  # (arguments) of TRANSFORM ... USING
 NUMBERED_UNNEST = "\1unnest"  # (arrays) WITH ORDINALITY
+ONLY_SETS = "\1only_sets"  # (), a key that says GROUPING SETS follows the others with no comma
 ORDINAL = "\1ordinal"  # (n), the nth input column
 
 # Each of these is joined to the FROM clause, so that its steps stay in their written order.

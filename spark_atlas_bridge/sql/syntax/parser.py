@@ -11,7 +11,8 @@ from sqlglot.tokenizer_core import Token
 from spark_atlas_bridge.sql.masking import mask_code
 from spark_atlas_bridge.sql.problems import MAX_NESTING, SqlError, too_deep
 from spark_atlas_bridge.sql.syntax import expressions, markers, relations
-from spark_atlas_bridge.sql.syntax.keywords import demote_keywords, kinds_of, places_of
+from spark_atlas_bridge.sql.syntax.keywords import quote_names
+from spark_atlas_bridge.sql.syntax.kinds import kinds_of, places_of
 from spark_atlas_bridge.sql.syntax.queries import needs_rewriting, rewrite_query, select_list_end
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
@@ -28,7 +29,7 @@ from spark_atlas_bridge.sql.syntax.tokens import (
 
 _RULES = expressions.RULES | relations.RULES
 _VISITED = frozenset({T.L_PAREN, T.L_BRACKET, T.SELECT, T.CASE, T.END, T.ARROW})
-_NOT_PLAIN = frozenset({*_RULES, *_VISITED, *KEYWORDS.values(), T.PIPE, T.PIPE_GT})
+_NOT_PLAIN = frozenset({*_RULES, *_VISITED, *KEYWORDS.values(), T.PIPE_GT})
 _MAX_EXPRESSION_LENGTH = 2000
 _SYNTAX_ERROR = "syntax error"
 
@@ -42,6 +43,11 @@ class Parser:
         # node. Ours is a number, under which the select list's items are kept here.
         self._select_lists: list[tuple[list[Item], int]] = []
         self._split_lists: dict[int, list[list[Item]]] = {}
+        self._names_are_quoted = False
+
+    def quote_names(self, statement: list[Item]) -> None:
+        """For a write whose fixed words stand among names, before it is cut into pieces."""
+        self._names_are_quoted = quote_names(statement, "statement")
 
     def query(self, items: list[Item]) -> exp.Expr:
         tree = self._parse(items)
@@ -72,9 +78,10 @@ class Parser:
 
     def item_text(self, select: exp.Expr, position: int) -> str:
         """One item of a select list, without its alias."""
-        if not select.comments:
+        listed = self._items(int(select.comments[0])) if select.comments else []
+        if len(listed) != len(select.expressions):  # as with the comma of a::MAP<INT, INT>
             return ""
-        items = self._items(int(select.comments[0]))[position]
+        items = listed[position]
         if isinstance(select.expressions[position], (exp.Alias, exp.Aliases)):
             items = items[: -2 if kind_at(items, len(items) - 2) is T.ALIAS else -1]
         return self.text_between(items[0].start, items[-1].end)
@@ -90,6 +97,8 @@ class Parser:
     def _parse(self, items: list[Item]) -> exp.Expr:
         if not items:
             raise SqlError("a query is missing")
+        if not self._names_are_quoted:
+            quote_names(items, "query")
         flat: list[Item] = []
         self._flatten(items, flat, 0)
         tokens = cast(list[Token], flat)
@@ -137,13 +146,12 @@ class Parser:
 
 def _nests_without_brackets(kinds: list[T | None]) -> bool:
     """sqlglot would follow FROM SELECT a FROM SELECT ... until the stack overflows."""
-    expected = sum(map(kinds.count, (*SET_OPERATORS, T.PIPE_GT, T.PIPE, T.DISTINCT)))
+    expected = sum(map(kinds.count, (*SET_OPERATORS, T.PIPE_GT, T.DISTINCT)))
     return max(kinds.count(T.SELECT), kinds.count(T.FROM)) > expected + MAX_NESTING
 
 
 def _rewrite(items: list[Item], kinds: list[T | None]) -> list[Item]:
     """The items of one pair of brackets; those further in wait for their own turn."""
-    items = demote_keywords(items, kinds)
     present = set(kinds)
     if needs_rewriting(kinds, present):
         items = rewrite_query(items, present)

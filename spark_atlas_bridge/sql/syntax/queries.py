@@ -7,11 +7,12 @@ from itertools import pairwise
 from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_column
-from spark_atlas_bridge.sql.syntax.keywords import JOIN_WORDS, VALUE_ENDS, demote_keywords
+from spark_atlas_bridge.sql.syntax.kinds import JOIN_WORDS, VALUE_ENDS
 from spark_atlas_bridge.sql.syntax.relations import select_all_from, split_ctes
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
     CLAUSES,
+    ORGANIZERS,
     SET_OPERATORS,
     STRINGS,
     Item,
@@ -28,20 +29,17 @@ from spark_atlas_bridge.sql.syntax.tokens import (
 
 _AFTER_SELECT_LIST = CLAUSES | {T.FROM, T.LATERAL}
 _PIPED_JOINS = JOIN_WORDS | {T.JOIN, T.PIVOT, T.UNPIVOT, T.TABLE_SAMPLE, T.LATERAL}
-_SIGNS_OF_REWRITING = frozenset({T.PIPE, T.PIPE_GT, T.USING})
+_SIGNS_OF_REWRITING = frozenset({T.PIPE_GT, T.USING})
 _FROM_FIRST = frozenset((before, T.FROM) for before in {*SET_OPERATORS, T.ALL, T.DISTINCT})
-_PIPE_WORDS = frozenset({"SELECT", "EXTEND", "SET", "DROP", "AS", "AGGREGATE"})
+_PIPE_ENDS = SET_OPERATORS | ORGANIZERS - {T.WINDOW}
 
 
 def rewrite_query(items: list[Item], kinds: set[T | None]) -> list[Item]:
     """`kinds` are those of the items."""
     ctes, items = split_ctes(items)
-    if T.PIPE in kinds:
-        items = [_single_bar(items, index) for index in range(len(items))]
-    if T.PIPE in kinds or T.PIPE_GT in kinds:
+    if T.PIPE_GT in kinds:
         first, *operators = split_at(items, T.PIPE_GT)
-        if operators:
-            return ctes + _pipe(first, operators, items[0])
+        return ctes + _pipe(first, [each for o in operators for each in _parted(o)], items[0])
     if T.USING in kinds:
         items = _scripts(items)
     if kind_at(items, 0) is T.FROM or not kinds.isdisjoint(SET_OPERATORS):
@@ -161,14 +159,20 @@ def _script_output(cursor: Cursor) -> str:
     return name
 
 
-def _single_bar(items: list[Item], index: int) -> Item:
-    """Spark 4.2 lets | stand for |> before an operator's keyword."""
-    if items[index].token_type is T.PIPE and index + 2 < len(items):
-        following = items[index + 1]
-        is_operator = word(following) in _PIPE_WORDS and kind_at(items, index + 2) is not T.FROM
-        if is_operator or following.token_type in CLAUSES or following.token_type in _PIPED_JOINS:
-            return made(T.PIPE_GT, items[index])
-    return items[index]
+def _parted(operator: list[Item]) -> list[list[Item]]:
+    """`|> DROP a ORDER BY b` is `|> DROP a |> ORDER BY b`, but a SELECT keeps its own clauses."""
+    parts = [operator[:1]]
+    seen = {kind_at(operator, 0)}
+    for index, item in enumerate(operator[1:], 1):
+        kind = item.token_type
+        if kind in _PIPE_ENDS and not _within_value(operator, index):
+            is_own = T.SELECT in seen and kind in ORGANIZERS and kind not in seen
+            if not is_own:
+                parts.append([])
+                seen = set()
+        seen.add(kind)
+        parts[-1].append(item)
+    return parts
 
 
 def _pipe(first: list[Item], operators: list[list[Item]], at: Item) -> list[Item]:
@@ -192,7 +196,7 @@ def _pipe_step(operator: list[Item]) -> list[Item]:
     at, keyword = operator[0], word(operator[0])
     select, star, from_ = select_all_from(at)
     source: list[Item] = [from_, made(T.IDENTIFIER, at, markers.PIPED)]
-    body, alias = demote_keywords([select, *operator[1:]])[1:], []
+    body, alias = operator[1:], []
     if keyword == "AS":
         step, query, alias = markers.PIPE_SELECT, [select, star, *source], operator
     elif keyword == "AGGREGATE":

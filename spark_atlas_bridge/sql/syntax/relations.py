@@ -9,7 +9,7 @@ from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.calls import rewrite_call
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.expressions import Rule, last_kind
-from spark_atlas_bridge.sql.syntax.keywords import JOIN_WORDS, expression_end
+from spark_atlas_bridge.sql.syntax.kinds import JOIN_WORDS, expression_end
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
     CLAUSES,
@@ -121,7 +121,7 @@ def _pivot(items: list[Item], index: int, out: list[Item]) -> int:
 
 
 def _parentheses(items: list[Item], index: int, out: list[Item]) -> int:
-    if len(out) > 1 and out[-1].text.upper() == "BY" and word(out[-2]) == "BIN":
+    if len(out) > 1 and word(out[-1]) == "BY" and word(out[-2]) == "BIN":
         return _bin_by(items, index, out)
     return rewrite_call(items, index, out)
 

@@ -34,8 +34,6 @@ KEYWORDS = {
     "EXACT NEAREST": NEAREST,
 }
 _OPERATORS = ("==", "::", "||", "|>", ">=", "<=", "<>", "!=", "<=>", "->", "=>")
-# sqlglot's parser knows these by their text, as syntax of other dialects, unless they are quoted.
-_PLAIN_NAMES = "ANY AT BEFORE CONNECT_BY_ROOT FORMAT IF ROWS START STREAM TOTALS TRANSFORM WHILE"
 _NUMBER_SUFFIX = "\0"
 
 
@@ -45,7 +43,6 @@ class _Tokenizer(Spark.Tokenizer):
     KEYWORDS: ClassVar[dict[str, T]] = {
         **KEYWORDS,
         **{operator: Spark.Tokenizer.KEYWORDS[operator] for operator in _OPERATORS},
-        **dict.fromkeys(_PLAIN_NAMES.split(), T.IDENTIFIER),
         "!>": T.LTE,
         "!<": T.GTE,
         _NUMBER_SUFFIX: T.VAR,
@@ -58,7 +55,7 @@ class _Tokenizer(Spark.Tokenizer):
 class Group:
     """The items between two brackets. It stands among tokens as its opening bracket."""
 
-    __slots__ = ("end", "items", "start", "token_type")
+    __slots__ = ("end", "items", "roles_as_query", "start", "symbols", "token_type")
     text = ""
 
     def __init__(self, items: list[Item], start: int, end: int, kind: T = T.L_PAREN) -> None:
@@ -66,12 +63,16 @@ class Group:
         self.items = items
         self.start = start
         self.end = end
+        # `keywords` works these out on its way up, and uses them on its way down.
+        self.symbols: list[str] = []
+        self.roles_as_query: list[tuple[int, str]] | None = None
 
 
 Item = Token | Group
 
 NAMES = frozenset({T.VAR, T.IDENTIFIER})
 STRINGS = frozenset({T.STRING, T.RAW_STRING})
+_QUOTED = STRINGS | {T.IDENTIFIER}
 SET_OPERATORS = frozenset({T.UNION, T.EXCEPT, T.INTERSECT})
 ORGANIZERS = frozenset(
     {T.ORDER_BY, T.SORT_BY, T.CLUSTER_BY, T.DISTRIBUTE_BY, T.WINDOW, T.LIMIT, T.OFFSET}
@@ -130,9 +131,7 @@ def tokenize(code: str) -> list[Item]:
 
 def word(item: Item) -> str:
     """The text in upper case, or nothing for what is quoted and so never a keyword."""
-    kind, text = item.token_type, item.text
-    is_quoted = kind in STRINGS or (kind is T.IDENTIFIER and item.end - item.start >= len(text))
-    return "" if is_quoted else text.upper()
+    return "" if item.token_type in _QUOTED else item.text.upper()
 
 
 def kind_at(items: Sequence[Item], index: int) -> T | None:
