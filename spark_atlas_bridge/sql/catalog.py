@@ -113,6 +113,8 @@ class Catalog:
             table = self.identify(name[:-1], namespace)
             if self.find(table):
                 return table
+        if "$" in name[-1]:
+            name = (*name[:-1], lakehouse.without_suffix(name[-1]))
         full = self.full_name(name, namespace)
         return naming.table(full, self.site.catalogs) if self.site.catalogs else _table_id(full)
 

@@ -108,20 +108,22 @@ def _function(node: exp.Expr, scope: Scope) -> Rows:
         relation = _values(call, scope).renamed(columns)
     elif name == markers.LATERAL_VIEW:
         relation = generate(call.expressions[0], columns, scope)
-    elif name in ("table_changes", "table_changes_by_path"):
-        relation = _changes(call, scope).renamed(columns)
+    elif name in lakehouse.FUNCTIONS:
+        relation = _of_a_table(call, scope).renamed(columns)
     else:
         relation = generate(call, columns, scope, may_read=True)
     return Rows.of(relation, (alias or name,))
 
 
-def _changes(call: exp.Expr, scope: Scope) -> Relation:
-    """Delta's feed of the changes to a table."""
+def _of_a_table(call: exp.Expr, scope: Scope) -> Relation:
+    """A function that shows a lakehouse table in another way, such as its changes."""
+    function = function_name(call)
     if not (call.expressions and call.expressions[0].is_string):
-        raise SqlError("table_changes needs a table's name in quotes")
-    text = text_of(call.expressions[0])
-    name = ("delta", text) if function_name(call).endswith("path") else name_in(text)
-    table = lakehouse.delta_changes(scope.resolver.table(name))
+        raise SqlError(f"{function} needs a table's name in quotes")
+    texts = [text_of(each) if each.is_string else "" for each in call.expressions]
+    is_folder = function.endswith("path") or (function.startswith("hudi") and "/" in texts[0])
+    name = ("delta", texts[0]) if is_folder else name_in(texts[0])
+    table = lakehouse.called(function, scope.resolver.table(name), texts)
     scope.resolver.usage.parts.append(table.usage)
     return table.relation
 

@@ -12,6 +12,7 @@ from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import Kind
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.problems import SqlError
+from spark_atlas_bridge.sql.resolve import lakehouse
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Table, ambiguous
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ Name = tuple[str, ...]
 _METADATA = frozenset(
     {"_metadata", "_file", "_pos", "_partition", "_spec_id"}
     | {"input__file__name", "block__offset__inside__file", "row__id"}
+    | lakehouse.METADATA_COLUMNS
 )
 BARE_FUNCTIONS = frozenset(
     {"current_date", "current_time", "current_timestamp", "localtime"}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from spark_atlas_bridge.model import Column
+from spark_atlas_bridge.sql.catalog import FILE_FORMATS
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_column
 from spark_atlas_bridge.sql.syntax.token_types import T
@@ -21,6 +23,9 @@ _DELIMITERS = (
     "NULL DEFINED AS",
 )
 
+_OF_FILES = FILE_FORMATS | {"", "excel", "hive", "iceberg", "image", "libsvm", "paimon"}
+_FILE_PATH = re.compile(r"(?i)/|(abfss?|adl|dbfs|file|gs|oss|s3[an]?|wasbs?|\w*fs):/|\$\{")
+
 
 @dataclass
 class Clauses:
@@ -31,7 +36,10 @@ class Clauses:
 
     @property
     def uri(self) -> str:
-        return self.location or self.options.get("path", "")
+        """To a connector that is no file system, `path` may be a table's name or a URL."""
+        path = self.options.get("path", "")
+        of_files = self.provider.rpartition(".")[2] in _OF_FILES or _FILE_PATH.match(path)
+        return self.location or (path if of_files else "")
 
 
 def read_clauses(cursor: Cursor) -> Clauses:

@@ -9,6 +9,7 @@ from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import Dataset, Lineage, Operation
 from spark_atlas_bridge.sql import result
 from spark_atlas_bridge.sql.problems import SqlError
+from spark_atlas_bridge.sql.resolve import lakehouse
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation
 from spark_atlas_bridge.sql.statements.clauses import read_clauses
 from spark_atlas_bridge.sql.statements.context import Context
@@ -135,7 +136,7 @@ def _directory(cursor: Cursor, context: Context) -> _Insert:
     is_local = cursor.expect("LOCAL DIRECTORY", "DIRECTORY") != "DIRECTORY"
     written = cursor.string() if cursor.kind in STRINGS else ""
     clauses = read_clauses(cursor)
-    if not (uri := clauses.uri or written):
+    if not (uri := clauses.options.get("path") or written):
         raise cursor.error("the directory's path")
     folder = context.catalog.directory(uri, is_local)
     return _Insert(
@@ -198,6 +199,11 @@ def _numbered(relation: Relation, folder: Dataset) -> Relation:
 def _placed(header: _Insert, relation: Relation) -> result.Written:
     target = header.target
     names = [c.name.lower() for c in target.columns if c.name.lower() not in header.static]
+    if target.provider.endswith("hudi") and not header.columns:
+        # Hudi drops its metadata columns, and goes by name if the query has just the table's names.
+        relation = relation.without(lakehouse.METADATA_COLUMNS)
+        if not relation.unlisted and sorted(each.name for each in relation.fields) == sorted(names):
+            return result.as_named(relation)
     if header.by_name:
         return _by_name(relation, names)
     if header.columns or target.columns:
