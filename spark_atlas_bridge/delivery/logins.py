@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 from requests import PreparedRequest
 from requests.auth import AuthBase
 
-from spark_atlas_bridge.errors import Denied, LoginLapsed
+from spark_atlas_bridge.delivery import kerberos
+from spark_atlas_bridge.errors import LoginLapsed
 from spark_atlas_bridge.settings import PREFIX, Settings, secret
 
 
@@ -60,25 +61,15 @@ class Bearer(Login):
 
 
 class Kerberos(Login):
-    """SPNEGO for HTTP/host, from the ticket cache."""
+    """SPNEGO for HTTP/host."""
 
     advice = "Check that the ticket's principal is known to the server, and the clocks."
 
+    def __init__(self) -> None:
+        self._tokens = kerberos.Tokens()
+
     def authorization(self, url: str) -> str:
-        try:
-            import gssapi
-        except ImportError:
-            raise Denied(
-                f"Kerberos needs the gssapi package. Install the `kerberos` extra for the "
-                f"interpreter in {PREFIX}python."
-            ) from None
-        service = gssapi.Name(f"HTTP@{urlsplit(url).hostname}", gssapi.NameType.hostbased_service)
-        spnego = gssapi.OID.from_int_seq("1.3.6.1.5.5.2")
-        try:
-            token = gssapi.SecurityContext(name=service, mech=spnego, usage="initiate").step()
-        except gssapi.raw.misc.GSSError as error:
-            raise LoginLapsed(f"No Kerberos ticket for {service}: {error}. Run kinit.") from None
-        return f"Negotiate {b64encode(token or b'').decode()}"
+        return f"Negotiate {self._tokens.make(str(urlsplit(url).hostname))}"
 
 
 def atlas_login(settings: Settings) -> Login:

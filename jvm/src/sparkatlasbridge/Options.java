@@ -66,6 +66,11 @@ final class Options {
         return (long) (Double.parseDouble(time.group(1)) * millis[unit]);
     }
 
+    /** In cluster mode, Spark has changed the keytab's path to that of the driver's own copy. */
+    Kerberos kerberos() {
+        return new Kerberos(conf.get("spark.kerberos.principal", ""), conf.get("spark.kerberos.keytab", ""));
+    }
+
     String spool() {
         return expandHome(get("spool"));
     }
