@@ -100,7 +100,10 @@ def load(
     send: bool = False,
     **settings: object,
 ) -> Report:
-    """Puts the lineage of SQL scripts and event logs into the store. `schemas` are files of DDL."""
+    """Puts the lineage of SQL scripts and event logs into the store. `schemas` are files of DDL.
+
+    With `send`, the report's `delivered` says whether the destinations took all of it.
+    """
     from spark_atlas_bridge.backfill import load as loading
 
     loaded = load_settings(settings)
@@ -112,6 +115,7 @@ def load(
         report = loading.load(store, loaded, sources, options, route)
         if send:
             destinations.deliver(store, loaded)
+            report.add_delivery(*store.outbox.waiting(route.targets))
     return report
 
 

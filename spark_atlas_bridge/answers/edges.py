@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from spark_atlas_bridge.answers.names import Node
 from spark_atlas_bridge.model import Gap, Operation
 from spark_atlas_bridge.store.database import Database
+from spark_atlas_bridge.store.processes import stored_gaps
 
 
 class Direction(Enum):
@@ -149,7 +150,7 @@ class Edges:
             " AS unmapped FROM processes WHERE gaps != '[]' OR unmapped"
         ):
             process = self._processes[key]
-            gaps = [(process, Gap(*gap)) for gap in json.loads(text)]
+            gaps = [(process, gap) for gap in stored_gaps(text)]
             gaps += [(process, _NO_COLUMNS)] if unmapped else []
             written[process.output] += gaps
             for dataset in json.loads(inputs):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum
@@ -49,7 +50,8 @@ def impact(store: Store, start: Node, depth: int | None = None) -> list[Breakage
     broken: list[Breakage] = []
     with reading(store.database) as edges:
         owners = edges.owners()
-        for distance, found in enumerate(islice(_levels(edges, start), depth), 1):
+        levels = islice(_levels(edges, start), min(depth or sys.maxsize, sys.maxsize))
+        for distance, found in enumerate(levels, 1):
             level = [
                 Breakage(
                     edge.far.name,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from spark_atlas_bridge import codec
 from spark_atlas_bridge.answers import names
 from spark_atlas_bridge.answers.deliveries import Delivery, deliveries
 from spark_atlas_bridge.events import Describe, Target, Write
-from spark_atlas_bridge.model import DatasetId
+from spark_atlas_bridge.model import DatasetId, System
 from spark_atlas_bridge.routing import settings_for
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.store.datasets import identity
 from spark_atlas_bridge.store.history import Entry
 from spark_atlas_bridge.store.holds import Held
 from spark_atlas_bridge.times import timestamp
@@ -80,7 +80,8 @@ def _held(name: str, held: Held) -> Outcome:
     what = {Write: "The write", Describe: "The definition"}.get(type(held.change), "The rename")
     detail = (
         f"{what} waits to see what becomes of a staging table or a rename: until its application "
-        f"ends, and for {PREFIX}scratchHold at the most. {PREFIX}scratch says what is staging."
+        f"ends, and until {timestamp(held.until)} ({PREFIX}scratchHold) at the most. "
+        f"{PREFIX}scratch says what is staging."
     )
     return Outcome(name, "held", detail, run.at, run.job, run.application)
 
@@ -96,7 +97,7 @@ def _recorded(store: Store, settings: Settings, name: str, entry: Entry) -> list
     )
     if output is None:
         return [written._replace(state="replaced", detail=_GONE)]
-    dataset = codec.decode(DatasetId, output)
+    dataset = identity(output)
     # No record is left of a write that the patterns of a later `flush` kept back.
     found = deliveries(store, name, entry.process_key, entry.at)
     nowhere = [written._replace(state="stored", detail="It is bound for no destination.")]
@@ -121,6 +122,11 @@ def _at_destination(
 def _locate(dataset: DatasetId, target: Target, settings: Settings) -> tuple[str, str]:
     from spark_atlas_bridge import destinations  # slow to import
 
+    # A newer release that shares the store may know more catalogs and systems than this one.
+    if not hasattr(settings, "url" if target.kind == "atlas" else f"{target.kind}_url"):
+        return "", ""
+    if dataset.system not in list(System):
+        return "", ""
     return destinations.connect(target, settings_for(target, settings)).locate(dataset)
 
 

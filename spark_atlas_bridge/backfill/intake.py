@@ -36,7 +36,14 @@ class Report:
     without_text: int = 0  # statements in logs, as from DataFrames and `spark.sql`
     unfinished_logs: int = 0  # cut short, or of an application that still runs
     unreadable: int = 0
+    # With `send`, whether the destinations took all that waited for them, and what is left if not.
+    delivered: bool | None = None
+    pending: int | None = None
+    refused: int | None = None
     problems: list[Unreadable] = field(default_factory=list)  # the first of those
+
+    def add_delivery(self, pending: int, refused: int) -> None:
+        self.delivered, self.pending, self.refused = not (pending or refused), pending, refused
 
     def add_problem(self, problem: Unreadable) -> None:
         self.unreadable += 1

@@ -6,8 +6,15 @@ The listener writes one line of JSON, the `Application`, and then one request a 
     status DEADLINE | flush DEADLINE | close DEADLINE COMPLETE     (epoch milliseconds, true|false)
 
 Each request gets one reply, in order: `done`, with a command's answer, or `refused`, upon which the
-listener spools the record. `ready`, `warn` and `undelivered` may come at any time. A reply is the
-line `@KIND TEXT @`, which tells it from what an interpreter or its wrapper prints.
+listener spools the record. A reply is the line `@KIND TEXT @`, which tells it from what an
+interpreter or its wrapper prints. The worker may also send at any time:
+
+    ready | warn TEXT
+    undelivered KEPT GRACE <tab> LINE <tab> ...    (see spool_copy.py; GRACE is in milliseconds)
+    token NUMBER HOST
+
+The listener answers the last out of turn, with `token NUMBER granted BASE64` or
+`token NUMBER denied CAUSE`.
 """
 
 from __future__ import annotations
@@ -18,13 +25,18 @@ import os
 import threading
 import time
 from collections import deque
+from itertools import count
+from queue import Empty, SimpleQueue
 from typing import BinaryIO, NamedTuple
+
+from spark_atlas_bridge.errors import LoginLapsed
 
 # Records gather this long, to share one commit and one request to each destination.
 _GATHER_SECONDS = 0.25
 _BUSY_GATHER_SECONDS = 1.0  # after a batch of several, when the sender would wait as long anyway
 _MOST_IN_A_BATCH = 100
 _EXIT_GRACE_SECONDS = 3.0
+_JVM_ENDED = "denied it has ended"
 
 
 class Command(NamedTuple):
@@ -52,6 +64,9 @@ class Channel:
         self._arrived = threading.Event()
         self._commanded = threading.Event()
         self._sending = threading.Lock()
+        self._numbers = count()
+        self._token_requests: dict[str, SimpleQueue[str]] = {}
+        self._jvm_has_ended = False
 
     def listen(self, flush_timeout: float) -> None:
         threading.Thread(target=self._read, args=(flush_timeout,), daemon=True).start()
@@ -83,6 +98,25 @@ class Channel:
             except BrokenPipeError:
                 pass  # the job is gone, and what it sent is still worth storing
 
+    def kerberos_token(self, host: str, timeout: float) -> str:
+        """A SPNEGO token by the driver's own login. Any thread may ask."""
+        number = str(next(self._numbers))
+        answers = self._token_requests[number] = SimpleQueue()
+        try:
+            self.send("token", f"{number} {host}")
+            answer = _JVM_ENDED if self._jvm_has_ended else answers.get(timeout=timeout)
+        except Empty:
+            answer = "denied the KDC did not answer in time"
+        finally:
+            del self._token_requests[number]
+        verdict, _, text = answer.strip().partition(" ")
+        if verdict != "granted":
+            raise LoginLapsed(
+                f"The driver's JVM has none ({text}). Give Spark --principal and --keytab, or "
+                "run kinit; the JVM reads /etc/krb5.conf, or the file in -Djava.security.krb5.conf."
+            )
+        return text
+
     def _read(self, flush_timeout: float) -> None:
         for line in self._requests:
             name, _, rest = line.decode().partition(" ")
@@ -91,9 +125,15 @@ class Channel:
             if name == "record":
                 self._waiting.append(rest)
                 self._arrived.set()
+            elif name == "token":
+                number, _, answer = rest.partition(" ")
+                self._token_requests.get(number, SimpleQueue()).put(answer)
             else:
                 deadline, *flags = rest.split()
                 self._put(Command(name, int(deadline) / 1000, flags == ["true"]))
+        self._jvm_has_ended = True
+        for answers in self._token_requests.copy().values():
+            answers.put(_JVM_ENDED)
         # The JVM was killed. Leave time to end by ourselves within the limit.
         seconds = max(flush_timeout - _EXIT_GRACE_SECONDS, flush_timeout / 2)
         self._put(Command("close", time.time() + seconds), flush_timeout - seconds)

@@ -7,13 +7,14 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from spark_atlas_bridge import codec, destinations
+from spark_atlas_bridge import destinations
 from spark_atlas_bridge.capture.recording import DISSOLVED, Recording, release_abandoned
+from spark_atlas_bridge.capture.spool_copy import SpoolCopy, Update
 from spark_atlas_bridge.delivery.sender import drain
-from spark_atlas_bridge.events import Event, Skip, Write
+from spark_atlas_bridge.events import Event, Write
 from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import PREFIX, Settings
-from spark_atlas_bridge.store import Parcel, Store
+from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
 
 _MOST_NAMED = 3
@@ -50,6 +51,9 @@ class Pipeline:
         self.store = Store.open(settings)
         release_abandoned(self.store, settings, but=application)
         self._recording = Recording(self.store, self._route, settings, application)
+        if self._recording.held:  # by a worker that died
+            self.store.holds.claim(application)
+        self._copy = SpoolCopy(self.store.outbox, self._route, application)
         self._senders = destinations.start_senders(self.store, settings)
 
     def accept(self, events: Iterable[Event]) -> None:
@@ -80,24 +84,13 @@ class Pipeline:
         self.store.history.forget_counts(self._application)
         return summary
 
-    def undelivered(self, older_than: float) -> list[str]:
-        """Spool lines for all that has waited that many seconds for a destination."""
+    def undelivered(self, exact: bool = False) -> Update | None:
+        """What the spool lacks, if anything. `exact` gives the senders no time to deliver it."""
         # A mistake in the settings may be why there is none, and the store may end with the job.
         if not (self._senders or self._settings.problems):
-            return []
-        route, cutoff = self._route, now() - int(older_than * 1000)
-        parcels = [
-            Parcel(change, Route((target,), target.cluster))
-            for target, change in self.store.outbox.undelivered(self._application, cutoff)
-        ]
-        parcels += [
-            Parcel(admitted, route, entry.until)
-            for entry in self._recording.held
-            if entry.change.run.at <= cutoff
-            and not entry.refilled
-            and not isinstance(admitted := route.admit(entry.change), Skip)
-        ]
-        return [codec.encode(parcel) for parcel in parcels]
+            return None
+        failing = any(sender.error for sender in self._senders)
+        return self._copy.update(self._recording.unheld(), exact or failing, exact)
 
     def summary(self) -> Summary:
         counts = self.store.history.counts(self._application)

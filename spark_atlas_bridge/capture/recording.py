@@ -65,6 +65,12 @@ class Recording:
             staging.release(due)
             self._save(staging)
 
+    def unheld(self) -> list[Change]:
+        """What would be sent on if the application ended now."""
+        staging = self._staging()
+        staging.release(math.inf)
+        return [change for change in staging.released if not isinstance(change, Skip)]
+
     def end(self, complete: bool) -> None:
         """Nothing is retired unless `complete`: every statement of the application was seen."""
         self.release(math.inf)
@@ -107,11 +113,16 @@ class Recording:
         self.held = staging.held
 
 
-def release_abandoned(store: Store, settings: Settings, but: str = "") -> None:
-    """Send on what dead workers were holding, except for the application `but`."""
-    for application, route in store.holds.abandoned():
-        if application != but:
-            with store.database.transaction():
+def release_abandoned(
+    store: Store, settings: Settings, but: str = "", due: float | None = None
+) -> None:
+    """Send on what dead workers held, or any held past `due`, except the application `but`."""
+    if not store.holds.count():
+        return
+    # In one transaction, as a live worker takes a new lock whenever it starts to hold again.
+    with store.database.transaction():
+        for application, route in store.holds.abandoned(due):
+            if application != but:
                 Recording(store, route, settings, application).release(math.inf)
 
 

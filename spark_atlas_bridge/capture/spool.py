@@ -1,115 +1,123 @@
-"""Takes into a store what drivers left in the spool.
-
-A spool file is a header line and then either `records`, which no worker read, or `changes`, which
-were stored but not delivered. Its writer is the JVM's SpoolWriter. The header of an application's
-last file of records has `end`: how many records it made in all, or 0 if it missed a statement.
-"""
+"""Takes into a store what drivers left in the spool."""
 
 from __future__ import annotations
 
-import json
 import logging
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
 
+from spark_atlas_bridge import codec
 from spark_atlas_bridge import settings as known
-from spark_atlas_bridge.capture import spool_folders
+from spark_atlas_bridge.capture import spool_files, spool_folders
 from spark_atlas_bridge.capture.application import Application
 from spark_atlas_bridge.capture.recording import FROM_SPOOL, Recording
+from spark_atlas_bridge.capture.spool_files import SpoolFile
 from spark_atlas_bridge.errors import BridgeError, StoreError
+from spark_atlas_bridge.events import Settle, subject
 from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.store import Parcel, Store
+from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.store.holds import Waiting
 
 log = logging.getLogger("spark_atlas_bridge")
 
-_FORMAT = 1
 _RECORDS = "records from the spool"
 
 
-class _File(NamedTuple):
-    kind: str
-    application: Application
-    settings: dict[known.Spec, str]
-    lines: list[str]
-    end: int | None
-
-
-def replay(settings: Settings, store: Store, keep: bool = False) -> bool:
+class Replay:
     """Each file is deleted once it is in the store, unless `keep`.
 
-    Returns False if something could not be read, which is then logged and left where it is.
+    A change that a job held stays in the spool while that job may live, or until `due`.
     """
-    intact = True
-    for borrow in spool_folders.find(settings, store.database.path):
-        try:
-            with borrow as folder:
-                intact &= _replay_folder(settings, store, folder, keep)
-        except StoreError:
-            raise
-        except (BridgeError, OSError) as error:
-            log.warning("Cannot read the spool: %s", error)
-            intact = False
-    return intact
 
+    def __init__(
+        self, settings: Settings, store: Store, keep: bool = False, due: float | None = None
+    ) -> None:
+        self.intact = True  # False if something could not be read, which is logged and left
+        self.absent = ""  # the folder that the settings name, if there is no such folder
+        self.held: list[Waiting] = []
+        self._settings = settings
+        self._store = store
+        self._keep = keep
+        self._due = due
+        self._incomplete: set[str] = set()  # applications of which a change could not be read
 
-def _replay_folder(
-    settings: Settings, store: Store, folder: spool_folders.Folder, keep: bool
-) -> bool:
-    intact = True
-    for path in sorted(folder.files.glob("*.jsonl")):  # the order of writing
-        try:
-            if _take(settings, store, _read(path)) and not keep:
-                path.unlink(missing_ok=True)
-        except FileNotFoundError:
-            continue  # its job is running, and has replaced it
-        except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            log.warning("%s/%s is kept, as it cannot be read: %s.", folder.name, path.name, cause)
-            intact = False
-    return intact
+    def run(self) -> Replay:
+        for borrow in spool_folders.find(self._settings, self._store.database.path):
+            try:
+                with borrow as folder:
+                    self.absent = folder.name if folder.is_missing else self.absent
+                    self._take_folder(folder)
+            except StoreError:
+                raise
+            except (BridgeError, OSError) as error:
+                log.warning("Cannot read the spool: %s", error)
+                self.intact = False
+        return self
 
+    def _take_folder(self, folder: spool_folders.Folder) -> None:
+        for path in sorted(folder.files.glob("*.jsonl")):  # the order of writing
+            try:
+                file = spool_files.read(path)
+                take = self._take_changes if file.kind == "changes" else self._take_records
+                if take(file) and not self._keep:
+                    path.unlink(missing_ok=True)
+            except FileNotFoundError:
+                continue  # its job is running, and has replaced it
+            except (OSError, ValueError, re.error) as error:
+                cause = str(error.strerror if isinstance(error, OSError) else error).rstrip(".")
+                name = f"{folder.name}/{path.name}"
+                log.warning("%s is kept, as it cannot be read: %s.", name, cause)
+                self.intact = False
 
-def _take(settings: Settings, store: Store, file: _File) -> bool:
-    """Whether the file is needed no more."""
-    if file.kind == "changes":
-        return store.adopt(file.lines)
-    from spark_atlas_bridge.capture.records import Records  # slow to import, and seldom needed
+    def _take_changes(self, file: SpoolFile) -> bool:
+        """Returns whether the file is needed no more."""
+        application, parcels = file.application.id, []
+        for line in file.lines:
+            with suppress(codec.Undecodable):
+                parcels.append(codec.decode(Parcel, line))
+        if unreadable := len(file.lines) - len(parcels):
+            self._incomplete.add(application)
+        due, ended = self._due or now(), file.driver.has_ended()
+        taken = []
+        for parcel in parcels:
+            change, until = parcel.change, parcel.held_until
+            if until > due and not ended:
+                self.held.append(Waiting(application, change.run.job, str(subject(change)), until))
+            # Old lineage is not retired while what replaces it may be among the unreadable.
+            elif not (isinstance(change, Settle) and application in self._incomplete):
+                taken.append(parcel)
+        self._store.adopt(taken)
+        if unreadable:
+            raise ValueError(
+                f"{unreadable} of its {len(file.lines)} changes are not of this format, being "
+                "damaged or from a newer spark-atlas-bridge; the others were taken"
+            )
+        return len(taken) == len(parcels)
 
-    settings = _overlaid(settings, file.settings)
-    records = Records(file.application, settings)
-    events = [event for line in file.lines for event in records.read(line)]
-    key, history = file.application.id + FROM_SPOOL, store.history
-    with store.database.transaction():
-        recording = Recording(store, Route.of(settings), settings, key)
-        recording.accept(events)
-        history.count(key, [_RECORDS] * len(file.lines))
-        if file.end is None:  # a later file may drop or rename its staging tables
-            store.holds.leave(key)
-        else:
-            # A worker, or a flush into another store, may have had some of its records.
-            recording.end(complete=0 < file.end == history.counts(key)[_RECORDS])
-            history.forget_counts(key)
-    if not records.all_read:
-        raise ValueError("the statements that could be read were taken, but some could not")
-    return True
+    def _take_records(self, file: SpoolFile) -> bool:
+        from spark_atlas_bridge.capture.records import Records  # slow to import, and seldom needed
 
-
-def _read(path: Path) -> _File:
-    first, *lines = [*filter(str.strip, path.read_text(encoding="utf-8-sig").split("\n"))] or [""]
-    try:
-        header = json.loads(first)
-        if header["format"] > _FORMAT:
-            raise ValueError("a newer spark-atlas-bridge wrote it. Upgrade this one")
-        if len(lines) != header["lines"]:
-            raise ValueError(f"it has {len(lines)} of its {header['lines']} lines")
-        application = Application(**header["application"])
-        end = int(header["end"]) if "end" in header else None
-        return _File(header["kind"], application, _texts(application), lines, end)
-    except (AttributeError, KeyError, TypeError, json.JSONDecodeError):
-        raise ValueError("it does not start as a spool file does") from None
+        store, settings = self._store, _overlaid(self._settings, _texts(file.application))
+        records = Records(file.application, settings)
+        events = [event for line in file.lines for event in records.read(line)]
+        key, history = file.application.id + FROM_SPOOL, store.history
+        with store.database.transaction():
+            recording = Recording(store, Route.of(settings), settings, key)
+            recording.accept(events)
+            history.count(key, [_RECORDS] * len(file.lines))
+            if file.end is None:  # a later file may drop or rename its staging tables
+                store.holds.leave(key, file.driver)
+            else:
+                # A worker, or a flush into another store, may have had some of its records.
+                recording.end(complete=0 < file.end == history.counts(key)[_RECORDS])
+                history.forget_counts(key)
+        if not records.all_read:
+            raise ValueError("the statements that could be read were taken, but some could not")
+        return True
 
 
 def _overlaid(ours: Settings, jobs: Mapping[known.Spec, str]) -> Settings:

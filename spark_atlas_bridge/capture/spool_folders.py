@@ -22,6 +22,7 @@ _REMOTE = re.compile(r"(?!file:)[A-Za-z][A-Za-z0-9+.-]+:/")
 class Folder(NamedTuple):
     name: str
     files: Path  # deleting a file here deletes it from the spool
+    is_missing: bool = False  # the settings name it, but there is no such folder
 
 
 def find(settings: Settings, store: Path) -> Iterator[AbstractContextManager[Folder]]:
@@ -29,7 +30,7 @@ def find(settings: Settings, store: Path) -> Iterator[AbstractContextManager[Fol
     if _REMOTE.match(settings.spool) or (not settings.spool and _hadoop_is_set_up()):
         yield _remote(settings.spool)
     elif settings.spool:
-        yield _local(Path(re.sub("^file:(//)?", "", settings.spool)).expanduser())
+        yield _local(Path(re.sub("^file:(//)?", "", settings.spool)), named=True)
     yield _local(store.with_name(f"{store.name}-spool" if settings.store else "spool"))
 
 
@@ -49,12 +50,13 @@ def _hadoop_is_set_up() -> bool:
 
 
 @contextmanager
-def _local(path: Path) -> Iterator[Folder]:
+def _local(path: Path, named: bool = False) -> Iterator[Folder]:
     """A second `flush` waits for the first, so that no statement is counted twice."""
     import fcntl
 
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on an unknown user)
     if not path.exists():
-        yield Folder(str(path), path)
+        yield Folder(str(path), path, is_missing=named)
         return
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
@@ -85,7 +87,8 @@ def _remote(address: str) -> Iterator[Folder]:
         assert tool.stdin and tool.stdout
         print(address, file=tool.stdin, flush=True)  # not an argument: it may hold a key
         unread: list[str] = []
-        yield Folder(_await(tool.stdout, "@copied", unread), Path(copies))
+        state, _, name = _await(tool.stdout, "@copied", unread).partition(" ")
+        yield Folder(name, Path(copies), is_missing=bool(address) and state == "absent")
         print(file=tool.stdin, flush=True)
         _await(tool.stdout, "@deleted", unread)
     if unread:

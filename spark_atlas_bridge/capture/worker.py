@@ -12,13 +12,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import BinaryIO
 
 from spark_atlas_bridge.capture.application import Application
 from spark_atlas_bridge.capture.channel import Channel, Command, Warnings, one_line
 from spark_atlas_bridge.capture.pipeline import Pipeline, Summary
 from spark_atlas_bridge.capture.records import Records, describe_fault
+from spark_atlas_bridge.delivery import kerberos
 from spark_atlas_bridge.errors import BridgeError
 from spark_atlas_bridge.events import Event
 from spark_atlas_bridge.settings import Settings, load_leniently
@@ -27,8 +28,8 @@ log = logging.getLogger("spark_atlas_bridge")
 
 _TICK_SECONDS = 1.0
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 30_000  # more than most statements make
-_SPOOL_AFTER_SECONDS = 45.0
-_SPOOL_CHECK_SECONDS = 15.0
+# A healthy destination takes a job's last writes in this time, and then no file is made.
+_CLOSING_GRACE_MILLISECONDS = 2000
 
 
 class Worker:
@@ -39,9 +40,6 @@ class Worker:
         self._records = Records(application, settings)
         self._stored_all = True
         self._opened = False
-        self._spooled: int | None = None  # the hash of the lines that the listener has
-        self._spooled_up_to = 0.0
-        self._next_spool_check = time.time() + _SPOOL_CHECK_SECONDS
 
     @cached_property
     def _pipeline(self) -> Pipeline:
@@ -51,8 +49,7 @@ class Worker:
         return pipeline
 
     def serve(self) -> None:
-        with _survived():
-            self._pipeline.tick()  # its senders start on what earlier jobs left
+        self._tick()  # the senders start on what earlier jobs left
         while True:
             request = self._channel.receive(_TICK_SECONDS)
             if isinstance(request, Command):
@@ -81,9 +78,7 @@ class Worker:
     def _tick(self) -> None:
         with _survived():
             self._pipeline.tick()
-            if time.time() > self._next_spool_check:
-                self._next_spool_check = time.time() + _SPOOL_CHECK_SECONDS
-                self._spool_undelivered(_SPOOL_AFTER_SECONDS)
+            self._spool_undelivered()
 
     def _answer(self, command: Command) -> str:
         """The counts as JSON, and for `close` a tab and the closing line."""
@@ -94,27 +89,21 @@ class Worker:
                     return f"{json.dumps(asdict(summary))}\t{one_line(str(summary))}"
                 if command.name == "flush":
                     self._pipeline.flush(command.seconds_left)
-                    self._spool_undelivered(0)
+                    self._spool_undelivered(exact=True)
                 return json.dumps(asdict(self._pipeline.summary()))
         return "null\tthe store could not be used." if command.name == "close" else "null"
 
     def _close(self, command: Command) -> Summary:
         # A container may be killed outright while we wait for a slow destination.
-        self._spool_undelivered(0)
+        self._spool_undelivered(exact=True, grace=_CLOSING_GRACE_MILLISECONDS)
         complete = command.complete and self._stored_all
         summary = self._pipeline.close(command.seconds_left, complete)
-        self._spool_undelivered(0)
+        self._spool_undelivered(exact=True)
         return summary
 
-    def _spool_undelivered(self, older_than: float) -> None:
-        # Each copy replaces the last, so it must reach at least as far.
-        self._spooled_up_to = max(self._spooled_up_to, time.time() - older_than)
-        text = "\t".join(
-            self._pipeline.undelivered(min(older_than, time.time() - self._spooled_up_to))
-        )
-        if hash(text) != self._spooled:
-            self._spooled = hash(text)
-            self._channel.send("undelivered", text)
+    def _spool_undelivered(self, exact: bool = False, grace: int = 0) -> None:
+        if update := self._pipeline.undelivered(exact):
+            self._channel.send("undelivered", "\t".join([f"{update.kept} {grace}", *update.lines]))
 
 
 @contextmanager
@@ -153,6 +142,7 @@ def main() -> None:
     channel.send("ready")
     for problem in settings.problems:
         log.warning("%s", problem)
+    kerberos.ask_first(partial(channel.kerberos_token, timeout=settings.request_timeout))
     channel.listen(settings.flush_timeout)
     gc.freeze()  # the modules live as long as we do, so collections need not visit them
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import click
 
 from spark_atlas_bridge import destinations, routing
-from spark_atlas_bridge.capture import spool
 from spark_atlas_bridge.capture.recording import release_abandoned
+from spark_atlas_bridge.capture.spool import Replay
+from spark_atlas_bridge.cli._held import note_held
 from spark_atlas_bridge.cli._sending import send
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
@@ -27,6 +29,7 @@ from spark_atlas_bridge.store.database import locate
 from spark_atlas_bridge.store.outbox import Backlog, State
 
 _NAME_ONE = "Give --url, or set SPARK_ATLAS_URL."
+_UNUSUAL = {"held": "Of the pending, held", "unread": "Unread statements, whose lineage is missing"}
 
 
 @click.command()
@@ -36,9 +39,20 @@ _NAME_ONE = "Give --url, or set SPARK_ATLAS_URL."
     metavar="ADDRESS",
     help="Also deliver what waits for this mistyped or former address, in the same cluster.",
 )
+@click.option(
+    "--release-held",
+    is_flag=True,
+    help="Also deliver held changes, without waiting to see whether their jobs still run.",
+)
 @format_option()
 @settings_options(*DELIVERY_KEYS, "spool")
-def command(settings: Settings, dry_run: bool, instead_of: str | None, output_format: str) -> None:
+def command(
+    settings: Settings,
+    dry_run: bool,
+    instead_of: str | None,
+    release_held: bool,
+    output_format: str,
+) -> None:
     """Deliver what waits in the store and the spool, and retry what was refused.
 
     With no destination set, the spool is still taken into the store.
@@ -48,42 +62,66 @@ def command(settings: Settings, dry_run: bool, instead_of: str | None, output_fo
         raise UsageError(f"No destination is set. {_NAME_ONE}")
     if settings.store and not (path := locate(settings.store)).exists():
         note(f"There is no store at {path} yet, so only the spool has anything to deliver.")
+    due = math.inf if release_held else None
     with Store.open(settings) as store:
         if dry_run:
-            _preview(store, settings, instead_of, output_format)
-            return
-        unread = store.history.counts()["unread"]
-        intact = spool.replay(settings, store)
-        unread = store.history.counts()["unread"] - unread
+            intact = _preview(store, settings, instead_of, due, output_format)
+            raise click.exceptions.Exit(0 if intact else 1)
+        intact, unusual = _take_in(store, settings, due)
         _gather(store, settings, instead_of)
-        before = _waiting(store, targets)[0]
+        before = store.outbox.waiting(targets)[0]
         finished = send(store, settings)
-        pending, failed = _waiting(store, targets)
+        pending, failed = store.outbox.waiting(targets)
         elsewhere = _note_other_targets(store, targets)
     if not targets:
         note(f"No destination is set, so nothing was sent. {_NAME_ONE}")
         pending = sum(each.pending for each in elsewhere)
         finished = not any(each.target.kind for each in elsewhere)
     delivered = max(before - pending - failed, 0)
+    pending += unusual.get("held", 0)
     if output_format == "json":
-        counts = {"delivered": delivered, "pending": pending, "failed": failed}
-        print_json(counts | ({"unread": unread} if unread else {}))
+        print_json({"delivered": delivered, "pending": pending, "failed": failed, **unusual})
     else:
-        missing = f" Unread statements, whose lineage is missing: {unread}." if unread else ""
-        click.echo(f"Delivered {delivered}, pending {pending}, failed {failed}.{missing}")
+        more = "".join(f" {_UNUSUAL[name]}: {count}." for name, count in unusual.items())
+        click.echo(f"Delivered {delivered}, pending {pending}, failed {failed}.{more}")
     raise click.exceptions.Exit(0 if finished and intact else 1)
 
 
-def _preview(store: Store, settings: Settings, instead_of: str | None, output_format: str) -> None:
+def _take_in(
+    store: Store, settings: Settings, due: float | None, keep: bool = False
+) -> tuple[bool, dict[str, int]]:
+    """Returns whether all of the spool was read, and the counts of `_UNUSUAL` that are not 0."""
+    unread = store.history.counts()["unread"]
+    replay = Replay(settings, store, keep, due).run()
+    release_abandoned(store, settings, due=due)
+    counts = {
+        "held": note_held(store.holds.waiting(), replay.held),
+        "unread": store.history.counts()["unread"] - unread,
+    }
+    if replay.absent:
+        note(
+            f"There is no spool at {replay.absent}. Check its spelling; "
+            "if no job has needed it yet, create the folder."
+        )
+    # A site's setting names the folder long before a job first needs it and makes it.
+    mistyped = replay.absent and click.get_current_context().params["spool"]
+    return replay.intact and not mistyped, {name: count for name, count in counts.items() if count}
+
+
+def _preview(
+    store: Store, settings: Settings, instead_of: str | None, due: float | None, output_format: str
+) -> bool:
+    """Returns whether all of the spool was read."""
     targets = routing.targets(settings)
     with store.database.transaction(keep=False):
-        spool.replay(settings, store, keep=True)
+        intact, _ = _take_in(store, settings, due, keep=True)
         _gather(store, settings, instead_of)
         batches = [(target, batch) for target in targets for batch in store.outbox.batches(target)]
     connected = {target: destinations.connect(target, settings) for target in targets}
     for target, batch in batches:
         for request in connected[target].preview([queued.change for queued in batch]):
             _print_request(request, output_format)
+    return intact
 
 
 def _print_request(request: Request, output_format: str) -> None:
@@ -96,7 +134,6 @@ def _print_request(request: Request, output_format: str) -> None:
 
 
 def _gather(store: Store, settings: Settings, instead_of: str | None) -> None:
-    release_abandoned(store, settings)
     if not (targets := routing.targets(settings)):
         return
     if instead_of:
@@ -130,11 +167,6 @@ def _redirect(store: Store, settings: Settings, address: str) -> None:
 def _revive(store: Store, target: Target) -> None:
     store.outbox.revive(target, State.REFUSED)
     store.outbox.revive(target, State.DOUBTFUL)
-
-
-def _waiting(store: Store, targets: Sequence[Target]) -> tuple[int, int]:
-    ours = [each for each in store.outbox.backlogs() if each.target in targets]
-    return sum(each.pending for each in ours), sum(each.set_aside for each in ours)
 
 
 def _note_other_targets(store: Store, targets: Sequence[Target]) -> list[Backlog]:

@@ -48,13 +48,16 @@ def command(
             report = load(store, settings, sources, ScriptOptions(**options), route, bar.update)
         for line in _notes(report):
             note(line)
-        delivered = send(store, settings) if sending else True
+        if sending:
+            send(store, settings)
+            report.add_delivery(*store.outbox.waiting(route.targets))
     if output_format == "json":
         names = [each.name for each in fields(report) if each.name != "problems"]
-        print_json({name: getattr(report, name) for name in names})
+        facts = {name: getattr(report, name) for name in names}
+        print_json({name: fact for name, fact in facts.items() if fact is not None})
     else:
         click.echo(_summary(report))
-    raise click.exceptions.Exit(0 if delivered and not report.unreadable else 1)
+    raise click.exceptions.Exit(1 if report.delivered is False or report.unreadable else 0)
 
 
 def _notes(report: Report) -> Iterator[str]:
@@ -82,6 +85,8 @@ def _summary(report: Report) -> str:
         counted(report.new_processes, "new process", "new processes"),
         *([f"{report.failed:,} failed and skipped"] if report.failed else []),
         *([f"{report.unreadable:,} unreadable"] if report.unreadable else []),
+        *([f"{report.pending:,} pending"] if report.pending else []),
+        *([f"{report.refused:,} refused"] if report.refused else []),
     ]
     sources = " and ".join(counted(*each) for each in read if each[0]) or "nothing"
     return f"Loaded {sources}: {', '.join(parts)}."

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from spark_atlas_bridge import codec
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.events import Change, Skip, Target, Write
 from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.store.database import Database, locate, now
+from spark_atlas_bridge.store.database import Database, locate
 from spark_atlas_bridge.store.datasets import Datasets
 from spark_atlas_bridge.store.graph import Graph
 from spark_atlas_bridge.store.history import History
@@ -27,7 +26,7 @@ class Parcel:
 
     change: Change
     route: Route
-    held_until: int = 0
+    held_until: int = 0  # while its application lives, it keeps putting this off
 
 
 class Store:
@@ -58,6 +57,7 @@ class Store:
         self.close()
 
     def close(self) -> None:
+        self.holds.close()
         self.database.close()
 
     def commit(self, items: Iterable[Change | Skip], route: Route) -> list[Change | Skip]:
@@ -87,17 +87,11 @@ class Store:
                     changed += bool(self.commit([change], route.to(targets)))
         return changed
 
-    def adopt(self, lines: Iterable[str]) -> bool:
-        """Take spooled parcels in. False if some must stay, as their application may hold them.
-
-        Raises `ValueError`, and takes nothing, if a line is damaged.
-        """
-        parcels = [codec.decode(Parcel, line) for line in lines]
-        due = [parcel for parcel in parcels if parcel.held_until <= now()]
+    def adopt(self, parcels: Iterable[Parcel]) -> None:
+        """Take spooled changes in."""
         with self.database.transaction():
-            for parcel in due:
+            for parcel in parcels:
                 self.commit([parcel.change], parcel.route)
-        return len(due) == len(parcels)
 
     def readdress(self, source: Target, route: Route) -> None:
         """Send what was captured with no destination along `route`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,10 @@ from spark_atlas_bridge.errors import StoreError
 from spark_atlas_bridge.store.schema import MIGRATIONS
 
 _APPLICATION_ID = 0x53414231  # tells our files from other SQLite files
-_BUSY_TIMEOUT = 10.0
+_BUSY_TIMEOUT = 10.0  # for a lock whose holder writes nothing
+_CROWDED_TIMEOUT = 90.0  # while others keep writing; the listener allows a record two minutes
+# SQLite's own wait polls ever more seldom, so newcomers would keep passing whoever came first.
+_BUSY_POLL = 0.05
 _FILE = Path("spark-atlas-bridge", "lineage.db")
 
 
@@ -62,13 +65,14 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._after_commit: list[Callable[[], None]] = []
         with self._explained():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
                 # Only if absent: closing any descriptor of the file drops this process's locks.
                 path.touch(mode=0o600)
-            self._connection = _connect(path, _BUSY_TIMEOUT)
-            self._connection.execute("PRAGMA foreign_keys = ON")
+            self._connection = _connect(path, _BUSY_POLL)
+        self.rows("PRAGMA foreign_keys = ON")
         if self._version() < len(MIGRATIONS):
             self._migrate()
 
@@ -77,10 +81,25 @@ class Database:
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         """Run a statement to its end, so that no read lock outlives the call."""
-        try:
-            return self._connection.execute(sql, _storable(parameters)).fetchall()
-        except sqlite3.Error as error:
-            raise self._failure(error) from error
+        patience = None
+        while True:
+            try:
+                return self._connection.execute(sql, _storable(parameters)).fetchall()
+            except sqlite3.Error as error:
+                patience = patience or self._patience()
+                if str(error) != "database is locked" or not next(patience):
+                    raise self._failure(error) from error
+
+    def _patience(self) -> Iterator[bool]:
+        """Whether to try for the lock again. A crowd of writers is worth a longer wait."""
+        start = changed = time.monotonic()
+        version = None
+        while True:
+            with self._explained():
+                version, earlier = self.path.stat().st_mtime_ns, version
+            moment = time.monotonic()
+            changed = changed if version == earlier else moment
+            yield moment - changed < _BUSY_TIMEOUT and moment - start < _CROWDED_TIMEOUT
 
     def value(self, sql: str, *parameters: object) -> Any:
         """The first column of the first row, or None."""
@@ -88,7 +107,7 @@ class Database:
         return rows[0][0] if rows else None
 
     def each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        with self._explained():
+        with self.transaction(), self._explained():
             self._connection.executemany(sql, map(_storable, rows))
 
     @contextmanager
@@ -103,6 +122,13 @@ class Database:
             self.rows("COMMIT" if keep else "ROLLBACK")
         finally:
             self._connection.rollback()
+            actions, self._after_commit = self._after_commit, []
+        for action in actions if keep else ():
+            action()
+
+    def after_commit(self, action: Callable[[], None]) -> None:
+        """For a step outside SQLite that must not be taken if this transaction is undone."""
+        self._after_commit.append(action)
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -114,10 +140,10 @@ class Database:
             self.rows("RELEASE snapshot")
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[bool]:
+    def lock(self, name: str, wait: float = 0) -> Iterator[bool]:
         """Try for a lock that all users of this store see, and that ends with its process."""
         with self._explained():
-            connection = _connect(self.path.with_name(f"{self.path.name}.{name}.lock"), 0)
+            connection = _connect(self.lock_file(name), wait)
         with closing(connection):
             try:
                 connection.execute("PRAGMA journal_mode = OFF")
@@ -126,6 +152,9 @@ class Database:
             except sqlite3.OperationalError:
                 taken = False
             yield taken
+
+    def lock_file(self, name: str) -> Path:
+        return self.path.with_name(f"{self.path.name}.{name}.lock")
 
     def _version(self) -> int:
         ((version, owner, tables),) = self.rows(

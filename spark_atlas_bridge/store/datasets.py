@@ -31,7 +31,7 @@ class Datasets:
 
     def get(self, dataset: DatasetId) -> Dataset | None:
         text = self._db.value("SELECT description FROM datasets WHERE name = ?", str(dataset))
-        return codec.decode(Dataset, text) if text else None
+        return _description(text)
 
     def describe(self, dataset: Dataset, at: int) -> None:
         """Keep the newer description, with what it does not know filled in from the older."""
@@ -40,8 +40,7 @@ class Datasets:
             "SELECT description, described_at FROM datasets WHERE id = ?", row
         )
         text = codec.encode(dataset)
-        if stored and stored != text:
-            known = codec.decode(Dataset, stored)
+        if stored != text and (known := _description(stored)):
             older, newer = (known, dataset) if at >= stored_at else (dataset, known)
             dataset = _filled(newer, older)
             text = codec.encode(dataset)
@@ -81,7 +80,15 @@ class Datasets:
 @lru_cache(maxsize=4096)
 def identity(text: str) -> DatasetId:
     """The value of a row's `identity` column."""
-    return codec.decode(DatasetId, text)
+    return codec.decode(DatasetId, text, lenient=True)
+
+
+def _description(text: str | None) -> Dataset | None:
+    """A damaged one counts as unknown, so that the next write mends it and is not refused."""
+    try:
+        return codec.decode(Dataset, text, lenient=True) if text else None
+    except codec.Undecodable:
+        return None
 
 
 def _filled(newer: Dataset, older: Dataset) -> Dataset:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
@@ -25,14 +27,18 @@ from spark_atlas_bridge.store.database import Database, now
 from spark_atlas_bridge.store.datasets import identity
 from spark_atlas_bridge.store.graph import is_overwritten
 
+log = logging.getLogger("spark_atlas_bridge")
+
 _PAGE = 200
 _LARGEST_BATCH_BYTES = 8_000_000
+_CHANGE = "CAST(change AS BLOB)"  # as text, a row that is not UTF-8 would fail the whole query
 
 
 class State(str, Enum):
     PENDING = "pending"
     REFUSED = "refused"  # set aside until a `flush`
     DOUBTFUL = "doubtful"  # set aside after server errors that may not be its fault
+    UNREADABLE = "unreadable"  # set aside until a release that can read it comes by
 
 
 class Queued(NamedTuple):
@@ -140,21 +146,29 @@ class Outbox:
         """
         batch: list[Queued] = []
         total = 0
-        for row, text in self._db.rows(
-            "SELECT id, change FROM outbox WHERE target = ? AND state = 'pending' AND id > ?"
-            " ORDER BY id LIMIT ?",
-            self.row(target),
-            after,
-            size,
-        ):
-            change = codec.decode_change(text)
-            total += len(text)
-            starts_settling = isinstance(change, Settle) and not (
-                batch and isinstance(batch[0].change, Settle)
+        while not batch and (
+            rows := self._db.rows(
+                f"SELECT id, dataset, {_CHANGE} FROM outbox"
+                " WHERE target = ? AND state = 'pending' AND id > ? ORDER BY id LIMIT ?",
+                self.row(target),
+                after,
+                size,
             )
-            if batch and (starts_settling or total > _LARGEST_BATCH_BYTES):
-                break
-            batch.append(Queued(row, change))
+        ):
+            for row, dataset, text in rows:
+                try:
+                    change = codec.decode_change(text)
+                except codec.Undecodable as error:
+                    self._set_state(row, State.UNREADABLE, str(error))
+                    log.warning("A change to %s is set aside. %s", dataset, error)
+                    continue
+                total += len(text)
+                starts_settling = isinstance(change, Settle) and not (
+                    batch and isinstance(batch[0].change, Settle)
+                )
+                if batch and (starts_settling or total > _LARGEST_BATCH_BYTES):
+                    break
+                batch.append(Queued(row, change))
         return batch
 
     def batches(self, target: Target) -> Iterator[list[Queued]]:
@@ -172,7 +186,7 @@ class Outbox:
             str(settle.output),
             settle.run.at,
         )
-        return State(state) if state else None
+        return codec.member(State, state) if state else None
 
     def delivered(self, target: Target, batch: Sequence[Queued]) -> None:
         with self._db.transaction():
@@ -191,25 +205,33 @@ class Outbox:
         self._db.each("DELETE FROM outbox WHERE id = ?", [(each.id,) for each in batch])
 
     def set_aside(self, queued: Queued, state: State, reason: str) -> None:
+        self._set_state(queued.id, state, reason)
+
+    def _set_state(self, row: int, state: State, reason: str) -> None:
         self._db.rows(
-            "UPDATE outbox SET state = ?, reason = ? WHERE id = ?", state.value, reason, queued.id
+            "UPDATE outbox SET state = ?, reason = ? WHERE id = ?", state.value, reason, row
         )
 
     def revive(self, target: Target, state: State) -> None:
-        """Queue again what was set aside, except the writes that newer lineage has retired."""
+        """Queue again what was set aside, except the writes that newer lineage has retired.
+
+        What another release could not read is queued again too, if this one can.
+        """
+        revived = []
         for row, text in self._db.rows(
-            "SELECT id, change FROM outbox WHERE target = ? AND state = ? AND type = 'Write'",
+            f"SELECT id, {_CHANGE} FROM outbox WHERE target = ? AND state IN (?, ?)",
             self.row(target),
             state.value,
+            State.UNREADABLE.value,
         ):
-            change = codec.decode_change(text)
-            if isinstance(change, Write) and is_overwritten(self._db, change):
-                self.remove([Queued(row, change)])
-        self._db.rows(
-            "UPDATE outbox SET state = 'pending' WHERE target = ? AND state = ?",
-            self.row(target),
-            state.value,
-        )
+            with suppress(codec.Undecodable):
+                change = codec.decode_change(text)
+                if isinstance(change, Write) and is_overwritten(self._db, change):
+                    self.remove([Queued(row, change)])
+                else:
+                    revived.append((row,))
+        if revived:
+            self._db.each("UPDATE outbox SET state = 'pending' WHERE id = ?", revived)
 
     def note_error(self, target: Target, message: str) -> None:
         self._db.rows("UPDATE targets SET last_error = ? WHERE id = ?", message, self.row(target))
@@ -253,15 +275,30 @@ class Outbox:
         )
         return rows[0] if rows else (0, 0)
 
-    def undelivered(self, application: str, queued_by: int) -> list[tuple[Target, Change]]:
-        """All that an application has waiting, if it was queued by that time."""
+    def waiting(self, targets: Collection[Target]) -> tuple[int, int]:
+        """How many changes are pending and set aside for these targets, as `backlogs` counts."""
+        ours = [each for each in self.backlogs() if each.target in targets]
+        return sum(each.pending for each in ours), sum(each.set_aside for each in ours)
+
+    def undelivered(self, application: str, first: int) -> dict[int, int]:
+        """An application's rows from the id `first` on, in order, and when each was queued."""
         rows = self._db.rows(
-            "SELECT kind, address, cluster, change FROM outbox o JOIN targets t ON t.id = target"
-            " WHERE application = ? AND queued_at <= ? ORDER BY o.id",
+            "SELECT id, queued_at FROM outbox WHERE id >= ? AND application = ? ORDER BY id",
+            first,
             application,
-            queued_by,
         )
-        return [(Target(*row[:3]), codec.decode_change(row[3])) for row in rows]
+        return dict(rows)
+
+    def read(self, row: int) -> tuple[Target, Change] | None:
+        """None if the row is gone, or cannot be read."""
+        for *target, text in self._db.rows(
+            f"SELECT kind, address, cluster, {_CHANGE} FROM outbox o"
+            " JOIN targets t ON t.id = target WHERE o.id = ?",
+            row,
+        ):
+            with suppress(codec.Undecodable):
+                return Target(*target), codec.decode_change(text)
+        return None
 
 
 def _topic(change: Change) -> str:

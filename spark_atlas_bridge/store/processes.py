@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from spark_atlas_bridge import codec
 from spark_atlas_bridge.events import Run, Write
 from spark_atlas_bridge.model import (
     ColumnId,
@@ -21,7 +22,6 @@ from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import identity
 
 _PAGE = 200
-_KINDS = {kind.value: kind for kind in Kind}  # several times quicker than `Kind(value)`
 
 
 class Process(NamedTuple):
@@ -41,6 +41,11 @@ class Outline(NamedTuple):
     inputs: tuple[DatasetId, ...]
     job: str
     first_run: int
+
+
+def stored_gaps(text: str) -> tuple[Gap, ...]:
+    """The value of a row's `gaps` column."""
+    return codec.decode(tuple[Gap, ...], text)
 
 
 class Processes:
@@ -107,12 +112,12 @@ class Processes:
         by_row = {dataset: identity(text) for dataset, text, _ in inputs}
         indirect = self._db.rows("SELECT dataset, name FROM indirect WHERE process = ?", process)
         lineage = Lineage(
-            Operation(operation),
+            codec.member(Operation, operation),
             identity(output),
             inputs=tuple(by_row.values()),
             columns=self._columns(process, identity(output), by_row, with_superseded),
             indirect=tuple(sorted(ColumnId(by_row[dataset], name) for dataset, name in indirect)),
-            gaps=tuple(Gap(*gap) for gap in json.loads(gaps)),
+            gaps=stored_gaps(gaps),
             star_inputs=tuple(by_row[dataset] for dataset, _, star in inputs if star),
             sql=sql,
         )
@@ -134,6 +139,11 @@ class Processes:
             superseded,
         )
         return tuple(
-            ColumnLineage(ColumnId(output, target), tuple(sorted(sources[key])), _KINDS[kind], text)
+            ColumnLineage(
+                ColumnId(output, target),
+                tuple(sorted(sources[key])),
+                codec.member(Kind, kind),
+                text,
+            )
             for key, target, kind, text in flows
         )

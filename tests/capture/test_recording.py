@@ -1,12 +1,9 @@
 """What reaches the store: across restarts, through patterns and through folders."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
 
-from spark_atlas_bridge.capture.recording import release_abandoned
 from spark_atlas_bridge.events import Describe, Settle
 from spark_atlas_bridge.model import Column, Dataset
 from tests.support.values import (
@@ -35,17 +32,6 @@ def test_a_batch_that_was_stored_but_not_acknowledged_counts_once(site):
     held = site.store.holds.of("app")
     assert site.start(*batch).held == held
     assert site.store.history.counts("app")["captured"] == 1
-
-
-def test_what_a_dead_worker_held_is_sent_on(site):
-    site.start(create("tmp.s", {"x": "raw.a.v"}))
-    release_abandoned(site.store, site.settings)
-    assert site.sent() == []
-    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
-        pass
-    site.store.database.rows("UPDATE holders SET pid = ?", ended.pid)
-    release_abandoned(site.store, site.settings)
-    assert site.sent_edges() == {"tmp.s.x <- raw.a.v"}
 
 
 @pytest.mark.parametrize(

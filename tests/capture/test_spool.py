@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from spark_atlas_bridge import settings
-from spark_atlas_bridge.capture.spool import replay
+from spark_atlas_bridge.capture.spool import Replay
 from spark_atlas_bridge.store import Store
 from tests.support.values import stored_edges
 
@@ -29,7 +29,7 @@ def replayed(spool, store="store.db", keep=False, **given):
     given = {"store": spool.parent / store, "spool": spool, **given}
     ours = settings.load(given, environ={})
     with Store.open(ours) as opened:
-        return replay(ours, opened, keep), stored_edges(opened)
+        return Replay(ours, opened, keep).run().intact, stored_edges(opened)
 
 
 def with_application(**changes):
@@ -58,7 +58,7 @@ def test_a_file_uri_is_a_local_folder(spool):
     (spool / "1.jsonl").write_text(SPOOLED)
     ours = settings.load({"store": spool.parent / "store.db", "spool": spool.as_uri()}, environ={})
     with Store.open(ours) as store:
-        replay(ours, store)
+        Replay(ours, store).run()
         assert EDGE in stored_edges(store)
 
 
@@ -75,6 +75,11 @@ def test_a_file_that_is_still_being_written_is_left_alone(spool):
         (b"\n\n", "does not start as a spool file"),
         (b"[1]", "does not start as a spool file"),
         (b"\xff\xfe", "decode"),
+        (b"[" * 200_000, "does not start as a spool file"),
+        (SPOOLED.replace('"format":1', '"format":1,"end":1e999').encode(), "does not start"),
+        (with_application(id=[]).encode(), "does not start as a spool file"),
+        (SPOOLED.replace(RECORDS[0], "[" * 200_000).encode(), "some could not"),
+        (SPOOLED.replace('"kind":"records"', '"kind":"facts"').encode(), "Upgrade"),
         ("\n".join([HEADER, *RECORDS[:3]]).encode(), f"has 3 of its {len(RECORDS)} lines"),
         (SPOOLED.replace('"format":1', '"format":2').encode(), "Upgrade"),
         (SPOOLED.replace('"kind":"records"', '"kind":"changes"').encode(), "this format"),
@@ -165,5 +170,5 @@ def test_a_remote_spool_without_java_says_so(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     ours = settings.load({"store": tmp_path / "store.db", "spool": "viewfs://site/x"}, environ={})
     with Store.open(ours) as store:
-        assert not replay(ours, store)
+        assert not Replay(ours, store).run().intact
     assert "needs Java" in caplog.text

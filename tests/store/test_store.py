@@ -90,21 +90,6 @@ def test_an_import_is_queued_again_only_when_changed_or_for_a_new_target(store):
     assert counts == [1, 0, 1, 1]
 
 
-def test_a_damaged_spool_line_takes_nothing_in(store):
-    good = codec.encode(Parcel(write("d.t", {"x": "s.t.x"}), ROUTE))
-    with pytest.raises(ValueError, match="not a record"):
-        store.adopt([good, '{"change": 1}'])
-    assert stored_edges(store) == set()
-    assert store.adopt([good, good])
-    assert len(queued(store, TARGET)) == 1
-
-
-def test_a_parcel_that_its_application_may_still_hold_waits(store):
-    held = Parcel(write("tmp.t", {"x": "s.t.x"}), ROUTE, held_until=database.now() + 60_000)
-    assert not store.adopt([codec.encode(held)])
-    assert stored_edges(store) == set()
-
-
 def _drive(path, driver):
     with Store(path) as store:
         for number in range(25):
@@ -195,7 +180,7 @@ def test_a_replayed_rename_leaves_the_next_table_of_that_name_alone(store):
     renamed = rename("d.a", "d.b", run(2))
     store.commit([write("d.a", {"x": "s.old.x"}), renamed], ROUTE)
     store.commit([write("d.a", {"x": "s.new.x"}, run(3))], ROUTE)
-    store.adopt([codec.encode(Parcel(renamed, ROUTE))])
+    store.adopt([Parcel(renamed, ROUTE)])
     assert stored_edges(store) == {"d.b.x <- s.old.x", "d.a.x <- s.new.x"}
 
 

@@ -2,7 +2,6 @@ package sparkatlasbridge;
 
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.SparkConf;
 
@@ -13,15 +12,29 @@ import org.apache.spark.SparkConf;
 final class Spool {
     private static final long MAX_SIZE = 64 << 20;
     private static final long FILE_SIZE = 8 << 20;
-    // Records gather this long, so that a long job does not leave a file for each statement.
+    private static final long TURN_MILLIS = 1000; // the least time from one turn to the next
+    // Once a job has made many files of records, they gather this long, to keep the files few.
     private static final long GATHER_MILLIS = 30_000;
-    // A healthy destination takes a job's last writes in this time, and then no file is made.
-    private static final long GRACE_MILLIS = 2000;
+    private static final int PROMPT_FILES = 100;
+
+    /** One file of the copy of what is undelivered. Only the writing thread changes it. */
+    private static final class Part {
+        List<String> lines; // null once written
+        SpoolWriter.Written file;
+
+        Part(List<String> lines) {
+            this.lines = lines;
+        }
+    }
 
     private final List<String> records = new ArrayList<>();
     private final SpoolWriter writer;
     private final Console console;
-    private List<String> undelivered; // null while the saved copy is up to date
+    private final List<Part> undelivered = new ArrayList<>(); // the stack of capture/spool_copy.py
+    private final List<Part> written = new ArrayList<>(); // for the writing thread alone
+    private boolean undeliveredChanged;
+    private Deadline nextTurn = Deadline.in(0);
+    private Deadline filesPaidOff = Deadline.in(0); // each file of records adds GATHER_MILLIS
     private Long end; // null unless the end of the records is still to be written
     private long size;
     private long received;
@@ -52,17 +65,25 @@ final class Spool {
         }
         records.add(record);
         size += record.length();
-        writeWithin(size > FILE_SIZE ? 0 : GATHER_MILLIS);
+        long gather = filesPaidOff.millisLeft() - PROMPT_FILES * GATHER_MILLIS;
+        writeWithin(size > FILE_SIZE ? 0 : Math.max(gather, TURN_MILLIS));
     }
 
-    synchronized void replaceUndelivered(String[] lines) {
-        undelivered = Arrays.asList(lines);
-        writeWithin(GRACE_MILLIS);
+    /** Replaces all but the first {@code kept} files of the copy with one of these lines, if any. */
+    synchronized void replaceUndelivered(int kept, List<String> lines, long graceMillis) {
+        if (kept < undelivered.size() || !lines.isEmpty()) {
+            undelivered.subList(kept, undelivered.size()).clear();
+            if (!lines.isEmpty()) {
+                undelivered.add(new Part(lines));
+            }
+            undeliveredChanged = true;
+            writeWithin(Math.max(graceMillis, nextTurn.millisLeft()));
+        }
     }
 
     /** Writes now what would have been written later. False if the deadline came first. */
     synchronized boolean save(Deadline deadline) throws InterruptedException {
-        if (!records.isEmpty() || undelivered != null || end != null) {
+        if (!records.isEmpty() || undeliveredChanged || end != null) {
             writeWithin(0);
         }
         while (writing || (due != null && due.passed())) {
@@ -120,6 +141,7 @@ final class Spool {
                 endTurn(failed);
             }
         }
+        writer.close();
     }
 
     private synchronized boolean awaitTurn() throws InterruptedException {
@@ -133,6 +155,7 @@ final class Spool {
 
     private synchronized void endTurn(boolean failed) {
         writing = false;
+        nextTurn = Deadline.in(TURN_MILLIS);
         if (failed) {
             due = Deadline.in(GATHER_MILLIS);
         }
@@ -155,20 +178,31 @@ final class Spool {
             records.subList(0, batch.size()).clear();
             batch.forEach(record -> size -= record.length());
             saved += batch.size();
+            filesPaidOff = Deadline.in(filesPaidOff.millisLeft() + GATHER_MILLIS);
         }
     }
 
+    /** A file is deleted only after those that replace it are whole. */
     private void writeUndelivered() throws IOException {
-        List<String> lines;
+        List<Part> wanted;
         synchronized (this) {
-            lines = undelivered;
+            wanted = new ArrayList<>(undelivered);
         }
-        if (lines == null) {
-            return;
+        for (Part part : wanted) {
+            if (part.file == null) {
+                part.file = writer.addChanges(part.lines);
+                part.lines = null;
+                written.add(part);
+            }
         }
-        writer.replaceUndelivered(lines);
+        for (Part part : new ArrayList<>(written)) {
+            if (!wanted.contains(part)) {
+                writer.deleteChanges(part.file);
+                written.remove(part);
+            }
+        }
         synchronized (this) {
-            undelivered = undelivered == lines ? null : undelivered;
+            undeliveredChanged = !wanted.equals(undelivered);
         }
     }
 }

@@ -64,7 +64,7 @@ final class SpoolFolder implements Closeable {
     /** The file is private, and has its name only once it is whole. */
     void write(String name, String header, List<String> lines) throws IOException {
         // Some file systems set the mode even of a folder that exists, and a site may share this one.
-        if (!files.exists(folder)) {
+        if (!exists()) {
             files.mkdirs(folder, new FsPermission((short) 0700));
         }
         Path partial = new Path(folder, name + ".partial");
@@ -86,9 +86,13 @@ final class SpoolFolder implements Closeable {
         }
     }
 
+    boolean exists() throws IOException {
+        return files.exists(folder);
+    }
+
     List<String> names() throws IOException {
         List<String> names = new ArrayList<>();
-        for (FileStatus file : files.exists(folder) ? files.listStatus(folder) : new FileStatus[0]) {
+        for (FileStatus file : exists() ? files.listStatus(folder) : new FileStatus[0]) {
             names.add(file.getPath().getName());
         }
         return names;

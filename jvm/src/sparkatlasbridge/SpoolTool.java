@@ -18,7 +18,8 @@ import org.apache.spark.SparkConf;
  * Lends a remote spool to `flush`, which runs this under spark-submit for the site's Hadoop set-up.
  *
  * <p>It reads the spool's address (empty for the default), copies the files to a local folder,
- * prints "@copied", waits for another line, and deletes each original whose copy is gone.
+ * prints "@copied" with whether the folder exists and its name, waits for another line, and deletes
+ * each original whose copy is gone.
  */
 public final class SpoolTool {
     private SpoolTool() {}
@@ -28,7 +29,8 @@ public final class SpoolTool {
         try (SpoolFolder folder = open(input.readLine())) {
             Path copies = Paths.get(arguments[0]);
             List<String> copied = folder == null ? new ArrayList<>() : copy(folder, copies);
-            System.out.println("@copied " + (folder == null ? "" : folder));
+            String state = folder != null && folder.exists() ? "present " : "absent ";
+            System.out.println("@copied " + state + (folder == null ? "" : folder));
             if (input.readLine() == null) {
                 return; // `flush` died, and its copies with it
             }

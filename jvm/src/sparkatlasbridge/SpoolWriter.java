@@ -2,11 +2,16 @@ package sparkatlasbridge;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.Arrays;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import org.apache.spark.SparkConf;
 
 /**
@@ -17,15 +22,26 @@ final class SpoolWriter {
     static final String ADVICE = "Set spark.atlas.spool to a folder that the job can write to.";
     private static final int FORMAT = 1;
 
+    /** Where a file was put. */
+    static final class Written {
+        final SpoolFolder folder;
+        final String name;
+
+        Written(SpoolFolder folder, String name) {
+            this.folder = folder;
+            this.name = name;
+        }
+    }
+
     private final SparkConf conf;
     private final Options options;
     private final Console console;
     private final String uniqueName = UUID.randomUUID().toString();
+    // Opening a file system reads Hadoop's settings and logs in, so each choice stays open.
+    private final Map<Integer, SpoolFolder> opened = new HashMap<>();
+    private final Deque<Written> changes = new ConcurrentLinkedDeque<>();
     private int files;
-    private String temporaryFolder;
     private volatile String recordsFolder;
-    private volatile String undeliveredFolder;
-    private String undeliveredFile;
 
     SpoolWriter(SparkConf conf, Options options, Console console) {
         this.conf = conf;
@@ -34,24 +50,45 @@ final class SpoolWriter {
     }
 
     String folderInUse() {
-        return recordsFolder != null ? recordsFolder : undeliveredFolder;
+        Written last = changes.peekLast();
+        return recordsFolder != null || last == null ? recordsFolder : last.folder.toString();
     }
 
     /** {@code end} is null but for the application's last file. */
     void addRecords(List<String> records, Long end) throws IOException {
-        recordsFolder = write(nextName(), "records", records, end == null ? "" : ",\"end\":" + end);
+        recordsFolder = write("records", records, end == null ? "" : ",\"end\":" + end).folder.toString();
     }
 
-    void replaceUndelivered(List<String> lines) throws IOException {
-        String oldFolder = undeliveredFolder;
-        String oldFile = undeliveredFile;
-        String name = nextName();
-        undeliveredFolder = lines.isEmpty() ? null : write(name, "changes", lines, "");
-        undeliveredFile = name;
-        if (oldFolder != null) {
-            try (SpoolFolder folder = SpoolFolder.at(oldFolder, conf)) {
-                folder.delete(oldFile);
+    Written addChanges(List<String> lines) throws IOException {
+        Written file = write("changes", lines, "");
+        changes.add(file);
+        return file;
+    }
+
+    void deleteChanges(Written file) throws IOException {
+        file.folder.delete(file.name);
+        changes.remove(file);
+    }
+
+    void close() {
+        for (SpoolFolder folder : opened.values()) {
+            try {
+                folder.close();
+            } catch (IOException harmless) {
+                // Each file was closed when it was written.
             }
+        }
+    }
+
+    /** By these, `flush` on the same machine knows that the job has died: see store/liveness.py. */
+    private static String thisProcess() {
+        try {
+            String boot = Files.readAllLines(Paths.get("/proc/sys/kernel/random/boot_id")).get(0);
+            String machine = boot + " " + Files.readSymbolicLink(Paths.get("/proc/self/ns/pid"));
+            return ",\"machine\":" + Json.quote(machine)
+                    + ",\"pid\":" + Files.readSymbolicLink(Paths.get("/proc/self"));
+        } catch (IOException notLinux) {
+            return "";
         }
     }
 
@@ -61,20 +98,25 @@ final class SpoolWriter {
         return String.format(Locale.ROOT, "%013d-%s-%06d.jsonl", now, uniqueName, files++);
     }
 
-    private String write(String name, String kind, List<String> lines, String more) throws IOException {
+    private Written write(String kind, List<String> lines, String more) throws IOException {
+        String name = nextName();
         String header =
                 "{\"format\":" + FORMAT + ",\"kind\":\"" + kind + "\",\"lines\":" + lines.size() + more
-                        + ",\"application\":" + options.forSpool() + "}";
+                        + thisProcess() + ",\"application\":" + options.forSpool() + "}";
         String failure = null;
         List<Callable<SpoolFolder>> choices =
                 Arrays.asList(this::chosenFolder, this::besideStore, this::temporaryFolder);
-        for (Callable<SpoolFolder> choice : choices) {
-            try (SpoolFolder folder = choice.call()) {
+        for (int choice = 0; choice < choices.size(); choice++) {
+            try {
+                if (!opened.containsKey(choice)) {
+                    opened.put(choice, choices.get(choice).call());
+                }
+                SpoolFolder folder = opened.get(choice);
                 folder.write(name, header, lines);
                 if (failure != null) {
                     console.warn("elsewhere", failure + folder + " on the driver is used. " + ADVICE);
                 }
-                return folder.toString();
+                return new Written(folder, name);
             } catch (Exception | LinkageError error) { // such as a connector without its SDK
                 if (failure == null) {
                     failure = "Cannot write the spool (" + SpoolFolder.explain(error) + "), so ";
@@ -104,9 +146,6 @@ final class SpoolWriter {
     }
 
     private SpoolFolder temporaryFolder() throws IOException {
-        if (temporaryFolder == null) {
-            temporaryFolder = Files.createTempDirectory("spark-atlas-bridge-spool-").toString();
-        }
-        return SpoolFolder.at(temporaryFolder, conf);
+        return SpoolFolder.at(Files.createTempDirectory("spark-atlas-bridge-spool-").toString(), conf);
     }
 }

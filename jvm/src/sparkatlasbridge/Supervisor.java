@@ -15,6 +15,7 @@ final class Supervisor {
     private final Options options;
     private final Spool spool;
     private final Console console;
+    private final Kerberos kerberos;
     private final String application;
     private Worker worker;
     private boolean stopped;
@@ -23,6 +24,7 @@ final class Supervisor {
         this.options = options;
         this.spool = spool;
         this.console = console;
+        kerberos = options.kerberos();
         application = options.forWorker();
         Threads.start("supervisor", console, this::supervise);
     }
@@ -115,7 +117,7 @@ final class Supervisor {
     }
 
     private synchronized Worker start(String python) throws Exception {
-        worker = stopped ? null : new Worker(python, application, backlog, spool, console);
+        worker = stopped ? null : new Worker(python, application, backlog, spool, kerberos, console);
         return worker;
     }
 

@@ -9,6 +9,8 @@ import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.net.URISyntaxException;
 import java.net.URL;
+import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** One Python process, and our end of the conversation that capture/channel.py describes. */
@@ -19,6 +21,7 @@ final class Worker {
 
     private final Backlog backlog;
     private final Spool spool;
+    private final Kerberos kerberos;
     private final Console console;
     private final Process process;
     private final Thread writer;
@@ -30,10 +33,11 @@ final class Worker {
     private volatile String lastOutput;
     private boolean reaped;
 
-    Worker(String python, String application, Backlog backlog, Spool spool, Console console)
+    Worker(String python, String application, Backlog backlog, Spool spool, Kerberos kerberos, Console console)
             throws IOException, URISyntaxException {
         this.backlog = backlog;
         this.spool = spool;
+        this.kerberos = kerberos;
         this.console = console;
         URL jar = Worker.class.getProtectionDomain().getCodeSource().getLocation();
         String program = new File(new File(jar.toURI()), "python").getPath();
@@ -82,12 +86,33 @@ final class Worker {
     private void write(String application) throws InterruptedException {
         try (OutputStream input = process.getOutputStream()) {
             for (String line = application; ; line = backlog.awaitNextToSend().line()) {
-                input.write(line.getBytes(UTF_8));
-                input.write('\n');
-                input.flush();
+                say(input, line);
             }
         } catch (IOException ended) {
             // The supervisor sees the process end, and sends the rest again.
+        }
+    }
+
+    private static void say(OutputStream input, String line) throws IOException {
+        synchronized (input) {
+            input.write(line.getBytes(UTF_8));
+            input.write('\n');
+            input.flush();
+        }
+    }
+
+    /** Past the backlog, whose last request may be the close that waits for this token. */
+    private void giveToken(String number, String host) {
+        String answer;
+        try {
+            answer = "granted " + kerberos.token(host);
+        } catch (Exception | LinkageError error) {
+            answer = "denied " + error.toString().replaceAll("\\s+", " ");
+        }
+        try {
+            say(process.getOutputStream(), "token " + number + " " + answer);
+        } catch (IOException ended) {
+            // Its successor asks again.
         }
     }
 
@@ -116,8 +141,17 @@ final class Worker {
             ready = true;
         } else if (kind.equals("warn")) {
             console.warn(text, text);
+        } else if (kind.equals("token")) {
+            String[] numberAndHost = text.split(" ", 2);
+            // On a thread of its own, as the KDC may be slow.
+            Threads.start("kerberos", console, () -> giveToken(numberAndHost[0], numberAndHost[1]));
         } else if (kind.equals("undelivered")) {
-            spool.replaceUndelivered(text.isEmpty() ? new String[0] : text.split("\t"));
+            List<String> fields = Arrays.asList(text.split("\t"));
+            String[] keptAndGrace = fields.get(0).split(" ");
+            spool.replaceUndelivered(
+                    Integer.parseInt(keptAndGrace[0]),
+                    fields.subList(1, fields.size()),
+                    Long.parseLong(keptAndGrace[1]));
         } else {
             settle(backlog.takeAnswered(), kind.equals("done"), text);
         }
