@@ -113,6 +113,6 @@ final class SpoolFolder implements Closeable {
 
     @Override
     public String toString() {
-        return Addresses.scrub(folder.toString()).replaceFirst("^file:", "");
+        return Addresses.withoutLogin(folder.toString()).replaceFirst("^file:", "");
     }
 }
