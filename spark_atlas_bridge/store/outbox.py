@@ -307,8 +307,13 @@ def _topic(change: Change) -> str:
             columns = (column.key for column in change.lineage.columns)
             parts = [change.lineage.key, change.run.job, *columns]
         case Describe():
-            added = change.dataset.columns if change.adds_columns else ()
-            parts = [change.run.job, *(column.name for column in added)]
+            # One that says less, such as a comment alone, must not displace one that says more.
+            columns_said = change.dataset.columns if change.adds_columns else ()
+            said = (f"{c.name} {bool(c.type)} {bool(c.comment)}" for c in columns_said)
+            shape = (
+                f"{change.created} {bool(change.dataset.columns)} {bool(change.dataset.comment)}"
+            )
+            parts = [change.run.job, shape, *said]
         case Rename():
             parts = [str(change.old), str(change.run.at)]
         case Settle():
