@@ -54,7 +54,8 @@ class SpoolCopy:
         while what was delivered, as repeating that is harmless.
         """
         # What the spool has, held or from a dead worker, must stay there until it is delivered.
-        at_once = at_once or self._files is None or bool(self._held)
+        # And a held change may build on those before it.
+        at_once = at_once or self._files is None or bool(self._held or held)
         wanted: list[_Key] = [*self._rows(at_once), *self._held_lines(held)]
         if exact := exact or now() > self._tidied + _TIDYING:
             self._tidied = now()

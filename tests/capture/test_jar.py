@@ -50,7 +50,8 @@ def test_the_classes_use_no_library_that_a_job_could_bring_an_old_version_of(bui
     archive = zipfile.ZipFile(built[0])
     classes = b"".join(archive.read(name) for name in archive.namelist() if name.endswith(".class"))
     packages = set(re.findall(rb"(?<!/)(?<!java/n)(?:com|org|io|net)/\w+/\w+", classes))
-    assert packages == {b"org/apache/spark", b"org/apache/hadoop"}
+    of_the_jdk = {b"org/ietf/jgss"}
+    assert packages - of_the_jdk == {b"org/apache/spark", b"org/apache/hadoop"}
 
 
 def test_each_library_comes_with_its_licence(built):
