@@ -8,10 +8,8 @@ from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
-import javaproperties
-
 from spark_atlas_bridge import destinations
-from spark_atlas_bridge.answers import installation
+from spark_atlas_bridge.answers import installation, spark_defaults
 from spark_atlas_bridge.capture import spool_folders
 from spark_atlas_bridge.delivery.destination import Finding
 from spark_atlas_bridge.errors import BridgeError
@@ -25,10 +23,9 @@ _VARIABLE_PREFIX = "SPARK_ATLAS_"
 
 def doctor(given: Mapping[str, object], conf: Mapping[str, str]) -> Iterator[Finding]:
     """`given` are our settings and `conf` is Spark's; both override spark-defaults.conf."""
-    folder = os.environ.get("SPARK_CONF_DIR") or installation.spark_home() / "conf"
-    defaults = Path(folder, "spark-defaults.conf")
+    defaults = spark_defaults.location()
     try:
-        conf = {**_read_defaults(defaults), **conf}
+        conf = {**spark_defaults.read(defaults), **conf}
     except (OSError, ValueError) as error:
         yield Finding("Settings", False, f"Cannot read {defaults}: {error}. Mend the file.")
     ours = {key: text for key, text in conf.items() if key.lower().startswith(PREFIX)}
@@ -40,11 +37,6 @@ def doctor(given: Mapping[str, object], conf: Mapping[str, str]) -> Iterator[Fin
     yield from installation.check(settings, conf)
     yield from _storage(settings)
     yield from _destinations(settings)
-
-
-def _read_defaults(path: Path) -> dict[str, str]:
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
-    return {key: value.strip() for key, value in javaproperties.loads(text).items()}
 
 
 def _mistyped_prefixes(conf: Mapping[str, str]) -> Iterator[str]:

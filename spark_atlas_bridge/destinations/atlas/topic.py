@@ -10,7 +10,7 @@ from pathlib import Path
 import javaproperties
 from confluent_kafka import KafkaError, KafkaException, Producer
 
-from spark_atlas_bridge.delivery.kafka import Fault, Faults
+from spark_atlas_bridge.delivery.kafka import Fault, Faults, why_not_started
 from spark_atlas_bridge.errors import DeliveryError, Denied, Refused, Unavailable, Unreachable
 from spark_atlas_bridge.settings import PREFIX, Settings
 
@@ -32,14 +32,12 @@ class TopicWriter:
             "max.in.flight": 1,  # keeps order across retries, with no need for idempotence's grant
             "allow.auto.create.topics": False,  # Atlas would not read a mistyped topic
         }
+        given = _read(settings.hook_client_file)
         try:
-            self._producer = Producer(_read(settings.hook_client_file) | ours | self._faults.hooks)
+            self._producer = Producer(given | ours | self._faults.hooks)
         except KafkaException as error:
-            # The library's own text can quote a value, and so a password.
-            raise Denied(
-                f"Kafka's client rejects {_CLIENT_FILE} ({error.args[0].name()}). Its names and "
-                "values must be librdkafka's, not those of the Java client."
-            ) from None
+            cause = why_not_started(error, given)
+            raise Denied(f"Kafka's client does not start with {_CLIENT_FILE}. {cause}") from None
 
     def reach(self) -> None:
         """Raise unless the brokers take the login and have the topic."""
