@@ -45,3 +45,7 @@ class Denied(DeliveryError):
 
 class LoginLapsed(Denied):
     """A new ticket or a rotated file may mend it, and a retry repeats no login that was refused."""
+
+
+class Forbidden(Denied):
+    """The login works, but may not touch something in the batch: set only that change aside."""

@@ -8,12 +8,16 @@ from spark_atlas_bridge.routing import targets
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 
+_MOST_NAMED = 10
+
 
 def send(store: Store, settings: Settings) -> bool:
     """Deliver the outbox, and return whether every destination took all of its share."""
     finished = destinations.deliver(store, settings)
     ours = targets(settings)
     refusals = [each for each in store.outbox.refusals() if each.target in ours]
-    for refusal in refusals:
+    for refusal in refusals[:_MOST_NAMED]:
         note(f"Refused {refusal.dataset}: {refusal.reason}")
+    if more := len(refusals[_MOST_NAMED:]):
+        note(f"Refused {more} more. `spark-atlas-bridge why TABLE` gives a table's reason.")
     return finished and not refusals

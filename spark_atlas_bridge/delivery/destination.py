@@ -29,7 +29,10 @@ class Destination(Protocol):
     """A catalog. Making one does no I/O, and one thread uses it at a time."""
 
     def deliver(self, changes: Sequence[Change]) -> None:
-        """Apply `changes` in order, or raise a `DeliveryError`. Repeating them must be harmless."""
+        """Apply `changes` in order, or raise a `DeliveryError`. Repeating them must be harmless.
+
+        `PartlyForbidden` spares the sender the search for the changes that were forbidden.
+        """
 
     def preview(self, changes: Sequence[Change]) -> Iterable[Request]:
         """The writes that `deliver` would make. It may read, but changes nothing."""

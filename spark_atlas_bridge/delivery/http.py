@@ -16,6 +16,7 @@ from spark_atlas_bridge.delivery.logins import Login
 from spark_atlas_bridge.errors import (
     Denied,
     Faltered,
+    Forbidden,
     LoginLapsed,
     Unavailable,
     Unreachable,
@@ -67,10 +68,16 @@ class _Session(requests.Session):
 
 
 class HttpClient:
-    """A session with one service, called `name` in messages."""
+    """A session with one service, called `name` in messages.
 
-    def __init__(self, name: str, settings: Settings, login: Login) -> None:
+    `signature` is text that marks a 403 as the service's own, and not a proxy's.
+    """
+
+    def __init__(self, name: str, settings: Settings, login: Login, signature: str = "") -> None:
         self._name = name
+        self._signature = signature
+        self._accepted: object = None  # the last Authorization that got past the login
+        self._probed = False
         self._settings = settings
         self._login = login
         self._refusals: dict[object, str] = {}  # the last Authorization that was refused, and why
@@ -81,10 +88,13 @@ class HttpClient:
             {"User-Agent": "spark-atlas-bridge", "Accept": "application/json"}
         )
 
-    def request(self, method: str, url: str, **arguments: Any) -> requests.Response:
+    def request(
+        self, method: str, url: str, probe: str = "", **arguments: Any
+    ) -> requests.Response:
         """Return a 2xx or 4xx reply (but 401, 403, 408 and 429); raise `DeliveryError` otherwise.
 
-        `arguments` are those of `requests.request`, such as `params` and `json`.
+        `probe` is a URL that any login may GET, which tells a 403 for this request alone from one
+        for all. `arguments` are those of `requests.request`, such as `params` and `json`.
         """
         parts = urlsplit(url)
         where = f"{self._name} at {parts.scheme}://{parts.netloc}"
@@ -98,7 +108,8 @@ class HttpClient:
             self._refusals = {reply.request.headers.get("Authorization"): refusal}
             raise LoginLapsed(refusal)
         if status == 403:
-            raise Denied(f"{where} denied permission: {reason(reply)}. Ask its administrator.")
+            error = Forbidden if probe and self._may_go_on(reply, probe) else Denied
+            raise error(f"{where} denied permission: {reason(reply)}. Ask its administrator.")
         if status in _BUSY:
             raise Unavailable(f"{where} is not ready (HTTP {status}).", _retry_after(reply))
         if 300 <= status < 400:
@@ -106,7 +117,20 @@ class HttpClient:
             raise Unavailable(f"{where} redirects (HTTP {status}): it is not the active server.")
         if status >= 500:
             raise Faltered(f"{where} failed: {reason(reply)}.")
+        self._accepted = reply.request.headers.get("Authorization")
         return reply
+
+    def _may_go_on(self, refusal: requests.Response, probe: str) -> bool:
+        """Whether a 403 was for its own request. Raises `Denied` if the probe gets one too."""
+        login = str(refusal.request.headers.get("Authorization", ""))
+        if self._signature and self._signature in refusal.text:
+            if self._probed:
+                return True
+        elif login.startswith("Basic ") and login != self._accepted:
+            return False  # a gateway may answer a wrong password so, and must not see it again
+        self.request("GET", probe)
+        self._probed = True
+        return True
 
     def _log_in(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if refusal := self._refusals.get(self._login(request).headers.get("Authorization")):

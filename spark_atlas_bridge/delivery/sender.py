@@ -11,10 +11,12 @@ from contextlib import suppress
 from functools import cache
 
 from spark_atlas_bridge.delivery.destination import Destination
+from spark_atlas_bridge.delivery.permissions import PartlyForbidden
 from spark_atlas_bridge.errors import (
     BridgeError,
     Denied,
     Faltered,
+    Forbidden,
     LoginLapsed,
     Refused,
     StoreError,
@@ -162,7 +164,14 @@ class Sender:
     def _attempt(self, outbox: Outbox, batch: list[Queued]) -> None:
         try:
             self._deliver(batch)
-        except Refused as error:
+        except PartlyForbidden as error:
+            for queued in batch:
+                if reason := error.reasons.get(queued.change):
+                    self._set_aside(outbox, queued, State.REFUSED, reason)
+            if arrived := [queued for queued in batch if queued.change not in error.reasons]:
+                outbox.delivered(self.target, arrived)
+            self._size = min(self._size * 2, _BATCH)
+        except (Refused, Forbidden) as error:
             self._size = max(len(batch) // 2, 1)
             if len(batch) == 1:
                 self._set_aside(outbox, batch[0], State.REFUSED, error)
@@ -193,7 +202,9 @@ class Sender:
                 f"Unexpected {type(error).__name__} in delivery; please report it."
             ) from error
 
-    def _set_aside(self, outbox: Outbox, queued: Queued, state: State, error: Exception) -> None:
+    def _set_aside(
+        self, outbox: Outbox, queued: Queued, state: State, error: Exception | str
+    ) -> None:
         outbox.set_aside(queued, state, str(error))
         self._warn_once(
             "refusal",
