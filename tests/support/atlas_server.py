@@ -8,6 +8,7 @@ Atlas's source release.
 import argparse
 import contextlib
 import hashlib
+import json
 import os
 import shutil
 import signal
@@ -21,11 +22,11 @@ from pathlib import Path
 
 import requests
 
-from tests.support import jdk, loopback, maven
+from tests.support import atlas_users, jdk, loopback, maven
 from tests.support.cache import cached
 
 VERSION = "2.1.0"
-USER = "admin"
+USER = atlas_users.ADMIN
 PASSWORD = "loopback-only"
 _START_SECONDS = 600
 
@@ -45,6 +46,7 @@ atlas.notification.embedded=false
 atlas.authentication.method.file=true
 atlas.authentication.method.file.filename={home}/conf/users-credentials.properties
 atlas.authorizer.impl=simple
+atlas.authorizer.simple.authz.policy.file={home}/conf/policy.json
 """
 # With no broker's address, the notifications that Atlas cannot turn off fail at once.
 _WITHOUT_KAFKA = "atlas.notification.consumer.disabled=true\n"
@@ -195,7 +197,9 @@ def _configure(home, properties):
     conf.mkdir(exist_ok=True)
     (conf / "atlas-application.properties").write_text(properties)
     password = hashlib.sha256(PASSWORD.encode()).hexdigest()
-    (conf / "users-credentials.properties").write_text(f"{USER}=ADMIN::{password}\n")
+    logins = "".join(f"{user}=USERS::{password}\n" for user in atlas_users.USERS)
+    (conf / "users-credentials.properties").write_text(logins)
+    (conf / "policy.json").write_text(json.dumps(atlas_users.policy()))
     (conf / "log4j.properties").write_text(_LOGGING)
 
 

@@ -1,6 +1,7 @@
 """One test's view of an Atlas, real or fake: settings that lead to it, and what it then holds."""
 
 import json
+import re
 import uuid
 from collections import Counter
 
@@ -177,6 +178,11 @@ class AtlasView:
 
     def _short(self, entity):
         return entity["attributes"]["qualifiedName"].removesuffix(f"@{self.cluster}")
+
+
+def title(process):
+    """Its name, with # for the tag."""
+    return re.sub(r"\b[0-9a-f]{4}\b", "#", process["attributes"]["name"], count=1)
 
 
 def _is_live(end):

@@ -3,12 +3,18 @@
 import base64
 import re
 import threading
+from functools import partial
 
+from tests.support import atlas_users
 from tests.support.atlas_server import PASSWORD, USER
+from tests.support.atlas_types import Type, ancestry
 from tests.support.fake_graph import AtlasError, Graph
 from tests.support.fake_http import Reply
 
-_LOGIN = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+_LOGINS = {
+    "Basic " + base64.b64encode(f"{user}:{PASSWORD}".encode()).decode(): user
+    for user in atlas_users.USERS
+}
 _LONGEST_TARGET = 16_192
 _LONGEST_INDEXED_TEXT = 32_767  # with HBase storage; BerkeleyDB takes more
 _UPSTREAM, _DOWNSTREAM = ("outputFromProcesses", "inputs"), ("inputToProcesses", "outputs")
@@ -19,12 +25,14 @@ class FakeAtlas:
 
     def __init__(self, without_types=()):
         self.graph = Graph(without_types)
-        self.accepts = lambda request: request.headers.get("Authorization") == _LOGIN
+        self.accepts = lambda request: request.headers.get("Authorization") in _LOGINS
         self._lock = threading.Lock()
         self._routes = {
             "GET admin/status": lambda _: {"Status": "ACTIVE"},
             "GET admin/version": lambda _: {"Version": "fake"},
             "GET v2/types/typedefs/headers": lambda _: [{"name": t} for t in self.graph.types],
+            "GET v2/types/entitydef/name/(.+)": self._definition,
+            "POST v2/types/typedefs": self._define,
             "POST v2/entity/bulk": self._save,
             "GET v2/entity/bulk": lambda r: self._read(r, map(self.graph.get, r.query["guid"])),
             "GET v2/entity/bulk/uniqueAttribute/type/(.+)": self._look_up,
@@ -49,27 +57,55 @@ class FakeAtlas:
                     return Reply(error.status, error.body)
         return Reply(404, b"<html>Not Found</html>")
 
+    def _allows(self, request, action, type_name, qualified):
+        types = ancestry(type_name, self.graph.types)
+        return atlas_users.allows(_user(request), action, types, qualified)
+
+    def _authorise(self, request, action, type_name, qualified):
+        """Like Atlas, this does not name the entity."""
+        if not self._allows(request, action, type_name, qualified):
+            refusal = f"{_user(request)} is not authorized to perform {action} entity"
+            raise AtlasError("403-00-001", refusal)
+
+    def _definition(self, _, name):
+        if name not in self.graph.types:
+            raise AtlasError("404-00-001", f"Given typename {name} was invalid")
+        supertype, mandatory = self.graph.types[name]
+        attributes = [{"name": each, "isOptional": False} for each in mandatory]
+        return {"superTypes": [supertype] if supertype else [], "attributeDefs": attributes}
+
+    def _define(self, request):
+        for each in request.json["entityDefs"]:
+            mandatory = tuple(a["name"] for a in each["attributeDefs"] if not a["isOptional"])
+            self.graph.define({each["name"]: Type(*each["superTypes"], mandatory)}, [])
+        return request.json
+
     def _save(self, request):
         entities = request.json["entities"]
         for entity in entities:
             for value in entity["attributes"].values():
                 if isinstance(value, str) and len(value.encode()) > _LONGEST_INDEXED_TEXT:
                     raise AtlasError("500-00-001", "Internal server error")
-        return self.graph.upsert(entities)
+        return self.graph.upsert(entities, _user(request), partial(self._authorise, request))
 
     def _read(self, request, nodes):
         brief, alone = (
             request.query.get(k) == ["true"] for k in ("minExtInfo", "ignoreRelationships")
         )
-        return self.graph.read(list(nodes), brief, not alone)
+        nodes = list(nodes)
+        for node in nodes:  # but not for the children that come with them
+            self._authorise(request, "read", node.type, node.attributes["qualifiedName"])
+        return self.graph.read(nodes, brief, not alone)
 
     def _look_up(self, request, type_name):
         names = [values[0] for key, values in request.query.items() if key.startswith("attr_")]
         return self._read(request, filter(None, (self.graph.find(type_name, n) for n in names)))
 
     def _delete(self, request):
-        nodes = self.graph.nodes
-        return self.graph.delete(nodes[guid] for guid in request.query["guid"] if guid in nodes)
+        nodes = list(filter(None, map(self.graph.nodes.get, request.query["guid"])))
+        for node in nodes:
+            self._authorise(request, "delete", node.type, node.attributes["qualifiedName"])
+        return self.graph.delete(nodes)
 
     def _search(self, request):
         query = request.json
@@ -77,6 +113,8 @@ class FakeAtlas:
         matches = {"endsWith": str.endswith, "startsWith": str.startswith}[test["operator"]]
         headers = [
             node.header()
+            if self._allows(request, "read", node.type, node.attributes["qualifiedName"])
+            else node.header() | {"guid": "-1", "attributes": {}}
             for node in self.graph.nodes.values()
             if self.graph.is_a(node.type, query["typeName"])
             and (node.live or not query.get("excludeDeletedEntities"))
@@ -108,3 +146,8 @@ class FakeAtlas:
             "guidEntityMap": {node.guid: node.header() for pair in pairs for node in pair},
             "relations": [{"fromEntityId": a.guid, "toEntityId": b.guid} for a, b in pairs],
         }
+
+
+def _user(request):
+    """A login of any other kind that `accepts` lets in is the administrator's."""
+    return _LOGINS.get(request.headers.get("Authorization"), USER)

@@ -27,6 +27,7 @@ class Node:
     edges: dict = field(default_factory=lambda: defaultdict(list))  # by attribute
     live: bool = True
     shell: bool = False
+    users: tuple = ("", "")  # who created it, and who updated it last
     created: int = field(default_factory=lambda: int(time.time() * 1000))
 
     def neighbours(self, attribute, live=True):
@@ -72,23 +73,29 @@ class Graph:
     def find(self, type_name, qualified):
         self._require_type(type_name)
         namesakes = self._by_name[qualified]
-        return next((n for n in namesakes if n.live and self.is_a(n.type, type_name)), None)
+        found = [each for each in namesakes if each.live and self.is_a(each.type, type_name)]
+        return min(found, key=lambda each: each.type != type_name, default=None)
 
     def get(self, guid):
         if guid not in self.nodes:
             raise AtlasError("404-00-005", f"Given instance guid {guid} is invalid/not found")
         return self.nodes[guid]
 
-    def upsert(self, entities):
+    def upsert(self, entities, user="", authorise=lambda action, type_name, qualified: None):
         """Everything is checked before anything changes, which makes it atomic."""
         nodes = {each["guid"]: self._match(each) for each in entities}
         links = [list(self._links(each, nodes)) for each in entities]
+        for entity, own_links in zip(entities, links, strict=True):
+            if not self._unchanged(node := nodes[entity["guid"]], entity, own_links):
+                action = "update" if node.guid in self.nodes else "create"
+                authorise(action, entity["typeName"], entity["attributes"]["qualifiedName"])
         mutated = defaultdict(list)
         for entity, own_links in zip(entities, links, strict=True):
             node = nodes[entity["guid"]]
             if self._unchanged(node, entity, own_links):
                 continue
             kind = "UPDATE" if node.guid in self.nodes else "CREATE"
+            node.users = (node.users[0] or user, user)
             self._store(node, entity)
             for attribute, end, others in own_links:
                 mutated["DELETE"] += self._relink(node, attribute, end, others)
@@ -238,6 +245,7 @@ class Graph:
 
     def _json(self, node, relationships):
         json = node.header() | {"createTime": node.created, "customAttributes": dict(node.custom)}
+        json["createdBy"], json["updatedBy"] = node.users
         json["attributes"] = dict(node.attributes)
         if not relationships:
             return json

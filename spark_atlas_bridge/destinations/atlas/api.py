@@ -46,9 +46,14 @@ class EntityApi(ABC):
     @abstractmethod
     def _error(self, reply: Response, json: Json) -> DeliveryError: ...
 
+    def _base(self, type_name: str) -> str:
+        """The type that we know an entity of this type by."""
+        return type_name
+
     def lookup(self, names: Iterable[Name], detail: str = "minExtInfo") -> dict[Name, Stored]:
         """The live entities of those names, subtypes included, and the children that they own.
 
+        An entity is under the name that was asked for, whatever its own type.
         `detail` is `minExtInfo` for children in brief, `ignoreRelationships` for none, or empty.
         """
         by_type = defaultdict(list)
@@ -58,13 +63,16 @@ class EntityApi(ABC):
         for type_name, values in by_type.items():
             for query in _queries("attr_{}:qualifiedName", values):
                 path = f"v2/entity/bulk/uniqueAttribute/type/{quote(type_name, safe='')}"
-                found |= {each.name: each for each in self._read(path, query, detail)}
+                children, entities = self._read(path, query, detail)
+                found |= {each.name: each for each in children if each.name not in found}
+                found |= {Name(type_name, each.name.qualified): each for each in entities}
         return found
 
     def fetch(self, guids: Iterable[str], detail: str = "minExtInfo") -> list[Stored]:
         """The same, by guid."""
         queries = _queries("guid", [quote(guid, safe="") for guid in dict.fromkeys(guids)])
-        return [each for query in queries for each in self._read("v2/entity/bulk", query, detail)]
+        replies = (self._read("v2/entity/bulk", query, detail) for query in queries)
+        return [each for children, entities in replies for each in (*children, *entities)]
 
     def delete(self, entities: Iterable[Stored]) -> None:
         for query in _queries("guid", list(dict.fromkeys(each.guid for each in entities))):
@@ -80,10 +88,14 @@ class EntityApi(ABC):
             return json
         raise self._error(reply, json if isinstance(json, dict) else {})
 
-    def _read(self, path: str, query: str, detail: str) -> list[Stored]:
+    def _read(self, path: str, query: str, detail: str) -> tuple[list[Stored], list[Stored]]:
+        """The children, and the entities that were asked for."""
         reply = self.call("GET", f"{path}?{query}&{detail}=true" if detail else f"{path}?{query}")
-        every = [*(reply.get("referredEntities") or {}).values(), *(reply.get("entities") or [])]
-        return [Stored(each) for each in every if each.get("status") != "DELETED"]
+        children = (reply.get("referredEntities") or {}).values()
+        return self._live(children), self._live(reply.get("entities") or [])
+
+    def _live(self, entities: Iterable[Json]) -> list[Stored]:
+        return [Stored(each, self._base) for each in entities if each.get("status") != "DELETED"]
 
     def _write(self, method: str, path: str, body: Json | None) -> Json:
         if self.rehearsal is None:

@@ -2,146 +2,161 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from spark_atlas_bridge.destinations.atlas import comments, namesakes, permitted
 from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Link, Name, Stored
-from spark_atlas_bridge.destinations.atlas.layout import (
-    Layout,
-    is_foreign,
-    layout,
-    mentioned,
-    spellings,
+from spark_atlas_bridge.destinations.atlas.descriptions import Description, best_known
+from spark_atlas_bridge.destinations.atlas.entities import (
+    MADE_BY_US,
+    Entity,
+    Json,
+    Link,
+    Name,
+    Stored,
+    is_ours,
 )
+from spark_atlas_bridge.destinations.atlas.layout import Layout, is_foreign, layout, spellings
+from spark_atlas_bridge.destinations.atlas.namesakes import SPELLING
+from spark_atlas_bridge.destinations.atlas.permitted import Refusals
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.errors import Refused
 from spark_atlas_bridge.events import Describe, Write
 from spark_atlas_bridge.model import Dataset, DatasetId
 
-MADE_BY_US = {"createdWith": "spark-atlas-bridge"}
-
 
 class Placed(NamedTuple):
     """Where datasets are in Atlas."""
 
+    site: Site  # names them and their columns, apart from their namesakes
     names: dict[DatasetId, Name]
     stored: dict[Name, Stored]  # what was there before, children included
     guids: dict[Name, str]
+    refusals: Refusals  # what the login may not read, create or update
+
+    def barred(self, name: Name) -> str:
+        """Why nothing can be linked to an entity, or ""."""
+        return "" if name in self.guids else self.refusals.get(name, "")
+
+    def refusal(self, dataset: Dataset) -> str:
+        """Why some of the dataset's entities were not saved, or ""."""
+        if not self.refusals:
+            return ""
+        names = (entity.name for entity in _plan(dataset, self).own)
+        return next(filter(None, map(self.refusals.get, names)), "")
 
 
-def is_ours(dataset: Stored) -> bool:
-    return MADE_BY_US.items() <= dataset.facts.items()
-
-
-def find(
-    client: Client, site: Site, datasets: Iterable[DatasetId], in_full: bool = False
-) -> Placed:
+def find(client: Client, site: Site, datasets: Sequence[Dataset], in_full: bool = False) -> Placed:
     """Look datasets up. A shell, which Atlas makes of a dangling reference, counts as missing."""
-    spelt = {dataset: spellings(dataset, site) for dataset in datasets}
-    every = (name for names in spelt.values() for name in names)
-    found = client.lookup(every, "" if in_full else "minExtInfo")
-    stored = {name: each for name, each in found.items() if not each.is_shell}
-    names = {
-        dataset: next((name for name in names if name in stored), names[0])
-        for dataset, names in spelt.items()
-    }
-    return Placed(names, stored, {name: each.guid for name, each in stored.items()})
+    every = (name for dataset in datasets for name in namesakes.candidates(dataset, site))
+    found, hidden = permitted.lookup(client, every, "" if in_full else "minExtInfo")
+    found = {name: each for name, each in found.items() if not each.is_shell}
+    stored = {each.name: each for each in found.values()}
+    site = namesakes.told_apart(datasets, stored, site)
+    names = {}
+    for dataset in datasets:
+        spelt = spellings(dataset.id, site)
+        readable = (found[name].name for name in spelt if name in found)
+        names[dataset.id] = next(readable, None) or next(filter(hidden.get, spelt), spelt[0])
+    return Placed(site, names, stored, {name: each.guid for name, each in stored.items()}, hidden)
+
+
+def site_for(client: Client, site: Site, datasets: Iterable[DatasetId]) -> Site:
+    """`Placed.site`, with no request for datasets that can have no namesake."""
+    doubtful = [Dataset(each) for each in datasets if namesakes.can_collide(each, site)]
+    return find(client, site, doubtful).site
 
 
 def ensure(client: Client, site: Site, changes: Sequence[Write | Describe]) -> Placed:
     """Create what is missing of all that `changes` mention, and bring our own up to date."""
-    described = {change.dataset.id for change in changes if isinstance(change, Describe)}
-    partial = {c.dataset.id for c in changes if isinstance(c, Describe) and c.adds_columns}
-    datasets = _best_known(changes)
-    placed = find(client, site, (each.id for each in datasets), in_full=bool(described))
+    known = best_known(changes)
+    datasets = [each.dataset for each in known]
+    placed = find(client, site, datasets, in_full=any(each.corrects for each in known))
     above: list[Entity] = []
     entities: list[Entity] = []
     constraints: list[Entity] = []
-    for dataset in datasets:
-        plan = layout(dataset, site)
-        plan.entity.name = placed.names[dataset.id]
-        for child in plan.children if dataset.id in partial else ():
+    barred: Refusals = {}
+    for description in known:
+        dataset = description.dataset
+        plan = _plan(dataset, placed)
+        if reason := placed.refusals.get(plan.entity.name):
+            barred |= {each.name: reason for each in plan.own}
+            continue
+        for child in plan.children if description.partial else ():
             child.optional.pop("position", None)
         if plan.entity.name not in placed.stored:
             if is_foreign(dataset.id):
                 raise Refused(f"{dataset.id} is no longer in Atlas. Link to another entity.")
             above += plan.above
-            plan.entity.facts = MADE_BY_US
-        entities += _needed(plan, placed.stored, dataset.id in described)
+            plan.entity.facts = MADE_BY_US | {SPELLING: namesakes.spelling(dataset.id)}
+        entities += _needed(plan, placed.stored, description)
         constraints += [each for each in plan.constraints if each.name not in placed.stored]
     # A folder can be both a dataset and a level above another one.
     wanted = {each.name: each for each in (*missing(client, above), *entities, *constraints)}
-    placed.guids.update(client.save(list(wanted.values())))
-    return placed
+    existing = placed.stored.keys() | ({each.name for each in above} - wanted.keys())
+    guids, refusals = permitted.save(client, list(wanted.values()), existing, barred)
+    return placed._replace(guids=placed.guids | guids, refusals=refusals)
 
 
 def missing(client: Client, parents: Sequence[Entity]) -> list[Entity]:
-    found = client.lookup((each.name for each in parents), "ignoreRelationships")
-    return [each for each in parents if each.name not in found or found[each.name].is_shell]
+    """A parent that may not be read is there, and Atlas decides whether it may have a child."""
+    found, hidden = permitted.lookup(client, (e.name for e in parents), "ignoreRelationships")
+    present = hidden.keys() | {name for name, each in found.items() if not each.is_shell}
+    return [each for each in parents if each.name not in present]
 
 
-def _best_known(changes: Sequence[Write | Describe]) -> list[Dataset]:
-    """One description of each dataset: a catalog's word over a job's, a later over an earlier."""
-    best: dict[DatasetId, Dataset] = {}
-    in_order = sorted(changes, key=lambda change: isinstance(change, Describe))
-    for dataset in dict.fromkeys(each for change in in_order for each in mentioned(change)):
-        best[dataset.id] = _merged(best.get(dataset.id, dataset), dataset)
-    return list(best.values())
+def _plan(dataset: Dataset, placed: Placed) -> Layout:
+    plan = layout(dataset, placed.site)
+    plan.entity.name = placed.names[dataset.id]
+    return plan
 
 
-def _merged(old: Dataset, new: Dataset) -> Dataset:
-    blank = Dataset(new.id)
-    kept: Json = {
-        field: getattr(old, field)
-        for field in Dataset.__dataclass_fields__
-        if getattr(new, field) == getattr(blank, field)
-    }
-    columns = {column.name.lower(): column for column in new.columns if column.type}
-    for column in (*old.columns, *new.columns):
-        columns.setdefault(column.name.lower(), column)
-    # A mere mention of some columns must not reorder those that are known.
-    order = {c.name.lower(): None for c in max(new.columns, old.columns, key=len)} | columns
-    return replace(replace(new, **kept), columns=tuple(columns[name] for name in order))
-
-
-def _needed(plan: Layout, stored: dict[Name, Stored], described: bool) -> list[Entity]:
+def _needed(plan: Layout, stored: dict[Name, Stored], description: Description) -> Iterator[Entity]:
     owner = stored.get(plan.entity.name)
-    needed = []
+    as_guest = owner is not None and not is_ours(owner)
+    unsigned = owner is not None and not as_guest and SPELLING not in owner.facts
     for entity in (plan.entity, *plan.children):
         if (found := stored.get(entity.name)) is None:
-            needed.append(entity)
-        elif owner and is_ours(owner) and (news := _news(entity, found, described)):
-            needed.append(_update(entity, found, news))
-    return needed
+            entity.facts |= comments.facts(entity, description.at) | (
+                MADE_BY_US if as_guest else {}
+            )
+            yield entity
+        elif not as_guest or is_ours(found):
+            yield from _update(entity, found, description, unsigned)
 
 
-def _news(entity: Entity, found: Stored, described: bool) -> Json:
+def _update(
+    entity: Entity, found: Stored, description: Description, unsigned: bool
+) -> Iterator[Entity]:
+    """Atlas wants the mandatory attributes and the parent again, so they go as they are."""
+    _, at, corrects, _ = description
+    news, facts = _news(entity, found, corrects), {}
+    if not found.is_brief and comments.is_due(entity, found, at, corrects, unsigned):
+        news["comment"] = entity.attributes["comment"]
+        facts = found.facts | comments.facts(entity, at)
+    if news:
+        required = {k: found.attributes.get(k) or value for k, value in entity.required.items()}
+        links = {
+            key: Link(next((end["relationshipType"] for end in found.related(key)), kind), to)
+            for key, (kind, to) in entity.links.items()
+        }
+        yield Entity(found.name, required, news, links, facts)
+
+
+def _news(entity: Entity, found: Stored, corrects: bool) -> Json:
     """A job only fills blanks. A catalog also corrects, but for what a steward may have typed."""
-    touched = found.json.get("updatedBy") != found.json.get("createdBy")
-    kept = ("owner", "comment") if touched else ("owner",)
-    in_full = "relationshipAttributes" in found.json  # a child in brief shows a few attributes
     return {
         key: value
         for key, value in entity.attributes.items()
         if isinstance(value, str | int)
-        and (in_full or key in found.attributes)
+        and key != "comment"
+        and (not found.is_brief or key in found.attributes)
         and value not in ("", found.attributes.get(key))
-        and (_is_blank(found.attributes.get(key)) or (described and key not in kept))
+        and (_is_blank(found.attributes.get(key)) or (corrects and key != "owner"))
     }
 
 
 def _is_blank(value: object) -> bool:
     """Atlas stores 0 for a number or a date that it was not given."""
     return not value and value is not False
-
-
-def _update(entity: Entity, found: Stored, news: Json) -> Entity:
-    """Atlas wants the mandatory attributes and the parent again, so they go as they are."""
-    required = {key: found.attributes.get(key) or value for key, value in entity.required.items()}
-    links = {
-        attribute: Link(next((e["relationshipType"] for e in found.related(attribute)), kind), to)
-        for attribute, (kind, to) in entity.links.items()
-    }
-    return Entity(found.name, required, news, links)

@@ -47,7 +47,10 @@ def _login(client: Client, site: Site) -> tuple[bool, str]:
 def _types(client: Client, site: Site) -> tuple[bool, str]:
     installed = {each["name"] for each in client.call("GET", "v2/types/typedefs/headers")}
     if lacking := [name for name in _NEEDED_TYPES if name not in installed]:
-        return False, f"Atlas lacks {', '.join(lacking)}. Have its Hadoop models installed."
+        return False, (
+            f"Atlas lacks {', '.join(lacking)}, or hides them from this login. "
+            "Have its Hadoop models installed, and the login allowed to read types."
+        )
     if lacking := [name for name in (TABLE_LEVEL, COLUMN_LEVEL) if name not in installed]:
         return True, f"Atlas lacks {' and '.join(lacking)}, so plain Process is used."
     return True, "The Hive and Spark models are installed."
@@ -56,14 +59,21 @@ def _types(client: Client, site: Site) -> tuple[bool, str]:
 def _cluster(client: Client, site: Site) -> tuple[bool, str]:
     """Names match exactly, so a wrong cluster silently builds a second catalog."""
     cluster = site.settings.cluster
-    headers = islice(client.search("hive_db"), _DATABASES_SAMPLED)
-    found = {header["attributes"]["qualifiedName"].rpartition("@")[2] for header in headers}
-    if not found:
+    hits = list(islice(client.search("hive_db"), _DATABASES_SAMPLED))
+    if not hits:
         return True, f"Atlas has no Hive databases yet; ours will end in @{cluster}."
+    found = {hit.qualified.rpartition("@")[2] for hit in hits if hit}
+    if not found:
+        return False, "The login may read none of Atlas's Hive databases. Ask its administrator."
+    hidden = hits.count(None)
+    # A hit that may not be read still shows that something matches.
+    if hidden and list(islice(client.search("hive_db", "endsWith", site.suffix), 1)):
+        found.add(cluster)
     others = ", ".join(f"@{name}" for name in sorted(found - {cluster})[:10])
     if cluster in found:
         also = f", others in {others}" if others else ""
-        return True, f"Atlas has Hive databases in @{cluster}{also}."
+        unseen = f" The login may not read {hidden} of them." if hidden else ""
+        return True, f"Atlas has Hive databases in @{cluster}{also}.{unseen}"
     return False, (
         f"Atlas's Hive databases are in {others}, and none is in @{cluster}. Unless this is a new "
         f"cluster, set {PREFIX}cluster, or each table will be there twice."

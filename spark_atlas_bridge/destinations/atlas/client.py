@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 from urllib.parse import quote
 
 from requests import Response
@@ -17,34 +18,48 @@ from spark_atlas_bridge.destinations.atlas.api import (
     UnknownType,
 )
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Name, bulk_body
+from spark_atlas_bridge.destinations.atlas.subtypes import Subtypes
 from spark_atlas_bridge.errors import (
     DeliveryError,
     Denied,
     Faltered,
+    Forbidden,
     Refused,
     Unavailable,
     Unreachable,
 )
 from spark_atlas_bridge.settings import PREFIX, Settings
 
-_ENTITIES_A_REQUEST = 50  # an entity costs Atlas a sixth more at 100, and a half more at 200
+ENTITIES_A_REQUEST = 50  # an entity costs Atlas a sixth more at 100, and a half more at 200
 _SEARCH_PAGE = 5_000
 _UNKNOWN_TYPE = frozenset({"ATLAS-400-00-014", "ATLAS-400-00-00A", "ATLAS-404-00-001"})
 _MISSING_REFERENCE = frozenset({"ATLAS-404-00-00A", "ATLAS-404-00-005"})
 
 
+class Hit(NamedTuple):
+    guid: str
+    type: str
+    qualified: str
+
+
 class Client(EntityApi):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self._http = HttpClient("Atlas", settings, atlas_login(settings))
+        self._http = HttpClient("Atlas", settings, atlas_login(settings), "ATLAS-403-")
         self._addresses = deque(settings.url)
+        self.subtypes = Subtypes(
+            lambda name: self.call("GET", f"v2/types/entitydef/name/{quote(name, safe='')}")
+        )
 
     @property
     def address(self) -> str:
         return self._addresses[0]
 
-    def search(self, type_name: str, operator: str = "", value: str = "") -> Iterator[Json]:
-        """Headers of live entities, by a test on the qualified name. The index lags a little."""
+    def search(self, type_name: str, operator: str = "", value: str = "") -> Iterator[Hit | None]:
+        """Live entities, by a test on the qualified name. The index lags a little.
+
+        None stands for one that the login may not read, which Atlas lists with no name or guid.
+        """
         query: Json = {"typeName": type_name, "excludeDeletedEntities": True, "limit": _SEARCH_PAGE}
         if operator:
             query["entityFilters"] = {
@@ -56,7 +71,9 @@ class Client(EntityApi):
         while True:
             reply = self.call("POST", "v2/search/basic", query | {"offset": offset})
             page = reply.get("entities") or []
-            yield from page
+            for header in page:
+                name = (header.get("attributes") or {}).get("qualifiedName")
+                yield Hit(header["guid"], header["typeName"], name) if name else None
             if len(page) < _SEARCH_PAGE:
                 return
             offset += _SEARCH_PAGE
@@ -68,7 +85,7 @@ class Client(EntityApi):
                 reply = self.call(
                     "GET", f"v2/entity/bulk?guid={quote(guid, safe='')}&minExtInfo=true"
                 )
-            except MissingReference:  # purged
+            except (MissingReference, Forbidden):  # purged, or not ours to mend
                 continue
             for dataset in reply.get("entities") or []:
                 ends = dataset["relationshipAttributes"].get("inputToProcesses") or []
@@ -78,8 +95,8 @@ class Client(EntityApi):
     def save(self, entities: Sequence[Entity]) -> dict[Name, str]:
         """Create or update, in order, and return the guids. Each comes after what it links to."""
         guids: dict[Name, str] = {}
-        for start in range(0, len(entities), _ENTITIES_A_REQUEST):
-            guids |= self.save_together(entities[start : start + _ENTITIES_A_REQUEST])
+        for start in range(0, len(entities), ENTITIES_A_REQUEST):
+            guids |= self.save_together(entities[start : start + ENTITIES_A_REQUEST])
         return guids
 
     def save_together(self, entities: Sequence[Entity]) -> dict[Name, str]:
@@ -93,6 +110,9 @@ class Client(EntityApi):
             return self.save_together(entities[:half]) | self.save_together(entities[half:])
         return {name: assigned.get(guid, guid) for name, guid in placeholders.items()}
 
+    def _base(self, type_name: str) -> str:
+        return self.subtypes.base(type_name)
+
     def _url(self, path: str) -> str:
         return f"{self.address}/api/atlas/{path}"
 
@@ -101,7 +121,9 @@ class Client(EntityApi):
         failures = []
         for _ in range(len(self._addresses)):
             try:
-                return self._http.request(method, self._url(path), json=body)
+                return self._http.request(
+                    method, self._url(path), self._url("admin/version"), json=body
+                )
             except Faltered:
                 raise
             except Unavailable as failure:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -9,10 +10,12 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from spark_atlas_bridge.delivery.destination import Finding, Request
+from spark_atlas_bridge.delivery.permissions import PartlyForbidden, isolate
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
     checks,
     graph,
+    namesakes,
     processes,
     renaming,
     retiring,
@@ -25,9 +28,11 @@ from spark_atlas_bridge.destinations.atlas.layout import identify, name_of
 from spark_atlas_bridge.destinations.atlas.site import OPTIONAL_TYPES, Site
 from spark_atlas_bridge.destinations.rehearsal import rehearsing
 from spark_atlas_bridge.errors import BridgeError
-from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write
+from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write, subject
 from spark_atlas_bridge.model import Column, Dataset, DatasetId
 from spark_atlas_bridge.settings import Settings
+
+log = logging.getLogger("spark_atlas_bridge")
 
 _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -44,7 +49,7 @@ class OwnProcess(NamedTuple):
 
 
 class Atlas:
-    """A `Destination` that keeps nothing between calls but the types found missing."""
+    """A `Destination` that keeps nothing between calls but what it has learned of the types."""
 
     def __init__(self, settings: Settings) -> None:
         self._client = Client(settings)
@@ -52,12 +57,21 @@ class Atlas:
 
     def deliver(self, changes: Sequence[Change]) -> None:
         changes = renaming.without_repeats(self._client, self._site, changes)
+        reasons: dict[Change, str] = {}
         for _, alike in groupby(changes, lambda c: Write if isinstance(c, Describe) else type(c)):
-            self._apply_adapting(list(alike))
+            refused = isolate(list(alike), lambda part: reasons.update(self._apply_adapting(part)))
+            for change, error in refused:
+                reasons[change] = str(error)
+        if reasons:
+            raise PartlyForbidden(reasons)
 
     def preview(self, changes: Sequence[Change]) -> Iterable[Request]:
         with rehearsing(self._client) as requests:
-            self.deliver(changes)
+            try:
+                self.deliver(changes)
+            except PartlyForbidden as error:
+                for change, reason in error.reasons.items():
+                    log.warning("The lineage of %s would be set aside: %s", subject(change), reason)
         return requests
 
     def check(self) -> Iterable[Finding]:
@@ -84,17 +98,24 @@ class Atlas:
                 f"Atlas has no dataset with the guid or qualified name {text}. "
                 "Copy either from the entity's page; a database or a process cannot be linked."
             )
-        name = by_guid[0].name if by_guid else next(iter(datasets))
+        entity = by_guid[0] if by_guid else next(iter(datasets.values()))
+        name = entity.name
         columns = (
             Column(child.attributes.get("name", ""))
             for child in self._client.lookup([name], detail="").values()
             if child.name != name and child.name.type in ("hive_column", "rdbms_column")
         )
-        return Dataset(identify(name, self._site), tuple(sorted(columns)))
+        return Dataset(namesakes.identify_entity(entity, self._site), tuple(sorted(columns)))
 
     def own_processes(self) -> list[OwnProcess]:
         """Every process of ours in this cluster, from whichever store it came."""
-        found = graph.search(self._client, self._site)
+        found, hidden = graph.search(self._client, self._site)
+        if hidden:
+            log.warning(
+                "Atlas hides %d of the cluster's processes from this login. Any of ours among them "
+                "are found only if this store knows them.",
+                hidden,
+            )
         return [self._own(each) for each in found if each.ends("outputs", deleted=True)]
 
     def _own(self, process: Stored) -> OwnProcess:
@@ -111,7 +132,7 @@ class Atlas:
             process.json["createTime"],
         )
 
-    def _apply_adapting(self, alike: list[Change]) -> None:
+    def _apply_adapting(self, alike: list[Change]) -> dict[Change, str]:
         """Every step starts by looking, so it can start again when the server is not as thought."""
         looked_again = False
         while True:
@@ -127,17 +148,25 @@ class Atlas:
                     raise
                 looked_again = True
 
-    def _apply(self, alike: list[Change]) -> None:
+    def _apply(self, alike: list[Change]) -> dict[Change, str]:
         client, site = self._client, self._site
-        self._add([each for each in alike if isinstance(each, Write | Describe)])
+        reasons = self._add([each for each in alike if isinstance(each, Write | Describe)])
         for each in alike:
             if isinstance(each, Rename):
-                self._add(renaming.rename(client, site, each))
+                for reason in self._add(renaming.rename(client, site, each)).values():
+                    reasons[each] = reason
         retiring.settle(client, site, [each for each in alike if isinstance(each, Settle)])
         retiring.remove(client, site, [each for each in alike if isinstance(each, Remove)])
+        return reasons
 
-    def _add(self, changes: Sequence[Write | Describe]) -> None:
-        if changes:
-            placed = catalog.ensure(self._client, self._site, changes)
-            written = [each for each in changes if isinstance(each, Write)]
-            writes.record(self._client, self._site, placed, written)
+    def _add(self, changes: Sequence[Write | Describe]) -> dict[Change, str]:
+        """Returns why each change was forbidden, of those that were."""
+        placed = catalog.ensure(self._client, self._site, changes)
+        reasons: dict[Change, str] = {
+            each: reason
+            for each in changes
+            if isinstance(each, Describe) and (reason := placed.refusal(each.dataset))
+        }
+        written = [each for each in changes if isinstance(each, Write)]
+        reasons.update(writes.record(self._client, placed, written).items())
+        return reasons

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
+
+MADE_BY_US = {"createdWith": "spark-atlas-bridge"}
 
 # In UTF-8 bytes. Past about 32 KB, HBase storage answers with a 500 that no retry cures.
 _LONGEST_TEXT = 32_000
@@ -45,6 +47,7 @@ class Entity:
     links: dict[str, Link] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)  # custom attributes, replaced as a whole
     guid: str = ""  # given only to rename
+    after: Sequence[Name] = ()  # it is withheld if one of these is forbidden
 
     @property
     def attributes(self) -> Json:
@@ -56,15 +59,17 @@ class Entity:
 
 
 class Stored:
-    """An entity that Atlas returned."""
+    """An entity that Atlas returned. In names, `base` turns a subtype into the type we know."""
 
-    def __init__(self, json: Json) -> None:
+    def __init__(self, json: Json, base: Callable[[str], str] = str) -> None:
         self.json = json
+        self.base = base
         self.guid: str = json["guid"]
         self.attributes: Json = json["attributes"]
         self.facts: dict[str, str] = json.get("customAttributes") or {}
-        self.name = Name(json["typeName"], self.attributes.get("qualifiedName", ""))
+        self.name = Name(base(json["typeName"]), self.attributes.get("qualifiedName", ""))
         self.is_shell = bool(json.get("isIncomplete"))
+        self.is_brief = "relationshipAttributes" not in json  # with only a few attributes
 
     def has_link(self, attribute: str) -> bool:
         return attribute in self.json.get("relationshipAttributes", {})
@@ -80,14 +85,19 @@ class Stored:
 
     def ends(self, side: str, deleted: bool = False) -> list[Name]:
         """A process's `inputs` or `outputs`."""
+        return sorted(self.end_guids(side, deleted))
+
+    def end_guids(self, side: str, deleted: bool = False) -> dict[Name, str]:
         live = {end["guid"] for end in self.related(side)}
-        return sorted(
-            {
-                Name(end["typeName"], end["uniqueAttributes"]["qualifiedName"])
-                for end in self.attributes.get(side) or []
-                if deleted or end["guid"] in live
-            }
-        )
+        return {
+            Name(self.base(end["typeName"]), end["uniqueAttributes"]["qualifiedName"]): end["guid"]
+            for end in self.attributes.get(side) or []
+            if deleted or end["guid"] in live
+        }
+
+
+def is_ours(entity: Stored) -> bool:
+    return MADE_BY_US.items() <= entity.facts.items()
 
 
 def bulk_body(

@@ -30,13 +30,13 @@ def chain(table: Dataset, site: Site) -> list[Entity]:
         "viewOriginalText": table.view_sql,
         "parameters": parameters or None,
     }
-    name = site.name("hive_table", str(table.id))
+    name = site.name("hive_table", ".".join(site.parts(table.id)))
     links = {"db": Link("hive_table_db", database.name)}
     return [database, Entity(name, {"name": table.id.parts[-1]}, optional, links)]
 
 
 def column_name(column: ColumnId, site: Site) -> Name:
-    return site.name("hive_column", str(column))
+    return site.name("hive_column", ".".join(site.column_parts(column)))
 
 
 def children(table: Dataset, name: Name, site: Site) -> list[Entity]:

@@ -26,6 +26,10 @@ class Layout(NamedTuple):
     children: list[Entity]
     constraints: list[Entity]
 
+    @property
+    def own(self) -> list[Entity]:
+        return [self.entity, *self.children, *self.constraints]
+
 
 def layout(dataset: Dataset, site: Site) -> Layout:
     *above, entity = _chain(dataset, site)
@@ -33,8 +37,8 @@ def layout(dataset: Dataset, site: Site) -> Layout:
         case System.TABLE:
             return Layout(above, entity, hive.children(dataset, entity.name, site), [])
         case System.RDBMS:
-            columns = rdbms.children(dataset, entity.name)
-            return Layout(above, entity, columns, rdbms.constraints(dataset))
+            columns = rdbms.children(dataset, entity.name, site)
+            return Layout(above, entity, columns, rdbms.constraints(dataset, site))
         case System.HBASE:
             return Layout(above, entity, hbase.children(dataset, entity.name, site), [])
         case _:
@@ -50,14 +54,15 @@ def _chain(dataset: Dataset, site: Site) -> list[Entity]:
         case System.PATH:
             return paths.chain(dataset.id, site)
         case System.RDBMS:
-            return rdbms.chain(dataset)
+            return rdbms.chain(dataset, site)
         case System.HBASE:
             return hbase.chain(dataset, site)
         case System.KAFKA:
             topic = dataset.id.parts[0]
             numbers = {k: int(v) for k, v in dataset.properties if k in _TOPIC_NUMBERS}
             required = dict.fromkeys(("name", "topic", "uri"), topic)
-            return [Entity(site.name("kafka_topic", topic.lower()), required, numbers)]
+            name = site.name("kafka_topic", site.parts(dataset.id)[0].lower())
+            return [Entity(name, required, numbers)]
 
 
 def name_of(dataset: DatasetId, site: Site) -> Name:
@@ -76,7 +81,7 @@ def column_name(column: ColumnId, site: Site) -> Name | None:
         case System.TABLE:
             return hive.column_name(column, site)
         case System.RDBMS:
-            return rdbms.column_name(column)
+            return rdbms.column_name(column, site)
         case _:
             return None
 

@@ -22,20 +22,24 @@ def chain(path: DatasetId, site: Site) -> list[Entity]:
 
 
 def _hdfs(path: DatasetId, site: Site) -> Entity:
-    uri, folders = str(path), "/" + "/".join(path.parts)
+    uri, folders, stem = str(path), "/" + "/".join(path.parts), _stem(path, site)
     if site.settings.hdfs_lowercase:
-        uri, folders = uri.lower(), folders.lower()
+        uri, folders, stem = uri.lower(), folders.lower(), stem.lower()
     return Entity(
-        site.name("hdfs_path", uri) if path.scheme == "hdfs" else named("hdfs_path", uri.lower()),
+        site.name("hdfs_path", stem) if path.scheme == "hdfs" else named("hdfs_path", stem.lower()),
         {"name": folders, "path": uri},
         {"clusterName": site.settings.cluster},
     )
 
 
+def _stem(path: DatasetId, site: Site) -> str:
+    return str(path._replace(parts=site.parts(path)))
+
+
 def _s3_v1(path: DatasetId, site: Site) -> list[Entity]:
     bucket = _root("aws_s3_bucket", path, site)
     prefix = "/" + "/".join(path.parts).lower()
-    name = site.name("aws_s3_pseudo_dir", str(path).lower())
+    name = site.name("aws_s3_pseudo_dir", _stem(path, site).lower())
     folder = Entity(
         name,
         # The prefix must be unique in all of Atlas, so the bare one fails in a second bucket.

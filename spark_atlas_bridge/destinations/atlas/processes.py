@@ -11,6 +11,7 @@ from datetime import datetime, timezone
 from itertools import chain
 from typing import NamedTuple
 
+from spark_atlas_bridge.destinations.atlas import titles
 from spark_atlas_bridge.destinations.atlas.entities import (
     Entity,
     Link,
@@ -22,6 +23,7 @@ from spark_atlas_bridge.destinations.atlas.entities import (
 )
 from spark_atlas_bridge.destinations.atlas.layout import column_name
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.errors import Forbidden
 from spark_atlas_bridge.events import Run, Write
 from spark_atlas_bridge.model import ColumnLineage, DatasetId
 
@@ -31,7 +33,7 @@ COLUMN_LEVEL = "spark_column_lineage"
 
 # Custom attributes. Those that start with "bridge" are of no use to people.
 JOB, APPLICATION, LAST_RUN, SUPERSEDED = "job", "application", "lastRun", "superseded"
-OPERATION = "operation"
+OPERATION, GAPS = "operation", "gaps"
 KEY = "bridgeKey"  # `Lineage.key` or `ColumnLineage.key`; it also marks the entity as ours
 INPUTS = "bridgeInputs"  # how many, to tell whether one has been deleted
 COLUMNS = "bridgeColumns"  # count and digest of the children that the last run had
@@ -39,7 +41,7 @@ SOLE_JOB = "bridgeSoleJob"  # only ever seen from one job, named for certain
 REPLACED_ALL = "bridgeReplacedAll"  # its last application left nothing older in the output
 OUTPUT = "bridgeOutput"  # its guid, to tell when the output has been recreated
 RELINKED = "bridgeRelinked"
-_OF_ONE_RUN = ("user", "rowsWritten", "gaps", APPLICATION, SUPERSEDED, REPLACED_ALL)
+_OF_ONE_RUN = ("user", "rowsWritten", GAPS, APPLICATION, SUPERSEDED, REPLACED_ALL)
 
 SIDES = ("inputs", "outputs")
 _LONGEST_LABEL = 200
@@ -93,8 +95,15 @@ def attached(datasets: Iterable[Stored], side: str = "outputFromProcesses") -> l
         end["guid"]
         for dataset in datasets
         for end in dataset.related(side)
-        if end["typeName"] in (PLAIN, TABLE_LEVEL, COLUMN_LEVEL)
+        if _may_be_ours(end["typeName"], dataset)
     ]
+
+
+def _may_be_ours(type_name: str, dataset: Stored) -> bool:
+    try:
+        return type_name == PLAIN or dataset.base(type_name) in (TABLE_LEVEL, COLUMN_LEVEL)
+    except Forbidden:  # another tool's type, which the login has no need to read
+        return False
 
 
 def table_edge(write: Write, names: Mapping[DatasetId, Name]) -> Edge:
@@ -139,7 +148,7 @@ def facts_after(write: Write, edge: Edge, before: Facts) -> Facts:
         "user": run.user,
         LAST_RUN: timestamp(run.at),
         "rowsWritten": "" if write.rows is None else str(write.rows),
-        "gaps": "; ".join(gaps),
+        GAPS: "; ".join(gaps),
         SUPERSEDED: superseded if superseded > timestamp(run.at) else "",
         KEY: lineage.key,
         INPUTS: str(len(edge.inputs)),
@@ -186,16 +195,9 @@ def process_type(site: Site) -> str:
 
 def process_entity(name: Name, edge: Edge, facts: Facts, site: Site) -> Entity:
     """With no links: those are sent only to make or mend it."""
-    title = f"{facts.get(OPERATION, '')} {label(edge.output, site)}".lstrip()
-    if SOLE_JOB in facts and JOB in facts:
-        title = f"{facts[JOB]}: {title}"  # the graph shows only the first few letters
-    return Entity(name, {"name": marked(title, facts)}, facts=facts)
-
-
-def marked(title: str, facts: Facts) -> str:
-    """The lineage graph shows nothing of a process but its name."""
-    mark = "(superseded) "
-    return (mark if SUPERSEDED in facts else "") + title.removeprefix(mark)
+    job = facts.get(JOB, "") if SOLE_JOB in facts else ""
+    title = titles.title(job, facts.get(OPERATION, ""), label(edge.output, site), facts[KEY])
+    return Entity(name, {"name": titles.marked(title, SUPERSEDED in facts)}, facts=facts)
 
 
 def statement(write: Write, type_name: str, is_new: bool) -> dict[str, str]:
@@ -224,7 +226,10 @@ def _column_entity(process: Name, edge: Edge, facts: Facts, site: Site) -> Entit
 
 def signature(columns: Sequence[Entity], guids: Mapping[Name, str]) -> str:
     """Changes with the children and with the entities at their ends, so a rerun need not look."""
-    texts = ((*each.name, *each.facts.values(), *end_guids(each, guids)) for each in columns)
+    texts = (
+        (*each.name, each.required["name"], *each.facts.values(), *end_guids(each, guids))
+        for each in columns
+    )
     return f"{len(columns)}:{digest(chain.from_iterable(texts))}"
 
 

@@ -6,6 +6,7 @@ They hold no cluster, as a server is the same whichever Spark cluster reads it.
 from __future__ import annotations
 
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, named
+from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.model import ColumnId, Dataset, DatasetId, TableType
 
 _LARGEST_INT = 2**31 - 1
@@ -17,7 +18,7 @@ _TABLE_TYPES = {
 }
 
 
-def chain(table: Dataset) -> list[Entity]:
+def chain(table: Dataset, site: Site) -> list[Entity]:
     where, parts = table.id, table.id.parts
     host, _, port = where.authority.rpartition(":")
     if not port.isdigit():
@@ -40,18 +41,23 @@ def chain(table: Dataset) -> list[Entity]:
         "owner": table.owner,
     }
     links = {"db": Link("rdbms_db_tables", database.name)}
-    return [instance, database, Entity(_table_name(where), {"name": parts[-1]}, optional, links)]
+    return [
+        instance,
+        database,
+        Entity(_table_name(where, site), {"name": parts[-1]}, optional, links),
+    ]
 
 
-def column_name(column: ColumnId) -> Name:
-    return _name("rdbms_column", column.dataset, *column.dataset.parts, column.name.lower())
+def column_name(column: ColumnId, site: Site) -> Name:
+    parts = site.column_parts(column._replace(name=column.name.lower()))
+    return _name("rdbms_column", column.dataset, *parts)
 
 
-def children(table: Dataset, name: Name) -> list[Entity]:
+def children(table: Dataset, name: Name, site: Site) -> list[Entity]:
     key = {column.lower() for index in table.indexes if index.primary for column in index.columns}
     return [
         Entity(
-            column_name(ColumnId(table.id, column.name)),
+            column_name(ColumnId(table.id, column.name), site),
             {"name": column.name},
             {
                 "data_type": column.type,
@@ -67,16 +73,16 @@ def children(table: Dataset, name: Name) -> list[Entity]:
     ]
 
 
-def constraints(table: Dataset) -> list[Entity]:
+def constraints(table: Dataset, site: Site) -> list[Entity]:
     """Indexes and foreign keys, which link to columns, also of other tables."""
-    where, name = table.id, _table_name(table.id)
+    where, name = table.id, _table_name(table.id, site)
 
     def columns(names: tuple[str, ...]) -> list[Name]:
-        return [column_name(ColumnId(where, each)) for each in names]
+        return [column_name(ColumnId(where, each), site) for each in names]
 
     indexes = [
         Entity(
-            _name("rdbms_index", where, *where.parts, index.name),
+            _name("rdbms_index", where, *site.parts(where), index.name),
             {"name": index.name},
             {"index_type": index.type, "isUnique": index.unique or index.primary},
             {
@@ -88,16 +94,18 @@ def constraints(table: Dataset) -> list[Entity]:
     ]
     keys = [
         Entity(
-            _name("rdbms_foreign_key", where, *where.parts, key.name),
+            _name("rdbms_foreign_key", where, *site.parts(where), key.name),
             {"name": key.name},
             links={
                 "table": Link("rdbms_table_foreign_key", name),
                 "key_columns": Link("rdbms_foreign_key_key_columns", columns(key.columns)),
                 "references_table": Link(
-                    "rdbms_foreign_key_table_references", _table_name(key.references[0].dataset)
+                    "rdbms_foreign_key_table_references",
+                    _table_name(key.references[0].dataset, site),
                 ),
                 "references_columns": Link(
-                    "rdbms_foreign_key_column_references", list(map(column_name, key.references))
+                    "rdbms_foreign_key_column_references",
+                    [column_name(each, site) for each in key.references],
                 ),
             },
         )
@@ -114,8 +122,8 @@ def identify(qualified: str) -> tuple[tuple[str, ...], str, str]:
     return tuple(table.split(".")), kind, authority
 
 
-def _table_name(table: DatasetId) -> Name:
-    return _name("rdbms_table", table, *table.parts)
+def _table_name(table: DatasetId, site: Site) -> Name:
+    return _name("rdbms_table", table, *site.parts(table))
 
 
 def _name(type_name: str, where: DatasetId, *parts: str) -> Name:

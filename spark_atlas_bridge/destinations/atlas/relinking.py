@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from spark_atlas_bridge.delivery.permissions import isolate
 from spark_atlas_bridge.destinations.atlas import graph, processes
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored, digest
 from spark_atlas_bridge.destinations.atlas.processes import RELINKED, SIDES, Edge
 from spark_atlas_bridge.destinations.atlas.site import Site
+
+log = logging.getLogger("spark_atlas_bridge")
 
 
 def relinked(entity: Entity, stored: Stored, guids: Mapping[Name, str]) -> Entity | None:
@@ -23,7 +27,13 @@ def relinked(entity: Entity, stored: Stored, guids: Mapping[Name, str]) -> Entit
 
 def adopt_readers(client: Client, site: Site, predecessors: Iterable[str]) -> None:
     """Move what read these deleted tables to their namesakes, as a view never runs again."""
-    readers = graph.ours(client, site, client.readers_of_deleted(predecessors))
+    readers, _ = graph.readable(client, site, client.readers_of_deleted(predecessors))
+    # A reader that is forbidden must not hold up the write that found it.
+    for reader, error in isolate(readers, lambda share: _adopt(client, site, share)):
+        log.warning("%s still reads a deleted table: %s", reader.name.qualified, error)
+
+
+def _adopt(client: Client, site: Site, readers: Sequence[Stored]) -> None:
     children = graph.children(client, site, readers)
     broken = [
         (each, edge)

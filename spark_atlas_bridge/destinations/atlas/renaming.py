@@ -6,7 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from spark_atlas_bridge import rewriting
-from spark_atlas_bridge.destinations.atlas import catalog, graph, hive, processes
+from spark_atlas_bridge.destinations.atlas import (
+    catalog,
+    graph,
+    hive,
+    namesakes,
+    permitted,
+    processes,
+)
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, Stored, named
 from spark_atlas_bridge.destinations.atlas.layout import layout, name_of
@@ -22,6 +29,7 @@ _REQUIRED_OF_CHILDREN = ("name", "type", "compressed")
 
 def rename(client: Client, site: Site, change: Rename) -> list[Write]:
     """Where the new name is taken, returns the flow that leads the old one's lineage on to it."""
+    site = catalog.site_for(client, site, [change.old, change.new])
     old_name, new_name = name_of(change.old, site), name_of(change.new, site)
     found = client.lookup([old_name, new_name], detail="")
     table = found.get(new_name) or found.get(old_name)
@@ -32,7 +40,7 @@ def rename(client: Client, site: Site, change: Rename) -> list[Write]:
         client.save_together(_renamed(client, site, change, table, found.values()))
     # Also where the Hive hook has renamed it first.
     guids = processes.attached([table]) + processes.attached([table], "inputToProcesses")
-    realign(client, site, graph.ours(client, site, guids))
+    realign(client, site, graph.readable(client, site, guids)[0])
     old = found.get(old_name)
     if old is None or old is table or last_renamed == now:
         return []
@@ -59,13 +67,13 @@ def _renamed(
     plan = layout(Dataset(change.new), site)
     by_guid = {each.guid: each for each in owned}
     children = [
-        _renamed_child(
-            by_guid[end["guid"]], end["relationshipType"], change, table, plan.entity.name
-        )
+        _renamed_child(client, site, change, by_guid[end["guid"]], end["relationshipType"], table)
         for attribute in _CHILDREN
         for end in table.related(attribute)
     ]
     facts = table.facts | {_RENAMED: processes.timestamp(change.run.at)}
+    if namesakes.SPELLING in facts:
+        facts[namesakes.SPELLING] = namesakes.spelling(change.new)
     renamed = replace(plan.entity, facts=facts, guid=table.guid)
     if table.name.type == "hive_table":
         aliases = [*(table.attributes.get("aliases") or []), change.old.parts[-1]]
@@ -74,17 +82,21 @@ def _renamed(
 
 
 def _renamed_child(
-    child: Stored, relationship: str, change: Rename, table: Stored, new_table: Name
+    client: Client, site: Site, change: Rename, child: Stored, relationship: str, table: Stored
 ) -> Entity:
     name = child.name
-    old, new = (".".join(each.parts) + "." for each in (change.old, change.new))
+    old, new = (".".join(site.parts(each)) + "." for each in (change.old, change.new))
     if name.type == "hive_storagedesc":
-        name = hive.storage_name(new_table)
+        name = hive.storage_name(name_of(change.new, site))
     elif name.qualified.startswith(old):  # else the hook, or an earlier attempt, got this far
         name = named(name.type, new + name.qualified.removeprefix(old))
-    required = {k: v for k in _REQUIRED_OF_CHILDREN if (v := child.attributes.get(k)) is not None}
+    # It goes as its own type, since a subtype may have a relationship of its own to the table.
+    name = name._replace(type=child.json["typeName"])
+    keys = (*_REQUIRED_OF_CHILDREN, *client.subtypes.mandatory(name.type))
+    required = {key: value for key in keys if (value := child.attributes.get(key)) is not None}
     # Atlas resolves references before it changes anything, so the old name is the right one.
-    return Entity(name, required, links={"table": Link(relationship, table.name)}, guid=child.guid)
+    parent = Link(relationship, table.name._replace(type=table.json["typeName"]))
+    return Entity(name, required, links={"table": parent}, guid=child.guid)
 
 
 def realign(client: Client, site: Site, candidates: Sequence[Stored]) -> bool:
@@ -95,8 +107,8 @@ def realign(client: Client, site: Site, candidates: Sequence[Stored]) -> bool:
         if (edge := Edge.of(process))
         and (name := edge.process_name(site)) != process.name.qualified
     }
-    for taken in client.lookup(moves, "ignoreRelationships"):
-        del moves[Name(PLAIN, taken.qualified)]
+    found, hidden = permitted.lookup(client, moves, "ignoreRelationships")
+    moves = {name: move for name, move in moves.items() if name not in found and name not in hidden}
     children = graph.children(client, site, [process for process, _ in moves.values()])
     for (_, name), (process, edge) in moves.items():
         # Column lineages with a deleted end have no name to go by, but must stay with the process.
@@ -124,7 +136,9 @@ def _kept(child: Stored, parent: Stored, new_parent: str, site: Site) -> Entity:
 def without_repeats(client: Client, site: Site, changes: Sequence[Change]) -> list[Change]:
     """Leave out what came before a rename that is done: it would revive the old name."""
     renames = [(at, each) for at, each in enumerate(changes[1:], 1) if isinstance(each, Rename)]
-    found = client.lookup((name_of(each.new, site) for _, each in renames), "ignoreRelationships")
+    site = catalog.site_for(client, site, (each.new for _, each in renames))
+    names = (name_of(each.new, site) for _, each in renames)
+    found, _ = permitted.lookup(client, names, "ignoreRelationships")
     repeats = {
         earlier
         for at, done in renames

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from spark_atlas_bridge.destinations.atlas import catalog, graph, processes
+from spark_atlas_bridge.destinations.atlas import catalog, graph, namesakes, processes, titles
 from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored, fact
+from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored, fact, is_ours
 from spark_atlas_bridge.destinations.atlas.processes import (
     APPLICATION,
     COLUMNS,
@@ -17,12 +17,16 @@ from spark_atlas_bridge.destinations.atlas.processes import (
     SUPERSEDED,
 )
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.errors import Forbidden
 from spark_atlas_bridge.events import Remove, Settle
+from spark_atlas_bridge.model import Dataset, DatasetId
 
 
 def settle(client: Client, site: Site, changes: Sequence[Settle]) -> None:
-    placed = catalog.find(client, site, (change.output for change in changes))
-    into = _processes_into(client, site, placed)
+    """Raises `Forbidden` only once it has done all that the login may."""
+    placed = _find(client, site, [change.output for change in changes])
+    outputs = filter(None, map(placed.stored.get, placed.names.values()))
+    into, refusal = _processes_into(client, site, outputs)
     old_flows: list[tuple[Settle, Stored]] = []
     still_run: list[tuple[Settle, Stored, tuple[str, ...]]] = []
     for change in changes:
@@ -47,7 +51,10 @@ def settle(client: Client, site: Site, changes: Sequence[Settle]) -> None:
     for change, process in old_flows:
         displaced += [(change, each) for each in (*children[process.guid], process)]
     retired = {each.guid: each for change, each in displaced if change.replaced_all}
-    client.delete(retired.values())
+    try:
+        client.delete(retired.values())
+    except Forbidden as error:  # they are marked instead, so that they do not pass for current
+        retired, refusal = {}, error
     client.save(
         [
             _superseded(each, change)
@@ -55,15 +62,27 @@ def settle(client: Client, site: Site, changes: Sequence[Settle]) -> None:
             if each.guid not in retired and SUPERSEDED not in each.facts
         ]
     )
+    if refusal:
+        raise refusal
 
 
-def _processes_into(client: Client, site: Site, placed: catalog.Placed) -> dict[Name, list[Stored]]:
-    outputs = [placed.stored[name] for name in placed.names.values() if name in placed.stored]
+def _find(client: Client, site: Site, datasets: Sequence[DatasetId]) -> catalog.Placed:
+    placed = catalog.find(client, site, list(map(Dataset, datasets)))
+    if reason := next(filter(None, map(placed.barred, placed.names.values())), ""):
+        raise Forbidden(reason)
+    return placed
+
+
+def _processes_into(
+    client: Client, site: Site, outputs: Iterable[Stored]
+) -> tuple[dict[Name, list[Stored]], Forbidden | None]:
+    """By output, and the refusal of one that may be ours but cannot be read."""
     into = defaultdict(list)
-    for process in graph.ours(client, site, processes.attached(outputs)):
+    found, refusal = graph.readable(client, site, processes.attached(outputs))
+    for process in found:
         for output in process.ends("outputs"):
             into[output].append(process)
-    return into
+    return into, refusal
 
 
 def _has_more(process: Stored) -> bool:
@@ -79,21 +98,28 @@ def _except(children: list[Stored], keys: set[str]) -> list[Stored]:
 def _superseded(process: Stored, change: Settle) -> Entity:
     facts = process.facts | {SUPERSEDED: processes.timestamp(change.run.at)}
     facts.pop(COLUMNS, None)  # so that its children are unmarked if it runs again
-    name = processes.marked(process.attributes["name"], facts)
+    name = titles.marked(process.attributes["name"], superseded=True)
     return Entity(process.name, {"name": name}, facts=facts)
 
 
 def remove(client: Client, site: Site, changes: Sequence[Remove]) -> None:
-    placed = catalog.find(client, site, (change.dataset for change in changes))
-    into = _processes_into(client, site, placed)
+    placed = _find(client, site, [change.dataset for change in changes])
+    outputs = (each for each in placed.stored.values() if not each.is_brief)
+    into, unreadable = _processes_into(client, site, outputs)
     doomed, datasets = [], []
     for change in changes:
         name = placed.names[change.dataset]
         if change.process_key:
-            if name not in placed.stored and not into[name]:
-                into[name] = graph.search(client, site, processes.name_prefix(name, site))
-            doomed += [each for each in into[name] if each.facts[KEY] == change.process_key]
-        elif (dataset := placed.stored.get(name)) and catalog.is_ours(dataset):
+            # `purge` knows a dataset only by its name in Atlas, which a namesake's would be too.
+            names = {name, *namesakes.candidates(Dataset(change.dataset), site)}
+            found = [process for each in names for process in into[each]]
+            if not found and name not in placed.stored:
+                found, _ = graph.search(client, site, processes.name_prefix(name, site))
+            found = [each for each in found if each.facts[KEY] == change.process_key]
+            if unreadable and not found:
+                raise unreadable
+            doomed += found
+        elif (dataset := placed.stored.get(name)) and is_ours(dataset):
             datasets.append(dataset)
     # Deleting a process leaves its column lineage, which is then out of our reach.
     children = graph.children(client, site, doomed)

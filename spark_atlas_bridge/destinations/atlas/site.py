@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from spark_atlas_bridge.destinations.atlas.entities import Name, named
+from spark_atlas_bridge.destinations.atlas.entities import Name, digest, named
+from spark_atlas_bridge.model import ColumnId, DatasetId
 from spark_atlas_bridge.settings import Settings
 
 # Stock types that some servers lack, and that we can do without.
@@ -24,6 +25,7 @@ OPTIONAL_TYPES = (
 class Site:
     settings: Settings
     missing_types: set[str] = field(default_factory=set)  # learned from the server's refusals
+    marked: frozenset[DatasetId | ColumnId] = frozenset()  # their usual name is a namesake's
 
     @property
     def suffix(self) -> str:
@@ -32,6 +34,21 @@ class Site:
     def name(self, type_name: str, stem: str) -> Name:
         return named(type_name, stem + self.suffix)
 
+    def parts(self, dataset: DatasetId) -> tuple[str, ...]:
+        """A dataset's parts, as they go into a qualified name."""
+        if not (dataset in self.marked and dataset.parts):
+            return dataset.parts
+        return (*dataset.parts[:-1], dataset.parts[-1] + _mark(*dataset.parts))
+
+    def column_parts(self, column: ColumnId) -> tuple[str, ...]:
+        """A column's mark leaves out its table, so that it outlasts a rename."""
+        own = column.name + _mark(column.name) if column in self.marked else column.name
+        return (*self.parts(column.dataset), own)
+
     def has(self, prefix: str) -> bool:
         """Whether no type that starts with `prefix` is known to be missing."""
         return not any(missing.startswith(prefix) for missing in self.missing_types)
+
+
+def _mark(*parts: str) -> str:
+    return f"~{digest(parts)[:8]}"

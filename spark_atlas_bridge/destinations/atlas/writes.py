@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from spark_atlas_bridge.destinations.atlas import graph, processes, relinking, renaming
+from spark_atlas_bridge.destinations.atlas import (
+    gaps,
+    graph,
+    permitted,
+    processes,
+    relinking,
+    renaming,
+    titles,
+)
 from spark_atlas_bridge.destinations.atlas.catalog import Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored
+from spark_atlas_bridge.destinations.atlas.permitted import Refusals
 from spark_atlas_bridge.destinations.atlas.processes import (
     APPLICATION,
     COLUMNS,
@@ -36,15 +45,21 @@ class _Process:
     statement: dict[str, str] = field(default_factory=dict)
     columns: dict[str, Entity] = field(default_factory=dict)  # to make sure of
     late_columns: dict[str, Entity] = field(default_factory=dict)  # only to add if missing
+    refusal: str = ""  # why the login may not save it
+    gap: str = ""  # why the login may not save all of its links and columns
 
 
-def record(client: Client, site: Site, placed: Placed, writes: Sequence[Write]) -> None:
-    edges = [processes.table_edge(write, placed.names) for write in writes]
-    known = _known(client, site, placed, writes, edges)
+def record(client: Client, placed: Placed, writes: Sequence[Write]) -> dict[Write, str]:
+    """Returns why each write was forbidden, of those that were, wholly or in part."""
+    site = placed.site
+    every = [(write, processes.table_edge(write, placed.names)) for write in writes]
+    flows = [(write, edge) for write, edge in every if not placed.barred(edge.output)]
+    known, hidden = _known(client, placed, flows)
     if renaming.realign(client, site, list(known.values())):
-        known = _known(client, site, placed, writes, edges)
+        known, hidden = _known(client, placed, flows)
 
-    drafts = _drafts(list(zip(writes, edges, strict=True)), known, site, placed.guids)
+    flows = [(write, edge) for write, edge in flows if edge.process_name(site) not in hidden]
+    drafts = _drafts(flows, known, site, placed.guids)
     predecessors = []
     for process in drafts:
         output = placed.guids[process.edge.output]
@@ -52,24 +67,39 @@ def record(client: Client, site: Site, placed: Placed, writes: Sequence[Write]) 
             predecessors.append(process.facts[OUTPUT])
         process.facts[OUTPUT] = output
     relinking.adopt_readers(client, site, predecessors)
-    _save(client, drafts, site, placed.guids)
+    _save(client, drafts, placed)
+    reasons = hidden | {
+        each.name.qualified: each.refusal or f"It arrived in part, with a gap. {each.gap}"
+        for each in drafts
+        if each.refusal or each.gap
+    }
+    return {
+        write: reason
+        for write, edge in every
+        if (reason := placed.barred(edge.output) or reasons.get(edge.process_name(site), ""))
+    }
 
 
 def _known(
-    client: Client, site: Site, placed: Placed, writes: Sequence[Write], edges: Sequence[Edge]
-) -> dict[str, Stored]:
-    """The writes' processes, and for any but a plain rerun the others into the same output."""
-    names = [edge.process_name(site) for edge in edges]
-    found = client.lookup(Name(PLAIN, name) for name in names)
+    client: Client, placed: Placed, flows: Sequence[tuple[Write, Edge]]
+) -> tuple[dict[str, Stored], dict[str, str]]:
+    """The writes' processes, and for any but a plain rerun the others into the same output.
+
+    The second value has the refusals of the writes' processes that the login may not read.
+    """
+    names = [edge.process_name(placed.site) for _, edge in flows]
+    found, hidden = permitted.lookup(client, (Name(PLAIN, name) for name in names))
     known = {name.qualified: each for name, each in found.items()}
     outputs = [
         placed.stored[edge.output]
-        for write, edge, name in zip(writes, edges, names, strict=True)
+        for (write, edge), name in zip(flows, names, strict=True)
         if edge.output in placed.stored and not _is_plain_rerun(write, known.get(name))
     ]
     seen = {each.guid for each in known.values()}
-    others = graph.ours(client, site, (g for g in processes.attached(outputs) if g not in seen))
-    return known | {each.name.qualified: each for each in others}
+    unseen = (guid for guid in processes.attached(outputs) if guid not in seen)
+    others, _ = graph.readable(client, placed.site, unseen)
+    known |= {each.name.qualified: each for each in others}
+    return known, {name.qualified: reason for name, reason in hidden.items()}
 
 
 def _is_plain_rerun(write: Write, process: Stored | None) -> bool:
@@ -155,43 +185,80 @@ def _has_columns(process: _Process, signature: str) -> bool:
     )
 
 
-def _save(client: Client, drafts: list[_Process], site: Site, guids: Mapping[Name, str]) -> None:
+def _save(client: Client, drafts: list[_Process], placed: Placed) -> None:
+    """Saves all that the login may, and notes in each draft what it may not."""
     doubtful = (
         Name(PLAIN, name)
         for process in drafts
         if process.stored
         for name in process.late_columns | process.columns
     )
-    found = {name.qualified: each for name, each in client.lookup(doubtful).items()}
-    entities = []
+    found, hidden = permitted.lookup(client, doubtful)
+    entities = [each for process in drafts for each in _entities(process, found, hidden, placed)]
+    existing = placed.guids.keys() | {each.name for each in drafts if each.stored}
+    _, refusals = permitted.save(client, entities, existing, {})
+    if not refusals:
+        return
+    by_name = {name.qualified: reason for name, reason in refusals.items()}
+    unfinished = []
     for process in drafts:
-        entity = processes.process_entity(process.name, process.edge, process.facts, site)
-        entity.optional, entity.links = process.statement, process.edge.links()
-        if process.stored is None:
-            # The signature goes last, so that it never vouches for columns that did not arrive.
-            unsigned = {key: value for key, value in process.facts.items() if key != COLUMNS}
-            entities.append(replace(entity, facts=unsigned))
-        for name, column in (process.late_columns | process.columns).items():
-            if stored := found.get(name):
-                column = _over(column, stored, name not in process.columns)
-            entities += _difference(column, stored, guids)
-        entities += _difference(entity, process.stored, guids)
-    client.save(entities)
+        columns = process.late_columns | process.columns
+        if reason := next(filter(None, map(by_name.get, columns)), ""):
+            process.gap = reason
+            if process.name not in refusals:
+                unfinished += _difference(_entity(process, placed), process.stored, placed)
+    _, refusals = permitted.save(client, unfinished, existing, refusals)
+    for process in drafts:
+        process.refusal = refusals.get(process.name, "")
+
+
+def _entities(
+    process: _Process, found: Mapping[Name, Stored], hidden: Refusals, placed: Placed
+) -> list[Entity]:
+    columns = []
+    for name, column in (process.late_columns | process.columns).items():
+        if stored := found.get(Name(PLAIN, name)):
+            column = _over(column, stored, name not in process.columns)
+        column, gap = gaps.linkable(column, stored, placed)
+        unreadable = hidden.get(Name(PLAIN, name), "")
+        process.gap = process.gap or gap or unreadable
+        if column.links["outputs"].to and not unreadable:
+            column.after = [] if process.stored else [process.name]
+            columns += _difference(column, stored, placed)
+    entity = _entity(process, placed)
+    # The signature goes last, so that it never vouches for columns that did not arrive.
+    first = [] if process.stored else [replace(entity, facts=_unsigned(entity.facts))]
+    entity.after = [process.name, *(column.name for column in columns)]
+    return [*first, *columns, *_difference(entity, process.stored, placed)]
+
+
+def _entity(process: _Process, placed: Placed) -> Entity:
+    entity = processes.process_entity(process.name, process.edge, process.facts, placed.site)
+    entity.optional, entity.links = process.statement, process.edge.links()
+    entity, gap = gaps.linkable(entity, process.stored, placed)
+    process.gap = gap or process.gap
+    if process.gap:
+        entity.facts = gaps.noted(_unsigned(entity.facts), True)
+    return entity
+
+
+def _unsigned(facts: Facts) -> Facts:
+    return {key: value for key, value in facts.items() if key != COLUMNS}
 
 
 def _over(column: Entity, stored: Stored, late: bool) -> Entity:
     """A column's lineage on top of what is stored, keeping an expression that it does not know."""
     kept = {key: value for key, value in stored.facts.items() if key != SUPERSEDED}
     facts = stored.facts if late else kept | column.facts
-    name = processes.marked(column.required["name"], facts)
+    name = titles.marked(column.required["name"], SUPERSEDED in facts)
     return replace(column, name=stored.name, required={"name": name}, facts=facts)
 
 
-def _difference(entity: Entity, stored: Stored | None, guids: Mapping[Name, str]) -> list[Entity]:
+def _difference(entity: Entity, stored: Stored | None, placed: Placed) -> list[Entity]:
     """The entity if Atlas has it otherwise, with only those links that need to go again."""
     if stored is None:
         return [entity]
-    if moved := relinking.relinked(entity, stored, guids):
+    if moved := relinking.relinked(entity, stored, ChainMap(placed.guids, gaps.linked(stored))):
         return [moved]
     same = entity.facts == stored.facts and entity.attributes.items() <= stored.attributes.items()
     parent = {key: link for key, link in entity.links.items() if key == "process"}

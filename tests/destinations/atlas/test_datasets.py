@@ -155,7 +155,7 @@ def test_a_shell_counts_as_missing():
         ("s3a://b/x/Y", {"s3Model": "v1"}, "aws_s3_pseudo_dir", "s3a://b/x/y"),
         ("abfss://c@ac.dfs.core.windows.net/x/Y", {}, "adls_gen2_directory", "abfss://c@ac/x/Y"),
         ("gs://b/x/Y", {}, "gcp_storage_virtual_directory", "gs://b/x/Y/"),
-        ("hdfs://nn/a b/ü&x=1#%+/z", {}, "hdfs_path", "hdfs://nn/a b/ü&x=1#%+/z"),
+        ("hdfs://nn/a b/ü&x#%+/z", {}, "hdfs_path", "hdfs://nn/a b/ü&x#%+/z"),
     ],
 )
 def test_a_path_has_the_hooks_type_and_name(atlas, uri, settings, type_name, name):

@@ -11,6 +11,7 @@ from spark_atlas_bridge.events import Describe, Write
 from spark_atlas_bridge.model import ColumnLineage, Dataset, Gap, Kind, Lineage, Operation
 from tests.support import hive_hook
 from tests.support.atlas_fixtures import faked
+from tests.support.atlas_view import title
 from tests.support.fake_atlas import FakeAtlas
 from tests.support.values import column, dataset, run, write
 
@@ -41,8 +42,8 @@ def test_a_process_shows_its_statement_and_last_run(atlas, deliver):
     [process] = atlas.processes("dw.daily")
     assert process["typeName"] == "spark_process"
     attributes, facts = process["attributes"], process["customAttributes"]
-    assert (attributes["name"], attributes["queryText"]) == (
-        "nightly: INSERT dw.daily",
+    assert (title(process), attributes["queryText"]) == (
+        "nightly #: INSERT dw.daily",
         "INSERT ... ?",
     )
     assert attributes["currUser"] == "etl"

@@ -27,5 +27,6 @@ def test_the_link_to_a_table_leads_to_its_lineage_graph(real_atlas):
         page.get_by_role("tab", name="Lineage").click()
         nodes = page.locator("#tab-lineage svg g.node")
         nodes.nth(2).wait_for()
-        labels = {text.strip()[:15] for text in nodes.locator("text").all_text_contents()}
-    assert labels >= {"orders", "nightly: INSERT", "daily"}
+        labels = {text.strip() for text in nodes.locator("text").all_text_contents()}
+    name = real_atlas.processes("dw.daily")[0]["attributes"]["name"]
+    assert labels >= {"orders", f"{name[:17]}...", "daily"}

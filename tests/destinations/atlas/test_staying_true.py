@@ -10,6 +10,7 @@ from spark_atlas_bridge.errors import Unavailable
 from spark_atlas_bridge.events import Flow, Remove, Settle
 from tests.support import hive_hook
 from tests.support.atlas_fixtures import faked
+from tests.support.atlas_view import title
 from tests.support.fake_atlas import FakeAtlas
 from tests.support.values import column, dataset, overwrite, rename, run, write
 
@@ -65,10 +66,10 @@ def test_after_an_append_the_old_flow_is_only_marked_until_it_runs_again(atlas, 
     assert marks(atlas, "dw.t.y") == [True, False]
     deliver(*night(3, NEW, how=write))
     assert marks(atlas, "dw.t") == [True, False]
-    assert atlas.processes("dw.t")[0]["attributes"]["name"] == "(superseded) nightly: INSERT dw.t"
+    assert title(atlas.processes("dw.t")[0]) == "(superseded) # nightly: INSERT dw.t"
     deliver(*night(4, OLD, how=write))
     assert marks(atlas, "dw.t") == marks(atlas, "dw.t.y") == [False, True]
-    assert atlas.processes("dw.t")[0]["attributes"]["name"] == "nightly: INSERT dw.t"
+    assert title(atlas.processes("dw.t")[0]) == "nightly #: INSERT dw.t"
     assert atlas.mutated("DELETE") == []
 
 
@@ -161,7 +162,7 @@ def test_a_rename_keeps_the_entities_and_the_next_run_adds_none(atlas, deliver):
     table = atlas.get("gold.u")
     assert (table["attributes"]["name"], table["attributes"]["aliases"]) == ("u", ["t"])
     assert table["relationshipAttributes"]["db"]["guid"] == atlas.get("gold")["guid"]
-    assert atlas.processes("gold.u")[0]["attributes"]["name"] == "nightly: INSERT gold.u"
+    assert title(atlas.processes("gold.u")[0]) == "nightly #: INSERT gold.u"
     atlas.requests.clear()
     deliver(*chain("gold.u", 3))
     assert atlas.mutated("CREATE") == atlas.mutated("DELETE") == []
