@@ -53,7 +53,11 @@ class Graph:
                     type=each.type or old.type, comment=each.comment or old.comment
                 )
             in_order = tuple(sorted(columns.values(), key=lambda column: column.partition))
-            change = Describe(change.run, replace(known, columns=in_order))
+            whole = Describe(change.run, replace(known, columns=in_order))
+            self._datasets.describe(whole.dataset, change.run.at)
+            # A comment goes alone, as the others that we know may have changed since.
+            is_comment = all(each.comment for each in change.dataset.columns)
+            return change if is_comment and len(in_order) == len(known.columns) else whole
         self._datasets.describe(change.dataset, change.run.at)
         return change
 
