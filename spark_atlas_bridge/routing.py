@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cache
+from itertools import product
 from typing import Any
 
 from spark_atlas_bridge.events import Change, Describe, Rename, Skip, Target, Write, subject
-from spark_atlas_bridge.model import ColumnId, Dataset, DatasetId, Gap, Lineage, System
+from spark_atlas_bridge.leaving_out import Filter
+from spark_atlas_bridge.model import ColumnId, DatasetId, System
 from spark_atlas_bridge.settings import PREFIX, Settings
 
-_LEFT_OUT = Gap("an input is left out by the site's patterns")
+# Marks the ignore patterns that are for every entity, and not for Hive's tables alone. As a
+# comment within a pattern, it leaves a stored route readable by release 0.1.0.
+_ANY_ENTITY = "(?#entity)"
+_STORES_WITH_FOLDER_ENTITIES = frozenset({"s3a", "abfs", "abfss", "gs"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,80 +37,115 @@ class Route:
             settings.cluster,
             settings.include,
             settings.exclude,
-            settings.hook_ignore + settings.hook_ignore_entity,
+            (*settings.hook_ignore, *(_ANY_ENTITY + each for each in settings.hook_ignore_entity)),
             settings.hook_prune,
         )
 
     def to(self, targets: Sequence[Target]) -> Route:
         return replace(self, targets=tuple(targets))
 
+    @property
+    def has_filters(self) -> bool:
+        return bool(self.include or self.exclude or self.ignore or self.prune)
+
     def rule_against(self, dataset: DatasetId) -> str:
         """The rule that leaves a dataset out, or ""."""
-        name = str(dataset).lower()
-        if any(fnmatchcase(name, glob.lower()) for glob in self.exclude):
-            return f"it matches {PREFIX}exclude"
-        if self.include and not any(fnmatchcase(name, glob.lower()) for glob in self.include):
+        if rule := self._denial(dataset):
+            return rule
+        if self.include and not _matches(self.include, dataset):
             return f"it does not match {PREFIX}include"
-        if self._hook_matches(self.ignore, dataset):
-            return "it matches an ignore pattern of Atlas's hooks"
         return ""
 
     def admit(self, change: Change) -> Change | Skip:
-        """The change without what must be left out."""
-        if not (self.include or self.exclude or self.ignore or self.prune):
+        """The change without what must be left out. Admitting it again changes nothing."""
+        if not self.has_filters:
             return change
         about = [subject(change), *([change.old] if isinstance(change, Rename) else [])]
         for dataset in about:
             if rule := self.rule_against(dataset):
                 return Skip(change.run, rule, dataset)
+        left_out = Filter(
+            cache(lambda dataset: bool(self.rule_against(dataset))),
+            cache(lambda dataset: bool(self._denial(dataset))),
+            cache(lambda dataset: self._is_listed_table(self.prune, dataset)),
+            cache(self._is_ignored_column),
+        )
         match change:
             case Write():
-                return replace(change, lineage=self._lineage(change.lineage))
+                return left_out.write(change)
             case Describe():
-                return replace(change, dataset=self._dataset(change.dataset))
+                return replace(change, dataset=left_out.dataset(change.dataset))
         return change
 
-    def _hook_matches(self, patterns: Sequence[str], dataset: DatasetId) -> bool:
-        # The Hive hook matches the whole qualified name in lower case.
-        name = f"{dataset}@{self.cluster}"
-        return dataset.system is System.TABLE and any(
-            re.fullmatch(pattern, name) or re.fullmatch(pattern, name.lower())
-            for pattern in patterns
+    def _denial(self, dataset: DatasetId) -> str:
+        if _matches(self.exclude, dataset):
+            return f"it matches {PREFIX}exclude"
+        if self._is_listed_table(self.ignore, dataset) or self._ignores_entity(
+            qualified_names(dataset, self.cluster)
+        ):
+            return "it matches an ignore pattern of Atlas's hooks"
+        return ""
+
+    def _is_listed_table(self, patterns: Sequence[str], dataset: DatasetId) -> bool:
+        return dataset.system is System.TABLE and _hook_matches(
+            patterns, [f"{dataset}@{self.cluster}"]
         )
 
-    def _dataset(self, dataset: Dataset) -> Dataset:
-        pruned = self._hook_matches(self.prune, dataset.id)
-        return replace(dataset, columns=(), storage=None) if pruned else dataset
+    def _is_ignored_column(self, column: ColumnId) -> bool:
+        return self._ignores_entity(qualified_column_names(column, self.cluster))
 
-    def _lineage(self, lineage: Lineage) -> Lineage:
-        hidden = set(filter(self.rule_against, lineage.inputs))
-        named = (lineage.output, *lineage.inputs)
-        columnless = hidden | {each for each in named if self._hook_matches(self.prune, each)}
+    def _ignores_entity(self, names: Iterable[str]) -> bool:
+        patterns = [each for each in self.ignore if each.startswith(_ANY_ENTITY)]
+        return bool(patterns) and _hook_matches(patterns, names)
 
-        def shown(columns: Sequence[ColumnId]) -> tuple[ColumnId, ...]:
-            return tuple(column for column in columns if column.dataset not in columnless)
 
-        # The SQL and the expressions would name what is hidden.
-        return replace(
-            lineage,
-            inputs=tuple(each for each in lineage.inputs if each not in hidden),
-            columns=tuple(
-                each._replace(
-                    sources=shown(each.sources), expression="" if hidden else each.expression
-                )
-                for each in lineage.columns
-                if lineage.output not in columnless
-            ),
-            indirect=shown(lineage.indirect),
-            gaps=(*lineage.gaps, _LEFT_OUT) if hidden else lineage.gaps,
-            star_inputs=tuple(each for each in lineage.star_inputs if each not in hidden),
-            datasets=tuple(
-                replace(self._dataset(each), view_sql="" if hidden else each.view_sql)
-                for each in lineage.datasets
-                if each.id not in hidden
-            ),
-            sql="" if hidden else lineage.sql,
-        )
+UNFILTERED = Route((), "")
+
+
+def _matches(globs: Sequence[str], dataset: DatasetId) -> bool:
+    name = str(dataset).lower()
+    return any(fnmatchcase(name, glob.lower()) for glob in globs)
+
+
+def _hook_matches(patterns: Sequence[str], names: Iterable[str]) -> bool:
+    # Hooks match the whole qualified name, which some of them put in lower case.
+    return any(
+        re.fullmatch(pattern, name) or re.fullmatch(pattern, name.lower())
+        for name in names
+        for pattern in patterns
+    )
+
+
+def qualified_names(dataset: DatasetId, cluster: str) -> Iterator[str]:
+    """What Atlas calls a dataset, and the entities above it, without which it cannot be there."""
+    parts = dataset.parts
+    match dataset.system:
+        case System.TABLE:
+            yield from (f"{'.'.join(each)}@{cluster}" for each in (parts, parts[:-1]))
+        case System.KAFKA | System.HBASE:
+            yield from (f"{':'.join(each)}@{cluster}" for each in (parts, parts[:1]))
+        case System.RDBMS:
+            server = f"{dataset.authority}@{dataset.scheme}"
+            yield from (server, *(f"{'.'.join(each)}@{server}" for each in (parts, parts[:-1])))
+        case System.PATH:
+            yield from (str(dataset), f"{dataset}@{cluster}")
+            if dataset.scheme in _STORES_WITH_FOLDER_ENTITIES:
+                bucket = dataset.authority.removesuffix(".dfs.core.windows.net")
+                schemes = ("s3", "s3a") if dataset.scheme == "s3a" else (dataset.scheme,)
+                for scheme, depth, end in product(schemes, range(len(parts) + 1), ("", "/")):
+                    yield f"{scheme}://{'/'.join((bucket, *parts[:depth]))}{end}@{cluster}"
+
+
+def qualified_column_names(column: ColumnId, cluster: str) -> Iterator[str]:
+    """The same for a column or an HBase family, where Atlas has a type for it."""
+    table, name = column
+    match table.system:
+        case System.TABLE:
+            yield f"{column}@{cluster}"
+        case System.RDBMS:
+            yield f"{'.'.join(table.parts)}.{name}@{table.authority}@{table.scheme}"
+        case System.HBASE:
+            yield f"{':'.join(table.parts)}.{name.partition(':')[0]}@{cluster}"
 
 
 def targets(settings: Settings) -> list[Target]:
