@@ -17,6 +17,7 @@ from spark_atlas_bridge.model import (
     Lineage,
     Operation,
 )
+from spark_atlas_bridge.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Usage
 
@@ -117,5 +118,5 @@ def lineage(
 
 def _column(output: DatasetId, field: Field) -> ColumnLineage:
     sources, kind, _ = field.value
-    text = field.expression if isinstance(field.expression, str) else field.expression()
+    text = shown(field.expression) if isinstance(field.expression, str) else field.expression()
     return ColumnLineage(ColumnId(output, field.name), tuple(sorted(sources)), kind, text)

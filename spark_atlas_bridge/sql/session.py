@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.privacy.events import masked
 from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP, Catalog, Lookup, Site, TempView
-from spark_atlas_bridge.sql.outcomes import Dropped, Outcome
+from spark_atlas_bridge.sql.outcomes import Defined, Dropped, Outcome
 from spark_atlas_bridge.sql.problems import SqlError, Unreadable
 from spark_atlas_bridge.sql.resolve.relation import unknown_table
 from spark_atlas_bridge.sql.statements.reader import Reader
@@ -65,7 +66,7 @@ class Session:
         for statement in split(text):
             try:
                 if not (source := SOURCE.fullmatch(statement.text)):
-                    yield from reader.read(statement)
+                    yield from map(_masked, reader.read(statement))
                 elif sourced:
                     name = self._variables.substitute(source[1])
                     require_set(name)
@@ -83,6 +84,13 @@ class Session:
         reason = f"the temporary view {view} on line {line} could not be read"
         name = (GLOBAL_TEMP, view) if is_global else (view,)
         self.catalog.put_view(name, TempView(unknown_table(reason)))
+
+
+def _masked(outcome: Outcome) -> Outcome:
+    """The catalog keeps the true names, which later statements use."""
+    if isinstance(outcome, Defined):
+        return outcome._replace(dataset=masked(outcome.dataset))
+    return masked(outcome)
 
 
 def _located(error: SqlError, statement: Statement) -> str:

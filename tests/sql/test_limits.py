@@ -78,8 +78,9 @@ def test_a_statement_of_16_megabytes_is_read():
 
 def test_long_lists_are_left_alone_within_strings_and_pivots():
     numbers = ", ".join(map(str, range(6_000)))
-    (quoted,) = sql.parse(f"CREATE TABLE t AS SELECT `in ({numbers})` AS x FROM s")
-    assert sql_shapes.sources_in(quoted) == {"x": {f"in ({numbers})"}}
+    both = f"concat(`in ({numbers})`, `in ({numbers}, 0)`)"
+    (quoted,) = sql.parse(f"CREATE TABLE t AS SELECT {both} AS x FROM s")
+    assert sql_shapes.sources_in(quoted) == {"x": {"masked_1_of_2", "masked_2_of_2"}}
     pivot = f"(SELECT a, b FROM s) PIVOT (sum(a) FOR b IN ({numbers}))"
     assert len(sql.parse(f"CREATE TABLE t AS SELECT * FROM {pivot}")[0].columns) == 6_000
 

@@ -165,7 +165,7 @@ def _pipe_set(call: exp.Expr, scope: Scope) -> Rows:
     select = call.expressions[0].this
     rows = Rows(scope.rows.sources, scope.rows.hidden + scope.rows.sources)
     for position, item in enumerate(select.expressions):
-        text = scope.resolver.parser.item_text(select, position)
+        text = partial(scope.resolver.parser.item_text, select, position)
         field = field_of(item.this, scope.inner(rows), text).named(name_of(item.args["alias"]))
         rows = Rows(with_column(rows.sources, field), rows.hidden)
     return rows

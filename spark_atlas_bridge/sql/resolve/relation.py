@@ -10,6 +10,7 @@ from typing import NamedTuple
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.derivation import Derivation, DerivedTable
 from spark_atlas_bridge.model import Column, ColumnId, Dataset, DatasetId, Kind
+from spark_atlas_bridge.privacy.columns import shown
 from spark_atlas_bridge.sql import types
 
 # Worked out only for the columns that are written in the end.
@@ -119,7 +120,8 @@ def values_of(entries: Iterable[Entry]) -> list[Derivation]:
 
 
 def ambiguous(name: str) -> Field:
-    reason = f"{name} may come from more than one place; qualify it or give the tables' schemas"
+    advice = "qualify it or give the tables' schemas"
+    reason = f"{shown(name)} may come from more than one place; {advice}"
     return Field(name, derivation.unknown(reason), expression=name)
 
 

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.privacy.columns import ONLY_MASK, shown
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import lakehouse
@@ -225,6 +226,12 @@ class Scope:
             scope = scope.outer
         return self._last_resort(parts, candidates)
 
+    def _only_masked(self, qualifier: Name) -> Field | None:
+        """A schema from the store has masks for names. One that has no rival is the one meant."""
+        sources = [s for s in self.rows.sources if not qualifier or s.answers_to(qualifier)]
+        rivals = [n for s in sources for n in s.by_name if not n or shown(n) != n]
+        return _listed(sources, ONLY_MASK) if rivals == [ONLY_MASK] else None
+
     def _last_resort(
         self, parts: Name, candidates: list[tuple[Source | None, Field]]
     ) -> tuple[Field, Name]:
@@ -237,9 +244,11 @@ class Scope:
         if field := _sole(candidates):
             return field, path
         written = ".".join(parts)
+        if shown(parts[-1]) != parts[-1] and (field := self._only_masked(parts[:-1])):
+            return field.named(parts[-1]), ()
         if name in _WITHOUT_SOURCE or written in BARE_FUNCTIONS or not _METADATA.isdisjoint(parts):
             return Field(parts[-1], derivation.CONSTANT, expression=written), ()
         if written == "from" and not self.rows.sources:  # Spark reads the table as its alias
             raise SqlError("a column is missing before FROM; is there a comma too many?")
-        reason = f"no table in scope has a column {written}; check the schema"
+        reason = f"no table in scope has a column {shown(written)}; check the schema"
         return Field(parts[-1], derivation.unknown(reason), expression=written), ()

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.privacy.columns import shown
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.nodes import long_name, qualifier_of, star_in
@@ -88,7 +89,7 @@ def _struct_fields(struct: Field, written: str) -> list[Entry]:
     value = derivation.apply(Kind.TRANSFORM, [struct.value])
     fields = types.fields(struct.type)
     if fields is None:
-        return [Unlisted(f"the fields of {written} are not known", value=value)]
+        return [Unlisted(f"the fields of {shown(written)} are not known", value=value)]
     return [Field(name, value, type_, f"{written}.{name}") for name, type_ in fields]
 
 

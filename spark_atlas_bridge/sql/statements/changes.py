@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import Dataset, Kind, Lineage, Operation
+from spark_atlas_bridge.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.expressions import note_indirect
 from spark_atlas_bridge.sql.resolve.from_clause import read_from
@@ -69,7 +70,9 @@ class _Change:
         known = [column.name.lower() for column in self.target.columns]
         others = [name for name in self.assigned if name not in known]
         if known and not adds_columns:
-            self.gaps += [f"{self.target.id} has no column {n}; check the schema" for n in others]
+            self.gaps += [
+                f"{self.target.id} has no column {shown(n)}; check the schema" for n in others
+            ]
             others = []
         names = [name for name in known if name in self.assigned] + others
         fields = [merged(name, self.assigned[name]) for name in names]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from spark_atlas_bridge import derivation
 from spark_atlas_bridge.model import Dataset, Lineage, Operation
+from spark_atlas_bridge.privacy.columns import shown
 from spark_atlas_bridge.sql import result
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import lakehouse
@@ -230,7 +231,7 @@ def _with_unwritten(written: result.Written, header: _Insert) -> result.Written:
         given.pop(name, Field(name, derivation.CONSTANT, "", "?" if name in header.static else ""))
         for name in names
     ]
-    gaps = [f"{header.target.id} has no column {name}; check the schema" for name in given]
+    gaps = [f"{header.target.id} has no column {shown(name)}; check the schema" for name in given]
     if not all(names):
         gaps.append(f"a column of {header.target.id} was made without an alias")
     nowhere = [each.named("") for each in written.fields if not each.name or each.name in given]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from spark_atlas_bridge.sql.catalog import Catalog
-from spark_atlas_bridge.sql.masking import mask_code
+from spark_atlas_bridge.sql.masking import mask_code, without_literals
 from spark_atlas_bridge.sql.outcomes import Outcome
 from spark_atlas_bridge.sql.problems import SqlError, check_length, contained
 from spark_atlas_bridge.sql.result import Origin
@@ -97,7 +97,7 @@ class Reader:
         self, statement: Statement, parameters: constants.Values, missing: list[str]
     ) -> list[Outcome]:
         code = statement.text
-        if any(mark in code and mark in mask_code(code) for mark in _NOT_TEXT):
+        if any(mark in code and mark in without_literals(code) for mark in _NOT_TEXT):
             raise SqlError("a name is not valid text; save it as UTF-8 or pass --encoding")
         cursor = Cursor(tokenize(code))
 
