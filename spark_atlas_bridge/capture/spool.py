@@ -90,7 +90,9 @@ class Replay:
             # Old lineage is not retired while what replaces it may be among the unreadable.
             elif not (isinstance(change, Settle) and application in self._incomplete):
                 taken.append(parcel)
-        self._store.adopt(taken)
+        # Where the job's own store has survived, what it holds is sent on from there.
+        held_here = bool(self._store.holds.of(application))
+        self._store.adopt(each for each in taken if not (each.held_until and held_here))
         if unreadable:
             raise ValueError(
                 f"{unreadable} of its {len(file.lines)} changes are not of this format, being "

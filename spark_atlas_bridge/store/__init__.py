@@ -88,10 +88,11 @@ class Store:
         return changed
 
     def adopt(self, parcels: Iterable[Parcel]) -> None:
-        """Take spooled changes in."""
+        """Take spooled changes in. One that waits here already keeps its place in the order."""
         with self.database.transaction():
             for parcel in parcels:
-                self.commit([parcel.change], parcel.route)
+                if not self.outbox.has(parcel.change, parcel.route.targets):
+                    self.commit([parcel.change], parcel.route)
 
     def readdress(self, source: Target, route: Route) -> None:
         """Send what was captured with no destination along `route`."""

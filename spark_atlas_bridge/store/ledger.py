@@ -65,7 +65,10 @@ class Ledger:
         rows = self._db.rows(
             "SELECT step, at FROM ledger WHERE application = ? ORDER BY at, id", application
         )
-        steps = [codec.decode(_Step, text) for text, _ in rows]
+        try:
+            steps = [codec.decode(_Step, text) for text, _ in rows]
+        except codec.Undecodable:  # what it ran is not fully known, so nothing may be retired
+            return []
         return [
             Settle(
                 replace(run, at=rows[0][1]),

@@ -112,6 +112,12 @@ class Outbox:
                 change.process_key,
             )
 
+    def has(self, change: Change, targets: Iterable[Target]) -> bool:
+        """Whether this very change waits for each of the targets."""
+        find = "SELECT 1 FROM outbox WHERE (target, topic, at) = (?, ?, ?)"
+        topic = _topic(change)
+        return all(self._db.value(find, self.row(each), topic, change.run.at) for each in targets)
+
     def news_to(self, change: Change, targets: Iterable[Target]) -> list[Target]:
         """The targets that no import has told this yet. From now on they count as told."""
         digest = _digest(codec.encode(replace(change, run=Run("", 0))))

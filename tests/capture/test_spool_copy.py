@@ -13,16 +13,18 @@ import spark_atlas_bridge as bridge
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.capture import spool_copy
 from spark_atlas_bridge.capture.pipeline import Pipeline
+from spark_atlas_bridge.capture.recording import Recording, release_abandoned
 from spark_atlas_bridge.capture.spool_copy import SpoolCopy
 from spark_atlas_bridge.events import Settle, Target, subject
 from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.settings import load
 from spark_atlas_bridge.store import Parcel, Store
 from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.liveness import this_machine
 from spark_atlas_bridge.times import timestamp
 from tests.capture.test_spool import EDGE, HEADER, RECORDS, written
 from tests.support.fake_http import Reply
-from tests.support.values import create, dataset, drop, rename, run, write
+from tests.support.values import create, dataset, drop, queued, rename, run, write
 
 TARGET = Target("atlas", "http://127.0.0.1:1", "primary")
 ROUTE = Route((TARGET,), "primary")
@@ -214,3 +216,21 @@ def test_load_from_python_reports_how_its_delivery_went(tmp_path, fake_atlas):
     assert outcome() == (True, 0, 0)
     with Store(tmp_path / "store.db") as store:
         assert store.outbox.refusals() == []
+
+
+@pytest.mark.parametrize("released_by_the_next_job", [False, True])
+def test_a_dead_jobs_rename_is_applied_once_where_its_store_survived(
+    cli, spooled, released_by_the_next_job
+):
+    ours, renamed = load({}, {}), rename("dw.a", "dw.b", run(2))
+    with Store(cli.store) as store:
+        Recording(store, ROUTE, ours, "app").accept([write("dw.a", {"x": "raw.a.x"}), renamed])
+        (first,) = queued(store, TARGET)
+    application = json.loads(HEADER)["application"] | {"id": "app"}
+    spooled(Parcel(first, ROUTE), Parcel(renamed, ROUTE, now() - 1), application=application)
+    with Store(cli.store) as store:
+        if released_by_the_next_job:
+            release_abandoned(store, ours)
+        cli("flush", status=1)
+        _, in_place, moved = queued(store, TARGET)
+    assert (in_place.carried, moved.lineage.output) == ((first.lineage.key,), dataset("dw.b"))

@@ -87,6 +87,15 @@ def test_nothing_is_retired_in_favour_of_a_row_that_cannot_be_read(cli, store, f
     assert "mart.t0: It waits for the table's new lineage" in cli("flush", status=1).stderr
 
 
+def test_nothing_is_retired_by_a_ledger_that_cannot_be_read(store):
+    ours = settings.load({}, {})
+    recording = Recording(store, Route.of(ours), ours, "app")
+    recording.accept([create("mart.t0", {"x": "raw.other.x"}, run(2))])
+    store.database.rows("UPDATE ledger SET step = '{' WHERE id = 1")
+    recording.end(complete=True)
+    assert {"mart.t0.x <- raw.orders.x", "mart.t0.x <- raw.other.x"} <= stored_edges(store)
+
+
 def test_answers_show_what_a_newer_release_put_into_the_graph(cli, store, tmp_path):
     cli("flush")
     for statement in (
