@@ -19,8 +19,8 @@ _KAFKA_COLUMNS = ("key", "value", "topic", "partition", "offset", "timestamp", "
 
 def view_over(clauses: Clauses, columns: list[Column], context: Context) -> TempView:
     catalog, options = context.catalog, clauses.options
-    if "path" in options:
-        dataset: Dataset | None = _declared(catalog.path(options["path"]), columns, catalog)
+    if clauses.uri:
+        dataset: Dataset | None = _declared(catalog.path(clauses.uri), columns, catalog)
     else:
         dataset = backing_of(clauses, columns, catalog)
     if dataset:

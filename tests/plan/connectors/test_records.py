@@ -46,7 +46,7 @@ def test_no_password_reaches_the_store_the_spool_or_a_request(version, ran, fake
     with fake_atlas.front.down():
         pipeline.accept(found)
         pipeline.flush(0)
-        spooled = "".join(pipeline.undelivered(0))
+        spooled = "".join(pipeline.undelivered(exact=True).lines)
     summary = pipeline.close(60)
     assert (summary.pending, summary.disagreements) == (0, 0)
     assert summary.failed == sum(isinstance(each, Skip) and each.failed for each in found)
