@@ -44,6 +44,7 @@ class Source:
     stored_as: Mapping[str, str] = field(default_factory=dict)
     # Columns that the format adds to every table, of which a statement's text need not know.
     metadata: frozenset[str] = frozenset()
+    internal: str = ""  # why a write here is the format's own work, and no statement of the job's
     whole: bool = True  # not so for one branch of a table, or where a write only adds cells
 
     def stored_name(self, column: str) -> str:

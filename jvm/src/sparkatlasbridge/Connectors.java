@@ -84,9 +84,10 @@ final class Connectors {
     }
 
     private static String format(Object connector) {
-        for (String accessor : Arrays.asList("shortName", "className")) {
-            if (!Reflect.text(connector, accessor).isEmpty()) {
-                return Reflect.text(connector, accessor);
+        for (Object name : Arrays.asList(
+                Reflect.get(connector, "shortName"), Reflect.field(connector, "shortName"), Reflect.field(connector, "className"))) {
+            if (name instanceof String) {
+                return (String) name;
             }
         }
         return FORMATS.get(connector.getClass());

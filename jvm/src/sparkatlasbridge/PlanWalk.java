@@ -55,7 +55,8 @@ final class PlanWalk {
     private static final Pattern CAST_FUNCTION = Pattern.compile(
             "(?i)(boolean|tinyint|smallint|int|bigint|float|double|decimal|date|time|timestamp|binary|string)\\s*\\(");
     /** Expressions by their type only. */
-    private static final Set<String> PARTS_OF_DDL = Secrets.words("AlterColumnSpec ResolvedFieldName ResolvedPartitionSpec");
+    private static final Set<String> PARTS_OF_DDL =
+            Secrets.words("AlterColumnSpec QualifiedColType ResolvedFieldName ResolvedPartitionSpec");
     private static final int MAX_LITERALS = 100;
     private static final String GROUPING_ID = "spark_grouping_id";
     private static final Map<String, Object> COLUMN = Collections.singletonMap("_", "Attribute");
@@ -225,7 +226,8 @@ final class PlanWalk {
     private static List<Object> addedColumn(Object change) {
         List<Object> name = Reflect.list(Reflect.get(change, Reflect.is(change, "AddColumn") ? "fieldNames" : "name"));
         return name.size() != 1 ? null : Collections.singletonList(Arrays.asList(
-                name.get(0), Reflect.text(change, "dataType", "catalogString"), Json.confidential(Reflect.get(change, "comment"))));
+                Masks.lone(name.get(0).toString()), Masks.type(Reflect.text(change, "dataType", "catalogString")),
+                Json.confidential(Reflect.get(change, "comment"))));
     }
 
     /** Null if the session has no catalog of that name. */
@@ -375,7 +377,7 @@ final class PlanWalk {
         List<Object> keys = new ArrayList<>();
         spec.forEach((key, value) -> {
             if (value != null) {
-                keys.add(key.toString());
+                keys.add(Masks.lone(key.toString()));
             }
         });
         return keys;

@@ -13,10 +13,11 @@ import java.util.regex.Pattern;
 final class Secrets {
     /** Fields that name a dataset or one of its columns. */
     private static final Set<String> NAMING_FIELDS = words(
-            "fieldNames name table tableName database catalog catalogName namespace newName multipartIdentifier"
+            "name table tableName database catalog catalogName namespace newName multipartIdentifier"
             + " provider className topic path paths rootPaths outputPath location locationUri"
-            + " dataPath inputFormat outputFormat serde owner partitionColumnNames bucketColumnNames"
-            + " targetColNameParts userSpecifiedColumns basePath sourceName");
+            + " dataPath inputFormat outputFormat serde owner userSpecifiedColumns basePath sourceName");
+    private static final Set<String> COLUMN_FIELDS =
+            words("partitionColumnNames bucketColumnNames targetColNameParts fieldNames");
     private static final Set<String> PROSE_FIELDS = words("comment newComment viewText originalText");
     private static final Set<String> NUMBER_FIELDS = words("id cteId loopId createTime numBuckets");
     /** Keys in lower case, with "_" as "." and no "doris." in front. */
@@ -27,9 +28,8 @@ final class Secrets {
             + " table.identifier fenodes write.fields read.fields sink.properties.format"
             + " hbase.table hbase.table.name hbase.columns.mapping catalog"
             + " branch hoodie.datasource.write.operation hoodie.datasource.write.recordkey.field"
-            + " hoodie.datasource.write.partitionpath.field hoodie.datasource.read.paths"
-            + " hoodie.datasource.query.incremental.format");
-    private static final Set<String> SQL_OPTIONS = words("query preparequery replacewhere filter.query");
+            + " hoodie.datasource.write.partitionpath.field hoodie.datasource.query.incremental.format");
+    private static final Set<String> SQL_OPTIONS = words("query preparequery replacewhere replaceon replaceusing filter.query");
     private static final Pattern SUBQUERY = Pattern.compile("[(']|(?i)\\bselect\\s");
 
     private Secrets() {}
@@ -42,6 +42,9 @@ final class Secrets {
     static Object text(String field, Object value) {
         if (PROSE_FIELDS.contains(field)) {
             return Json.confidential(value.toString());
+        }
+        if (COLUMN_FIELDS.contains(field)) {
+            return Masks.lone(value.toString());
         }
         return NAMING_FIELDS.contains(field) ? Addresses.scrub(value instanceof URI ? Addresses.decode((URI) value) : value.toString()) : null;
     }

@@ -47,4 +47,22 @@ def _original(clone: Node) -> Reference:
     return Reference(delta.type.lower(), {} if table else {"path": path}, (), delta, table)
 
 
-COMMANDS = {"CreateDeltaTableCommand": _create, "DeltaDynamicPartitionOverwriteCommand": write_v2}
+def _replace_matching(command: Node, statement: Statement) -> Iterator[Event]:
+    """The options `replaceOn` and `replaceUsing`, of an overwrite that spares the other rows."""
+    table = command.node("deltaTable")
+    columns = tuple(command.columns())
+    target = Reference(table.type.lower(), {}, columns, table, table.node("catalogTable"))
+    yield from statement.write_to(Operation.INSERT_OVERWRITE, target, command)
+
+
+def _keeps_own_rows(command: Node, statement: Statement) -> Iterator[Event]:
+    yield statement.skip(f"{command.type} moves no data between datasets")
+
+
+COMMANDS = {
+    "ConvertToDeltaCommand": _keeps_own_rows,
+    "CreateDeltaTableCommand": _create,
+    "DeltaDynamicPartitionOverwriteCommand": write_v2,
+    "DeltaInsertReplaceOnOrUsingCommand": _replace_matching,
+    "RestoreTableCommand": _keeps_own_rows,
+}

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from spark_atlas_bridge.events import Describe, Event, Write
+from spark_atlas_bridge.events import Event, Write
 from spark_atlas_bridge.model import Dataset, Operation
 from spark_atlas_bridge.plan.commands import read_command
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.reference import reference
 from spark_atlas_bridge.plan.sources import hudi
-from spark_atlas_bridge.plan.sources.tables import table_id
 from spark_atlas_bridge.plan.statement import Statement
 
 
@@ -68,27 +67,24 @@ def _filled(target: Dataset, insert: Node) -> list[str]:
 
 def _alter(command: Node, statement: Statement) -> Iterator[Event]:
     """Any ALTER TABLE under `hoodie.schema.on.read.enable`."""
-    name = table_id(command.node("table", "identifier"), statement.site)
-    if added := [column for change in command.nodes("changes") for column in change.columns()]:
-        yield Describe(statement.run, Dataset(name, tuple(added)), adds_columns=True)
-    else:
-        yield statement.skip("ALTER TABLE moves no data", name)
+    adds = any(change.type == "AddColumn" for change in command.nodes("changes"))
+    return _like(
+        "AddColumns" if adds else "AlterColumns", command, statement, columnsToAdd="changes"
+    )
 
 
-def _moves_no_data(command: Node, statement: Statement) -> Iterator[Event]:
-    yield statement.skip(f"{command.type} moves no data")
+def _add_partitions(command: Node, statement: Statement) -> Iterator[Event]:
+    """Hudi takes no location for them."""
+    yield statement.moves_no_data(command)
 
 
-_WITHOUT_LINEAGE = """
-    AlterHoodieTableAddPartitionCommand AlterHoodieTableChangeColumnCommand
-    AlterHoodieTableDropPartitionCommand CompactionHoodiePathCommand CompactionHoodieTableCommand
-    CompactionShowHoodiePathCommand CompactionShowHoodieTableCommand CreateIndexCommand
-    DropIndexCommand RefreshIndexCommand RepairHoodieTableCommand TruncateHoodieTableCommand
-"""
 COMMANDS = {
-    **dict.fromkeys(_WITHOUT_LINEAGE.split(), _moves_no_data),
     "AlterHoodieTableAddColumnsCommand": partial(
         _like, "AlterTableAddColumnsCommand", table="tableId"
+    ),
+    "AlterHoodieTableAddPartitionCommand": _add_partitions,
+    "AlterHoodieTableChangeColumnCommand": partial(
+        _like, "AlterTableChangeColumnCommand", tableName="tableIdentifier"
     ),
     "AlterHoodieTableRenameCommand": partial(_like, "AlterTableRenameCommand"),
     "AlterTableCommand": _alter,

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from spark_atlas_bridge.events import Event
 from spark_atlas_bridge.model import Dataset, Operation
 from spark_atlas_bridge.plan.nodes import Node
-from spark_atlas_bridge.plan.reference import Reference, reference
+from spark_atlas_bridge.plan.reference import reference
 from spark_atlas_bridge.plan.sources.tables import metastore_table, table_id
 from spark_atlas_bridge.plan.statement import Statement
 
 EXISTS_ALREADY = "wrote nothing, as asked, because it exists already"
 
 _NARROWING_OPTIONS = frozenset(
-    {"branch", "overwrite-mode", "partitionoverwritemode", "replacewhere"}
+    {
+        "branch",
+        "overwrite-mode",
+        "partitionoverwritemode",
+        "replaceon",
+        "replaceusing",
+        "replacewhere",
+    }
 )
 
 
@@ -23,8 +30,8 @@ def _operation(overwrite: bool) -> Operation:
     return Operation.INSERT_OVERWRITE if overwrite else Operation.INSERT
 
 
-def overwrites_a_part(target: Reference) -> bool:
-    return not _NARROWING_OPTIONS.isdisjoint(target.options)
+def overwrites_a_part(options: Mapping[str, str]) -> bool:
+    return not _NARROWING_OPTIONS.isdisjoint(options)
 
 
 def _is_root(folder: str, dataset: Dataset) -> bool:
@@ -72,11 +79,14 @@ def _insert_relation(command: Node, statement: Statement) -> Iterator[Event]:
 
 def write_v2(command: Node, statement: Statement) -> Iterator[Event]:
     target = reference(command.node("table"), command.options("writeOptions"))
+    if reason := statement.graph.resolve(target).internal:
+        yield statement.skip(reason)
+        return
     # The query's columns count where the table takes any schema, or gains columns by this write.
     known = {column.name.lower() for column in target.columns}
     added = [c for c in command.columns() if c.name and c.name.lower() not in known]
     target = replace(target, columns=(*target.columns, *added))
-    whole = command.node("deleteExpr").type == "Literal" and not overwrites_a_part(target)
+    whole = command.node("deleteExpr").type == "Literal" and not overwrites_a_part(target.options)
     yield from statement.write_to(_operation(command.type != "AppendData"), target, command, whole)
 
 

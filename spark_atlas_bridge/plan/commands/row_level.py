@@ -95,6 +95,8 @@ def read_change(
         return
     target, change = source.datasets[0], followed(follow, command, statement)
     change.tracer.inputs.setdefault(target.id, target)
+    if change.assigned.pop("?", None):  # as the spool has a name that is masked
+        change.tracer.add_gap("the spool does not show which masked columns were assigned")
     known = [column.name.lower() for column in target.columns]
     added = [name for name in change.assigned if name not in known]  # by schema evolution
     target = replace(target, columns=(*target.columns, *map(Column, added)))

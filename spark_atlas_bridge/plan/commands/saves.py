@@ -28,17 +28,17 @@ def _save(command: Node, statement: Statement) -> Iterator[Event]:
     if mode == "Ignore" and _was_ignored(target, statement):
         yield statement.skip(EXISTS_ALREADY)
     elif mode == "Overwrite":
-        whole = not overwrites_a_part(target)
+        whole = not overwrites_a_part(target.options)
         yield from _write(Operation.INSERT_OVERWRITE, target, command, statement, whole)
     else:
         yield from _write(Operation.INSERT, target, command, statement)
 
 
 def _was_ignored(target: Reference, statement: Statement) -> bool:
-    """Hudi writes through an RDD, which is a job and no step."""
-    if hudi.is_hudi(target):
-        return statement.record.get("ranJob") is False
-    return target.format in _WRITE_BY_A_STEP and statement.wrote_nothing
+    """Some connectors run jobs to learn whether the target exists. None can write without one."""
+    if target.format in _WRITE_BY_A_STEP:
+        return statement.wrote_nothing
+    return statement.record.get("ranJob") is False and not statement.record.get("steps")
 
 
 def _stream(command: Node, statement: Statement) -> Iterator[Event]:

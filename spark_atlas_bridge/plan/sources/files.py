@@ -35,7 +35,7 @@ def _paths(reference: Reference) -> list[str]:
 
 def _fold(paths: Sequence[str], site: Site) -> list[DatasetId]:
     """A long list of files or dated folders, as code builds it, stands for their folder."""
-    siblings = Counter(map(_folder, paths))
+    siblings = Counter(map(_folder, set(paths)))  # masking makes id=1/out and id=2/out the same
     roots = {
         _folder(path) if siblings[_folder(path)] > _MOST_NAMED_IN_A_FOLDER else path
         for path in paths

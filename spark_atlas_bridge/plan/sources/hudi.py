@@ -32,8 +32,8 @@ _ROW_IMAGES = frozenset({"after", "before"})
 
 
 def resolve(reference: Reference, site: Site) -> Source | None:
-    if reference.format == "hoodiedatasourceinternaltable":  # a step of a stream's bulk_insert
-        return Source()
+    if reference.format == "hoodiedatasourceinternaltable":
+        return Source(internal="a step of Hudi's bulk_insert")
     if not is_hudi(reference):
         return None
     connector = reference.connector
@@ -78,11 +78,8 @@ def _base_path(reference: Reference) -> str:
 
 
 def _folder(reference: Reference) -> str:
-    options = reference.options
-    listed = options.get("hoodie.datasource.read.paths", "").partition(",")[0]
-    return (
-        _base_path(reference) or reference.connector.text("path") or options.get("path") or listed
-    )
+    given = reference.options.get("basepath") or reference.options.get("path", "")
+    return _base_path(reference) or reference.connector.text("path") or given
 
 
 def _change_feed(table: Dataset, reference: Reference) -> DerivedTable:

@@ -20,7 +20,7 @@ _CHANGE_COLUMNS = ("_change_type", "_change_ordinal", "_commit_snapshot_id")
 
 def resolve(reference: Reference, site: Site) -> Source | None:
     if reference.catalog.type in _MAINTENANCE_CATALOGS:
-        return Source(gap="Iceberg only rearranged a table's files")
+        return Source(internal="Iceberg only rearranged a table's files")
     loaded = _loaded(reference)
     if not loaded and reference.catalog.options().get("class") != _CATALOG:
         return None
