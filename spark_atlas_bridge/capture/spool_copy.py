@@ -98,7 +98,8 @@ class SpoolCopy:
         if (found := self._outbox.read(key)) is None:
             return ""
         target, change = found
-        return codec.encode(Parcel(change, Route((target,), target.cluster)))
+        # With the filters, as the store that takes it in adds what it knows.
+        return codec.encode(Parcel(change, self._route.to([target])))
 
 
 def _still_fit(files: Iterable[set[_Key]], current: set[_Key], exact: bool) -> list[set[_Key]]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 import click
 
@@ -21,12 +22,13 @@ from spark_atlas_bridge.cli._shared import (
 )
 from spark_atlas_bridge.cli._text import counted
 from spark_atlas_bridge.delivery.destination import Request
+from spark_atlas_bridge.delivery.filtering import admitted
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.events import Target
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import locate
-from spark_atlas_bridge.store.outbox import Backlog, State
+from spark_atlas_bridge.store.outbox import Backlog, Queued, State
 
 _NAME_ONE = "Give --url, or set SPARK_ATLAS_URL."
 _UNUSUAL = {"held": "Of the pending, held", "unread": "Unread statements, whose lineage is missing"}
@@ -69,6 +71,8 @@ def command(
             raise click.exceptions.Exit(0 if intact else 1)
         intact, unusual = _take_in(store, settings, due)
         _gather(store, settings, instead_of)
+        if routing.Route.of(settings).has_filters:  # so that what they drop is not counted
+            deque(_filtered(store, settings), maxlen=0)
         before = store.outbox.waiting(targets)[0]
         finished = send(store, settings)
         pending, failed = store.outbox.waiting(targets)
@@ -116,12 +120,21 @@ def _preview(
     with store.database.transaction(keep=False):
         intact, _ = _take_in(store, settings, due, keep=True)
         _gather(store, settings, instead_of)
-        batches = [(target, batch) for target in targets for batch in store.outbox.batches(target)]
+        batches = list(_filtered(store, settings))
     connected = {target: destinations.connect(target, settings) for target in targets}
     for target, batch in batches:
         for request in connected[target].preview([queued.change for queued in batch]):
             _print_request(request, output_format)
     return intact
+
+
+def _filtered(store: Store, settings: Settings) -> Iterator[tuple[Target, list[Queued]]]:
+    """What waits for our destinations, as the senders would send it."""
+    route = routing.Route.of(settings)
+    for target in routing.targets(settings):
+        for batch in store.outbox.batches(target):
+            if sent := admitted(store, batch, route):
+                yield target, sent
 
 
 def _print_request(request: Request, output_format: str) -> None:

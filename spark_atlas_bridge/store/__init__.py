@@ -71,7 +71,10 @@ class Store:
                         self.history.add(admitted)
                         recorded.append(admitted)
                     continue
-                for change in self._graph.apply(admitted):
+                # The graph adds what it knows from earlier, under whatever filters applied then.
+                for change in map(route.admit, self._graph.apply(admitted)):
+                    if isinstance(change, Skip):
+                        continue
                     self.outbox.add(change, route.targets)
                     if isinstance(change, Write):
                         self.history.add(change)
