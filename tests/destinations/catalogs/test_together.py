@@ -62,7 +62,7 @@ def test_each_keeps_its_own_progress(start, servers, down, fake_atlas, purview, 
     with servers[down].down():
         pipeline.accept(WRITES)
         assert await_pending(pipeline, {down: 3}) == {down: 3}
-        assert len(pipeline.undelivered(0)) == 3
+        assert len(pipeline.undelivered(exact=True).lines) == 3
     for server in servers.values():
         server.requests.clear()
     assert pipeline.flush(30)
@@ -91,7 +91,7 @@ def test_no_secret_is_echoed_or_sent_elsewhere(start, servers, purview, fault, t
     pipeline = start()
     pipeline.accept(WRITES)
     pipeline.flush(1 if fault else 30)
-    shown = [caplog.text, str(pipeline.summary()), *pipeline.undelivered(0)]
+    shown = [caplog.text, str(pipeline.summary()), *pipeline.undelivered(exact=True).lines]
     shown += [file.read_bytes().decode("latin-1") for file in tmp_path.glob("store.db*")]
     assert bool(fault) == any(record.levelno == logging.WARNING for record in caplog.records)
     tokens = purview.fake.entra.tokens
