@@ -24,13 +24,13 @@ class Client:
             lambda: secret(settings.openmetadata_token, settings.openmetadata_token_file),
             f"Put a bot's current token into {PREFIX}openmetadata.tokenFile.",
         )
-        self._http = HttpClient("OpenMetadata", settings, login)
+        self._http = HttpClient("OpenMetadata", settings, login, "CatalogPrincipal")
         self.address = settings.openmetadata_url.removesuffix("/v1").removesuffix("/api")
         self.rehearsal: list[Request] | None = None  # while set, it takes the writes
 
     def read(self, path: str, **query: object) -> Json | None:
         """None if there is no such thing."""
-        reply = self._http.request("GET", self._url(path), params=query)
+        reply = self._request("GET", path, params=query)
         if reply.status_code == 404 and _object(reply) is not None:
             return None
         return self._accepted(reply)
@@ -48,8 +48,11 @@ class Client:
             self.rehearsal.append(Request(method, self._url(path), body))
             return {}
         headers = {"Content-Type": "application/json-patch+json"} if method == "PATCH" else {}
-        reply = self._http.request(method, self._url(path), json=body, headers=headers)
+        reply = self._request(method, path, json=body, headers=headers)
         return {} if reply.ok and not reply.content else self._accepted(reply)
+
+    def _request(self, method: str, path: str, **arguments: Any) -> Response:
+        return self._http.request(method, self._url(path), self._url("system/version"), **arguments)
 
     def _url(self, path: str) -> str:
         return f"{self.address}/api/v1/{path}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from spark_atlas_bridge.destinations import guests
@@ -13,8 +14,9 @@ from spark_atlas_bridge.destinations.openmetadata import places
 from spark_atlas_bridge.destinations.openmetadata.catalog import Catalog
 from spark_atlas_bridge.destinations.openmetadata.columns import Fqns
 from spark_atlas_bridge.destinations.openmetadata.edge import Edge, Flow
-from spark_atlas_bridge.events import Write
-from spark_atlas_bridge.model import DatasetId, Kind, Lineage
+from spark_atlas_bridge.errors import Forbidden
+from spark_atlas_bridge.events import Run, Write
+from spark_atlas_bridge.model import Dataset, DatasetId, Kind, Lineage
 
 
 class _Upstream(NamedTuple):
@@ -23,8 +25,27 @@ class _Upstream(NamedTuple):
 
 
 def record(catalog: Catalog, write: Write) -> None:
+    """Raises `Forbidden` only once it has saved every edge that the login may."""
+    refusals: list[Forbidden] = []
+    _record(catalog, write, refusals)
+    if refusals:
+        raise refusals[0]
+
+
+def _end(catalog: Catalog, dataset: Dataset, run: Run, refusals: list[Forbidden]) -> Json | None:
+    """A table to which no column may be added can still have edges."""
+    try:
+        return catalog.dataset(dataset, run)
+    except Forbidden as error:
+        refusals.append(error)
+    with suppress(Forbidden):
+        return catalog.live(dataset.id)
+    return None
+
+
+def _record(catalog: Catalog, write: Write, refusals: list[Forbidden]) -> None:
     lineage = write.lineage
-    entities = {each.id: catalog.dataset(each, write.run) for each in guests.ends(write)}
+    entities = {each.id: _end(catalog, each, write.run, refusals) for each in guests.ends(write)}
     target = entities[lineage.output]
     sources = {each: entity for each in lineage.inputs if (entity := entities[each])}
     if target is None or not sources:
@@ -42,7 +63,10 @@ def record(catalog: Catalog, write: Write) -> None:
         if edge.pipeline is None or (is_latest and _has_our_pipeline(catalog, edge)):
             edge.pipeline = pipeline
         if edge.details() != before:
-            _save(catalog, source, target, edge)
+            try:
+                _save(catalog, source, target, edge)
+            except Forbidden as error:
+                refusals.append(error)
 
 
 def retire(catalog: Catalog, output: DatasetId, left_of: Callable[[Claim], Claim | None]) -> None:

@@ -14,7 +14,7 @@ from spark_atlas_bridge.destinations.atlas.api import EntityApi, MissingReferenc
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Name, Stored, bulk_body
 from spark_atlas_bridge.destinations.purview import types
 from spark_atlas_bridge.destinations.purview.login import EntraLogin
-from spark_atlas_bridge.errors import DeliveryError, Denied, Faltered, Refused
+from spark_atlas_bridge.errors import DeliveryError, Denied, Faltered, Forbidden, Refused
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 _VERSION = "api-version=2023-09-01"
@@ -48,7 +48,10 @@ class Client(EntityApi):
             return
         installed = self.has_type(types.PROCESS)
         if not installed:
-            self._write("POST", "v2/types/typedefs", types.definitions())
+            try:
+                self._write("POST", "v2/types/typedefs", types.definitions())
+            except Forbidden as error:  # no change is to blame, and none can arrive
+                raise Denied(str(error)) from None
         self._types |= dict.fromkeys(types.ALL, installed or self.rehearsal is None)
 
     def find(self, names: Iterable[Name]) -> dict[Name, Stored]:
@@ -103,7 +106,8 @@ class Client(EntityApi):
         return f"{self.address}/datamap/api/{'atlas/' if path.startswith('v2/') else ''}{path}"
 
     def _ask(self, method: str, path: str, body: Json | None) -> Response:
-        return self._http.request(method, self._url(_versioned(method, path)), json=body)
+        probe = self._url(f"v2/types/typedef/name/{types.PROCESS}")  # any role may read it
+        return self._http.request(method, self._url(_versioned(method, path)), probe, json=body)
 
     def _error(self, reply: Response, json: Json) -> DeliveryError:
         status, said = reply.status_code, reason(reply)  # holds the request id, for support

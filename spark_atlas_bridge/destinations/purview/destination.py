@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, islice
 
 from spark_atlas_bridge import naming
 from spark_atlas_bridge.delivery.destination import Finding, Request
+from spark_atlas_bridge.delivery.permissions import isolate
 from spark_atlas_bridge.destinations.purview import assets, names, processes, types
 from spark_atlas_bridge.destinations.purview.assets import Draft
 from spark_atlas_bridge.destinations.purview.client import SEARCH_PAGE, Client
 from spark_atlas_bridge.destinations.rehearsal import rehearsing
-from spark_atlas_bridge.errors import DeliveryError
+from spark_atlas_bridge.errors import DeliveryError, Forbidden
 from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write
 from spark_atlas_bridge.model import Column, DatasetId, System
 from spark_atlas_bridge.rewriting import as_copy
@@ -59,6 +61,27 @@ class Purview:
         return spelt[0].qualified, ""
 
     def _add(self, changes: Sequence[Write | Describe]) -> None:
+        try:
+            self._send(changes)
+        except Forbidden:
+            # The sender halves the batch until this change is alone.
+            if len(changes) == 1 and isinstance(changes[0], Write):
+                self._add_readable(changes[0])
+            raise
+
+    def _add_readable(self, write: Write) -> None:
+        """A new process arrives without the inputs that may not be read. Its key stays the same."""
+        client, settings, lineage = self._client, self._settings, write.lineage
+        hidden = dict(isolate(lineage.inputs, lambda share: assets.find(client, settings, share)))
+        inputs = tuple(each for each in lineage.inputs if each not in hidden)
+        if hidden and inputs and not processes.by_key(client, settings, [lineage.key]):
+            draft = Draft()
+            readable = replace(write, lineage=replace(lineage, inputs=inputs))
+            placed = assets.place(client, settings, [readable], draft)
+            processes.record(client, settings, [write], placed, draft)
+            draft.send(client)
+
+    def _send(self, changes: Sequence[Write | Describe]) -> None:
         draft = Draft()
         placed = assets.place(self._client, self._settings, changes, draft)
         writes = [each for each in changes if isinstance(each, Write)]

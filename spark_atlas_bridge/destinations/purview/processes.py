@@ -32,7 +32,9 @@ class Process:
 
     def add(self, write: Write, assets: Mapping[DatasetId, Asset], job: Name) -> None:
         lineage, run = write.lineage, write.run
-        inputs, output = sorted({assets[i].name for i in lineage.inputs}), assets[lineage.output]
+        # A forbidden input has no asset.
+        inputs = sorted({assets[each].name for each in lineage.inputs if each in assets})
+        output = assets[lineage.output]
         pairs = list(_pairs(write, assets))
         # An input has another name once a scanner has found it.
         sources = {name.qualified for name in inputs}
@@ -86,7 +88,7 @@ class Process:
 def _pairs(write: Write, assets: Mapping[DatasetId, Asset]) -> Iterator[Pair]:
     output = assets[write.lineage.output]
     for column in write.lineage.columns:
-        for dataset, name in column.sources:
+        for dataset, name in (each for each in column.sources if each.dataset in assets):
             source = assets[dataset]
             target = output.spelling(column.target.name) or column.target.name
             yield Pair(source.name.qualified, source.spelling(name) or name, target)

@@ -202,7 +202,6 @@ def test_a_preview_changes_nothing_and_tells_the_writes(catalog):
     [
         (Reply(400, {"message": "bad"}), Refused),
         (Reply(413, b"<html>"), Refused),
-        (Reply(403, {"message": "no role"}), Denied),
         (Reply(404, {"errorCode": "ATLAS-404-00-00A"}), Faltered),
         (Reply(404, b"<html>"), Denied),
         (Reply(200, b"<html>Sign in</html>"), Denied),
