@@ -151,7 +151,7 @@ class Settings:
         "hookIgnoreEntity",
         types.patterns,
         "",
-        "More of them, from the hooks' shared list.",
+        "The same, for the qualified name of any entity: a database, column, folder or topic too.",
         site_keys=("atlas.hook.entity.ignore.pattern",),
         guards=True,
     )
@@ -159,7 +159,7 @@ class Settings:
         "hookPrune",
         types.patterns,
         "",
-        "The same, for tables to record without columns.",
+        "Regular expressions for the `db.table@cluster` of tables to record without columns.",
         site_keys=("atlas.hook.hive.hive_table.prune.pattern",),
         guards=True,
     )

@@ -55,8 +55,11 @@ def traced(
         yield Problem(str(view.id), f"The view was imported without lineage: {error}")
         return
     names_hidden = any(map(selection.hides, lineage.inputs))
-    yield view if names_hidden else replace(view, view_sql=lineage.sql)
-    yield lineage
+    defined = view if names_hidden else replace(view, view_sql=lineage.sql)
+    yield defined
+    # Under a site's filters only the lineage may carry the text, as it shows what the view reads.
+    datasets = (defined if each.id == view.id else each for each in lineage.datasets)
+    yield replace(lineage, datasets=tuple(datasets))
 
 
 def _without_made_up_names(lineage: Lineage, query: str) -> Lineage:
