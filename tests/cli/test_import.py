@@ -200,7 +200,7 @@ def test_a_missing_extra_is_named(run, monkeypatch, system, package, extra):
     [
         ["hive", "--source-tls", "verify"],
         ["mysql", "--conf", "ssl=true"],
-        ["kafka", "--source-kerberos"],
+        ["doris", "--source-kerberos"],
         ["mysql", "--source-key-file", "key.pem"],
         ["mysql", "--source-tls", "off", "--source-ca-file", "ca.pem"],
     ],
