@@ -14,6 +14,7 @@ _PART = r"(?![0-9])[^\x00-#%-/:-@\[-^`{-\x7f]+"  # letters, digits, _ and $
 _IDENTIFIER = re.compile(rf"{_PART}(?:\.{_PART})*")
 _LONG_RUN = re.compile(r"[a-z0-9]{16,}")
 _DIGITS = re.compile(r"[0-9]+")
+_BLANKS = "".join(map(chr, range(33)))  # as in the last heading of a CSV file from Windows
 _LONGEST_PHRASE = 255
 
 # sum(amount), count(1) and (a + b). Nobody gives these a constant that is worth hiding.
@@ -59,7 +60,7 @@ _LAYOUT_KEY = re.compile(
 
 def is_plain_name(name: str) -> bool:
     """True of `total`, `Q1`, `Amount (USD)` and `sum(x)`; not of `concat(k, salt)` or `a@b.org`."""
-    name = name.lower().strip(" ")
+    name = name.lower().strip(_BLANKS)
     if _IDENTIFIER.fullmatch(name):
         return not _holds_token(name)
     if len(name) > _LONGEST_PHRASE or _holds_token(name) or _KEYWORD.search(name):

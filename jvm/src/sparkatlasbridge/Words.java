@@ -51,7 +51,7 @@ final class Words {
         if (isShortIdentifier(given)) {
             return true;
         }
-        String name = strip(given.toLowerCase(Locale.ROOT), " ");
+        String name = given.toLowerCase(Locale.ROOT).trim();
         if (IDENTIFIER.matcher(name).matches()) {
             return !holdsToken(name);
         }
