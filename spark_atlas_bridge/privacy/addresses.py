@@ -44,7 +44,7 @@ def safe(text: str) -> str:
 
     safe("s3a://id:key@lake/ssn=123/out?sig=x") == "s3a://lake/ssn=masked/out"
     """
-    pieces = []
+    pieces: list[str] = []
     for each in _NEXT_URL.split(text):
         url = each.rstrip(", ")
         pieces += (_url(url), each[len(url) :])
