@@ -25,7 +25,7 @@ class Conversation:
     def __init__(self, process):
         self.process = process
         self.warnings = []
-        self.undelivered = None
+        self.undelivered = []  # the lines of each file of the spool's copy
 
     def say(self, line):
         print(line, file=self.process.stdin, flush=True)
@@ -37,7 +37,8 @@ class Conversation:
             if kind == "warn":
                 self.warnings.append(text)
             elif kind == "undelivered":
-                self.undelivered = text
+                kept_and_grace, *lines = text.split("\t")
+                self.undelivered[int(kept_and_grace.split()[0]) :] = [lines] if lines else []
             else:
                 return kind, text
 
@@ -66,7 +67,7 @@ def test_it_delivers_with_nothing_installed(tmp_path, fake_atlas):
     with worker(tmp_path, fake_atlas.conf, flags=["-S"]) as talk:
         assert talk.ask(f"record {WRITE}") == ("done", "")
         assert talk.close()["delivered"] == 1
-        assert (talk.process.wait(30), talk.warnings, talk.undelivered) == (0, [], "")
+        assert (talk.process.wait(30), talk.warnings, talk.undelivered) == (0, [], [])
     assert fake_atlas.table_edges("dw.daily_sales") == {("dw.order_lines", "dw.daily_sales")}
 
 
@@ -75,7 +76,7 @@ def test_with_no_destination_it_spools_only_if_a_setting_is_wrong(tmp_path, mist
     with worker(tmp_path, {"spark.atlas.ulr": "http://a:1"} if mistyped else {}) as talk:
         talk.ask(f"record {WRITE}")
         talk.close()
-    assert ("daily_sales" in talk.undelivered) == mistyped
+    assert ("daily_sales" in str(talk.undelivered)) == mistyped
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads a process's memory maps")

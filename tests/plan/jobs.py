@@ -7,7 +7,7 @@ MARKER = "zq9marker"
 URLS = {
     f"jdbc:mysql://db/shop?user=a&password={MARKER}": "jdbc:mysql://db/shop",
     f"jdbc:mysql://a:x/{MARKER}@{MARKER}@db/shop": "jdbc:mysql://db/shop",
-    f"jdbc:mysql://(host=db,password={MARKER})/shop": "jdbc:mysql://(host=db",
+    f"jdbc:mysql://(host=db,password={MARKER})/shop": "jdbc:mysql://db/shop",
     f"jdbc:oracle:thin:a/{MARKER}=@db:1521:x": "jdbc:oracle:thin:@db:1521:x",
     f"jdbc:sqlserver://db;password={{a;{MARKER}}};databaseName=s": "jdbc:sqlserver://db;database=s",
     f"jdbc:db2://db:50000/shop:password={MARKER};": "jdbc:db2://db:50000/shop",

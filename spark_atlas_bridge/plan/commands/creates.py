@@ -8,7 +8,7 @@ from dataclasses import replace
 from spark_atlas_bridge.events import Describe, Event
 from spark_atlas_bridge.model import Dataset, Operation, System, TableType
 from spark_atlas_bridge.plan import sources
-from spark_atlas_bridge.plan.commands.inserts import EXISTS_ALREADY
+from spark_atlas_bridge.plan.commands.inserts import EXISTS_ALREADY, overwrites_a_part
 from spark_atlas_bridge.plan.nodes import MISSING, Node
 from spark_atlas_bridge.plan.reference import Reference, reference
 from spark_atlas_bridge.plan.sources.tables import metastore_table, table_id
@@ -119,7 +119,9 @@ def _create_v2_as(command: Node, statement: Statement) -> Iterator[Event]:
         if command.flag("ignoreIfExists") and statement.wrote_nothing:
             yield statement.skip(EXISTS_ALREADY, table.id)
         else:
-            yield statement.write(operation, table, command.node("query"), names, True)
+            # Delta's saveAsTable with replaceWhere is this command too, and spares the other rows.
+            whole = not (replaces and overwrites_a_part(command.options("writeOptions")))
+            yield statement.write(operation, table, command.node("query"), names, whole)
 
 
 def _create_v2_like(command: Node, statement: Statement) -> Iterator[Event]:
