@@ -7,7 +7,7 @@ from functools import partial
 
 from tests.support import atlas_users
 from tests.support.atlas_server import PASSWORD, USER
-from tests.support.atlas_types import Type, ancestry
+from tests.support.atlas_types import End, Relationship, Type, ancestry
 from tests.support.fake_graph import AtlasError, Graph
 from tests.support.fake_http import Reply
 
@@ -78,6 +78,11 @@ class FakeAtlas:
         for each in request.json["entityDefs"]:
             mandatory = tuple(a["name"] for a in each["attributeDefs"] if not a["isOptional"])
             self.graph.define({each["name"]: Type(*each["superTypes"], mandatory)}, [])
+        for each in request.json["relationshipDefs"]:
+            ends = (each["endDef1"], each["endDef2"])
+            first, second = (End((e["type"],), e["name"], e["cardinality"] == "SET") for e in ends)
+            owns = each["relationshipCategory"] == "COMPOSITION"
+            self.graph.define({}, [Relationship(each["name"], first, second, owns)])
         return request.json
 
     def _save(self, request):

@@ -89,7 +89,7 @@ def ensure(client: Client, site: Site, changes: Sequence[Write | Describe]) -> P
             if is_foreign(dataset.id):
                 raise Refused(f"{dataset.id} is no longer in Atlas. Link to another entity.")
             above += plan.above
-            plan.entity.facts = MADE_BY_US | {SPELLING: namesakes.spelling(dataset.id)}
+            plan.entity.facts = MADE_BY_US | namesakes.facts(dataset.id)
         entities += _needed(plan, placed.stored, description)
         constraints += [each for each in plan.constraints if each.name not in placed.stored]
     # A folder can be both a dataset and a level above another one.

@@ -32,6 +32,8 @@ from spark_atlas_bridge.settings import PREFIX, Settings
 
 ENTITIES_A_REQUEST = 50  # an entity costs Atlas a sixth more at 100, and a half more at 200
 _SEARCH_PAGE = 5_000
+# It finds nothing, so Atlas allows it to any login, and a proxy that lets us work passes it.
+_HARMLESS = "v2/entity/bulk/uniqueAttribute/type/hive_db?attr_0:qualifiedName=-"
 _UNKNOWN_TYPE = frozenset({"ATLAS-400-00-014", "ATLAS-400-00-00A", "ATLAS-404-00-001"})
 _MISSING_REFERENCE = frozenset({"ATLAS-404-00-00A", "ATLAS-404-00-005"})
 
@@ -121,9 +123,7 @@ class Client(EntityApi):
         failures = []
         for _ in range(len(self._addresses)):
             try:
-                return self._http.request(
-                    method, self._url(path), self._url("admin/version"), json=body
-                )
+                return self._http.request(method, self._url(path), self._url(_HARMLESS), json=body)
             except Faltered:
                 raise
             except Unavailable as failure:

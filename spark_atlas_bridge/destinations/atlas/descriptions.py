@@ -22,10 +22,15 @@ class Description(NamedTuple):
 def best_known(changes: Sequence[Write | Describe]) -> list[Description]:
     """One description of each dataset: a catalog's word over a job's, a later over an earlier."""
     describes = sorted((c for c in changes if isinstance(c, Describe)), key=lambda c: c.run.at)
-    used = {each: c for c in changes if isinstance(c, Write) for each in mentioned(c)}
-    declared = [(each, change) for change in describes for each in mentioned(change)]
+    used: dict[Dataset, Write | Describe] = {
+        each: change
+        for change in changes
+        if isinstance(change, Write)
+        for each in mentioned(change)
+    }
+    said = [*used.items(), *((each, c) for c in describes for each in mentioned(c))]
     best: dict[DatasetId, tuple[Dataset, int]] = {}
-    for dataset, change in (*used.items(), *declared):
+    for dataset, change in said:
         appends = isinstance(change, Describe) and change.adds_columns
         old = best[dataset.id][0] if dataset.id in best else dataset
         best[dataset.id] = _merged(old, dataset, appends), change.run.at

@@ -169,4 +169,6 @@ class Atlas:
         }
         written = [each for each in changes if isinstance(each, Write)]
         reasons.update(writes.record(self._client, placed, written).items())
+        arrived = [each for each in written if each not in reasons] if reasons else written
+        retiring.mark_misplaced(self._client, self._site, placed, arrived)
         return reasons

@@ -21,18 +21,15 @@ SPELLING = "bridgeSpelling"  # a custom attribute, which tells whose entity it i
 _DOTTED = (System.TABLE, System.RDBMS)
 
 
-def spelling(dataset: DatasetId) -> str:
-    """A text that differs between namesakes, but only in case and backquotes."""
-    if dataset.system in _DOTTED:
-        return fact(".".join(f"`{part}`" if "." in part else part for part in dataset.parts))
-    return fact(str(dataset) if dataset.system is System.PATH else ":".join(dataset.parts))
+def facts(dataset: DatasetId) -> dict[str, str]:
+    return {SPELLING: fact(_spelling(dataset))}
 
 
 def can_collide(dataset: DatasetId, site: Site) -> bool:
     if dataset.system in _DOTTED:
         return len(_segments(*dataset.parts)) > 2
-    swapped = dataset._replace(parts=tuple(map(str.swapcase, dataset.parts)))
-    return swapped != dataset and name_of(swapped, site) == name_of(dataset, site)
+    upper, lower = (dataset._replace(parts=(letter,) * len(dataset.parts)) for letter in "Aa")
+    return upper != lower and name_of(upper, site) == name_of(lower, site)
 
 
 def candidates(dataset: Dataset, site: Site) -> Iterator[Name]:
@@ -57,33 +54,44 @@ def told_apart(datasets: Sequence[Dataset], stored: Mapping[Name, Stored], site:
 def identify_entity(entity: Stored, site: Site) -> DatasetId:
     """As `identify`, with the spelling that the qualified name has lost."""
     guess = identify(entity.name, site)
-    spelt = _spelt(entity, guess)
-    if guess.system in _DOTTED:
-        parts = tuple(part.strip("`") for part in re.findall(r"`[^`]*`|[^.]+", spelt))
-        exact = guess._replace(parts=parts) if parts else guess
-    else:
-        exact = naming.kafka_topic(spelt) if guess.system is System.KAFKA else naming.path(spelt)
-    if spelt and entity.name in (*spellings(exact, site), *spellings(exact, _marking(exact, site))):
-        return exact
+    for exact in (_parsed(text, guess) for text in _spellings_on(entity, guess)):
+        if entity.name in (*spellings(exact, site), *spellings(exact, _marking(exact, site))):
+            return exact
     return guess
 
 
-def _is_anothers(entity: Stored, dataset: DatasetId) -> bool:
-    """A spelling that differs in more was edited, or is from before a hook renamed the table."""
-    theirs, ours = _spelt(entity, dataset), spelling(dataset)
-    return theirs != ours and _folded(theirs) == _folded(ours)
+def _spelling(dataset: DatasetId) -> str:
+    """A text that differs between namesakes, but only in case and backquotes."""
+    if dataset.system in _DOTTED:
+        return ".".join(f"`{part}`" if "." in part else part for part in dataset.parts)
+    return str(dataset) if dataset.system is System.PATH else ":".join(dataset.parts)
 
 
-def _spelt(entity: Stored, dataset: DatasetId) -> str:
-    """The spelling of what an entity with the dataset's name stands for, or "" if not known."""
-    attributes = entity.attributes
+def _parsed(spelling: str, like: DatasetId) -> DatasetId:
+    if like.system in _DOTTED:
+        parts = tuple(part.strip("`") for part in re.findall(r"`[^`]*`|[^.]+", spelling))
+        return like._replace(parts=parts or like.parts)
+    return naming.kafka_topic(spelling) if like.system is System.KAFKA else naming.path(spelling)
+
+
+def _spellings_on(entity: Stored, dataset: DatasetId) -> Iterator[str]:
+    """What an entity with the dataset's name may stand for, the surest first."""
     # The hooks, and release 0.1.0, leave the spelling only in an attribute.
-    spelt = entity.facts.get(SPELLING) or attributes.get("path") or attributes.get("topic") or ""
-    if not spelt and dataset.system in _DOTTED and is_ours(entity):
-        above, found, rest = ".".join(dataset.parts).rpartition(f".{attributes.get('name')}")
-        if found and not rest and above != ".".join(dataset.parts[:-1]):
-            return spelling(dataset._replace(parts=(*above.split("."), attributes["name"])))
-    return str(spelt)
+    attributes = entity.attributes
+    texts = (entity.facts.get(SPELLING), attributes.get("path"), attributes.get("topic"))
+    yield from map(str, filter(None, texts))
+    if dataset.system in _DOTTED and is_ours(entity):
+        name = attributes.get("name", "")
+        above, found, rest = ".".join(dataset.parts).rpartition(f".{name}")
+        if found and not rest and name != dataset.parts[-1]:
+            yield _spelling(dataset._replace(parts=(*above.split("."), name)))
+
+
+def _is_anothers(entity: Stored, dataset: DatasetId) -> bool:
+    """A spelling that differs in more was cut or edited, or is from before a hook's rename."""
+    ours = _spelling(dataset)
+    alike = (text for text in _spellings_on(entity, dataset) if _folded(text) == _folded(ours))
+    return next(alike, ours) != ours
 
 
 def _displaced_datasets(

@@ -73,7 +73,7 @@ def _renamed(
     ]
     facts = table.facts | {_RENAMED: processes.timestamp(change.run.at)}
     if namesakes.SPELLING in facts:
-        facts[namesakes.SPELLING] = namesakes.spelling(change.new)
+        facts |= namesakes.facts(change.new)
     renamed = replace(plan.entity, facts=facts, guid=table.guid)
     if table.name.type == "hive_table":
         aliases = [*(table.attributes.get("aliases") or []), change.old.parts[-1]]

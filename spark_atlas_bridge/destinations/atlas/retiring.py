@@ -5,21 +5,30 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from spark_atlas_bridge.destinations.atlas import catalog, graph, namesakes, processes, titles
+from spark_atlas_bridge.destinations.atlas import (
+    catalog,
+    graph,
+    namesakes,
+    permitted,
+    processes,
+    titles,
+)
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored, fact, is_ours
+from spark_atlas_bridge.destinations.atlas.layout import name_of
 from spark_atlas_bridge.destinations.atlas.processes import (
     APPLICATION,
     COLUMNS,
     KEY,
     LAST_RUN,
+    PLAIN,
     SOLE_JOB,
     SUPERSEDED,
 )
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.errors import Forbidden
-from spark_atlas_bridge.events import Remove, Settle
-from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.events import Remove, Run, Settle, Write, mentions
+from spark_atlas_bridge.model import Dataset, DatasetId, System
 
 
 def settle(client: Client, site: Site, changes: Sequence[Settle]) -> None:
@@ -57,13 +66,39 @@ def settle(client: Client, site: Site, changes: Sequence[Settle]) -> None:
         retired, refusal = {}, error
     client.save(
         [
-            _superseded(each, change)
+            _superseded(each, change.run)
             for change, each in displaced
             if each.guid not in retired and SUPERSEDED not in each.facts
         ]
     )
     if refusal:
         raise refusal
+
+
+def mark_misplaced(
+    client: Client, site: Site, placed: catalog.Placed, writes: Sequence[Write]
+) -> None:
+    """Release 0.1.0 and the Kafka route attach a write to its dataset's namesake.
+
+    Such a process may also stand for a write of that namesake, whose next run then unmarks it.
+    """
+    marked = {each for each in placed.site.marked if isinstance(each, DatasetId)}
+    # Namesakes among Spark's tables can share a key, which then cannot tell whose process it is.
+    marked = {each for each in marked if each.system is not System.TABLE}
+    suspects = {}
+    for write in (each for each in writes if marked and not marked.isdisjoint(mentions(each))):
+        usual = placed.names | {each: name_of(each, site) for each in marked}
+        suspects[Name(PLAIN, processes.table_edge(write, usual).process_name(site))] = write
+    found, _ = permitted.lookup(client, suspects)
+    for name, write in suspects.items():
+        process = found.get(name)
+        if (
+            process
+            and process.facts.get(KEY) == write.lineage.key
+            and SUPERSEDED not in process.facts
+        ):
+            entities = (*graph.children(client, site, [process])[process.guid], process)
+            client.save([_superseded(each, write.run) for each in entities])
 
 
 def _find(client: Client, site: Site, datasets: Sequence[DatasetId]) -> catalog.Placed:
@@ -95,8 +130,8 @@ def _except(children: list[Stored], keys: set[str]) -> list[Stored]:
     return [child for child in children if child.facts[KEY] not in keys]
 
 
-def _superseded(process: Stored, change: Settle) -> Entity:
-    facts = process.facts | {SUPERSEDED: processes.timestamp(change.run.at)}
+def _superseded(process: Stored, run: Run) -> Entity:
+    facts = process.facts | {SUPERSEDED: processes.timestamp(run.at)}
     facts.pop(COLUMNS, None)  # so that its children are unmarked if it runs again
     name = titles.marked(process.attributes["name"], superseded=True)
     return Entity(process.name, {"name": name}, facts=facts)

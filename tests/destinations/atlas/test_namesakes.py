@@ -36,6 +36,8 @@ def pairs(own):
     return {
         "local": (path(f"file:/{own}/Data"), path(f"file:/{own}/data")),
         "local, lower first": (path(f"file:/{own}/data/x"), path(f"file:/{own}/DATA/x")),
+        "not ASCII": (path(f"file:/{own}/Straße"), path(f"file:/{own}/straße")),
+        "long": (path(f"file:/{own}/{'a' * 600}/B"), path(f"file:/{own}/{'a' * 600}/b")),
         "wasb": (path(f"wasb://c@{own}/A"), path(f"wasb://c@{own}/a")),
         "s3 v1": (path("s3a://b/Data"), path("s3a://b/data")),
         "topic": ((naming.kafka_topic("Clicks"), "x"), (naming.kafka_topic("clicks"), "x")),
@@ -98,6 +100,17 @@ def test_an_entity_of_a_hook_or_of_0_1_0_is_reused_by_its_own_dataset_only(atlas
     deliver(reading(other, "x", "dw.u"))
     deliver(reading(one, "x", "dw.t"))
     assert sources(atlas, "dw.t") == before != sources(atlas, "dw.u")
+
+
+def test_a_process_that_0_1_0_attached_to_a_namesake_is_marked(atlas, deliver):
+    (one, _), (other, _) = pairs(atlas.cluster)["local"]
+    misplaced = connect(atlas.settings()).preview([reading(other, "x", "dw.u")])[-1]
+    deliver(reading(one, "x", "dw.t"), reading(dataset("ods.a"), "x", "dw.u"))
+    atlas.save(*misplaced.body["entities"])
+    assert sources(atlas, "dw.u")[1:] == sources(atlas, "dw.t")
+    deliver(reading(other, "x", "dw.u"))
+    marks = ["superseded" in each["customAttributes"] for each in atlas.processes("dw.u")]
+    assert marks == [False, True, False]
 
 
 @pytest.mark.parametrize("case", ["local", "topic", "database"])

@@ -16,6 +16,7 @@ SUPERTYPES = {
     "ice_path": "hdfs_path",
     "ice_process": "spark_process",
 }
+RELATIONSHIPS = pytest.mark.parametrize("relationship", ["hive_table_columns", "ice_table_columns"])
 STEWARDS = {"steward": "ana"}
 
 
@@ -27,8 +28,21 @@ def _subtypes(atlas):
         {"name": name, "superTypes": [above], "attributeDefs": [attribute][name == "ice_table" :]}
         for name, above in SUPERTYPES.items()
     ]
+    columns = {
+        "name": "ice_table_columns",
+        "relationshipCategory": "COMPOSITION",
+        "propagateTags": "NONE",
+        "endDef1": {
+            "type": "ice_table",
+            "name": "columns",
+            "cardinality": "SET",
+            "isContainer": True,
+        },
+        "endDef2": {"type": "ice_column", "name": "table", "cardinality": "SINGLE"},
+    }
     if not atlas.request("GET", "types/entitydef/name/ice_table").ok:
-        atlas.call("POST", "types/typedefs", json={"entityDefs": definitions})
+        types = {"entityDefs": definitions, "relationshipDefs": [columns]}
+        atlas.call("POST", "types/typedefs", json=types)
 
 
 def entity(atlas, type_name, stem, links=(), **attributes):
@@ -44,10 +58,10 @@ def entity(atlas, type_name, stem, links=(), **attributes):
     }
 
 
-def create_table(atlas, name):
+def create_table(atlas, name, relationship="hive_table_columns"):
     database, _, table = name.partition(".")
     in_database = [("db", "ice_db", database, "hive_table_db")]
-    in_table = [("table", "ice_table", name, "hive_table_columns")]
+    in_table = [("table", "ice_table", name, relationship)]
     atlas.save(
         entity(atlas, "ice_db", database, name="Steward's", clusterName=atlas.cluster),
         entity(atlas, "ice_table", name, in_database, name=table, comment="Gold", owner="ana"),
@@ -62,9 +76,10 @@ def snapshot(atlas, *names):
     ]
 
 
-def test_they_are_left_alone_and_a_rerun_makes_no_second_process(atlas, deliver):
-    create_table(atlas, "ods.a")
-    create_table(atlas, "dw.t")
+@RELATIONSHIPS
+def test_they_are_left_alone_and_a_rerun_makes_no_second_process(atlas, deliver, relationship):
+    create_table(atlas, "ods.a", relationship)
+    create_table(atlas, "dw.t", relationship)
     names = ("ods", "ods.a", "ods.a.x", "dw.t", "dw.t.x")
     before = snapshot(atlas, *names)
     described = Dataset(dataset("dw.t"), (Column("x", "int", comment="c"),), comment="c", owner="e")
@@ -87,8 +102,9 @@ def test_a_path_is_reused(atlas, deliver):
     assert len(atlas.processes("dw.t")) == 2
 
 
-def test_a_table_is_renamed_linked_and_purged(atlas, deliver):
-    create_table(atlas, "dw.t")
+@RELATIONSHIPS
+def test_a_table_is_renamed_linked_and_purged(atlas, deliver, relationship):
+    create_table(atlas, "dw.t", relationship)
     guids = [atlas.get(name)["guid"] for name in ("dw.t", "dw.t.x")]
     change = write("dw.u", {"x": "ods.a.x"}, run(3))
     deliver(write("dw.t", {"x": "ods.a.x"}), rename("dw.t", "dw.u", run(2)), change)
