@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cache
 
 from spark_atlas_bridge.delivery.destination import Destination
+from spark_atlas_bridge.delivery.filtering import admitted
 from spark_atlas_bridge.delivery.permissions import PartlyForbidden
 from spark_atlas_bridge.errors import (
     BridgeError,
@@ -24,6 +25,7 @@ from spark_atlas_bridge.errors import (
     Unreachable,
 )
 from spark_atlas_bridge.events import Settle, Target, subject
+from spark_atlas_bridge.routing import UNFILTERED, Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.outbox import Outbox, Queued, State
 
@@ -47,11 +49,18 @@ _KEPT = "The lineage is kept: `spark-atlas-bridge flush` delivers it."
 class Sender:
     """Delivers in order, at least once. Of all senders on a store, one works at a time."""
 
-    def __init__(self, store: Store, target: Target, connect: Callable[[], Destination]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        target: Target,
+        connect: Callable[[], Destination],
+        filters: Route = UNFILTERED,
+    ) -> None:
         self.target = target
         self.error: BridgeError | None = None  # why the last attempt failed
         self._path = store.database.path
         self._destination = cache(connect)
+        self._filters = filters
         self._size = _BATCH
         self._failures = 0
         self._falters = 0
@@ -143,7 +152,8 @@ class Sender:
         with store.database.lock(f"sender{outbox.row(self.target)}") as taken:
             if not taken:
                 return _LOCK_POLL
-            if batch := self._unblocked(outbox, outbox.batch(self.target, self._size)):
+            batch = admitted(store, outbox.batch(self.target, self._size), self._filters)
+            if batch := self._unblocked(outbox, batch):
                 self._attempt(outbox, batch)
         oldest = outbox.oldest_pending(self.target)
         caught_up = oldest is None or oldest > newest
