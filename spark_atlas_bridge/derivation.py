@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache, reduce
+from operator import or_
+from typing import Literal, NamedTuple
 
-from spark_atlas_bridge.model import ColumnId, Dataset, Kind
+from spark_atlas_bridge.model import ColumnId, ColumnLineage, Dataset, Kind
 
 
 class Derivation(NamedTuple):
@@ -14,6 +17,7 @@ class Derivation(NamedTuple):
     sources: frozenset[ColumnId]
     kind: Kind
     gaps: frozenset[str] = frozenset()
+    cipher: int = 0  # of the flags _ENCRYPTED and _DECRYPTED
 
 
 class DerivedColumn(NamedTuple):
@@ -31,17 +35,26 @@ class DerivedTable(NamedTuple):
     gaps: frozenset[str] = frozenset()
 
 
+Effect = Literal["shows", "hides", "encrypts", "decrypts"]
+"""What a flow does to whether a value can be read. Only what `encrypts` can be undone."""
+
 CONSTANT = Derivation(frozenset(), Kind.TRANSFORM)
 
 # Before Python 3.12, looking up an enum's member costs as much as several calls.
 _COPY, _TRANSFORM, _AGGREGATE = Kind.COPY, Kind.TRANSFORM, Kind.AGGREGATE
 _CONCEALED = frozenset({Kind.HASH, Kind.MASK})
 
+_ENCRYPTED = 1  # some source is concealed by nothing but encryption
+_DECRYPTED = 2  # some source was decrypted, and not concealed again
+# A site's own functions are known only by their names.
+_DECRYPTING = r"(?:decipher|decrypt|detokeni[sz]e|unmask)\w*"
+_DECRYPTION = re.compile(rf"{_DECRYPTING}`?\s*\(", re.IGNORECASE)
+_ONLY_MASK = re.compile(r"mask\([^()]*\)", re.IGNORECASE)
+
+# Hive's mask_first_n and its kin keep any number of characters, so they are no masks.
 _FUNCTIONS = {
     Kind.HASH: "crc32 hash hmac md5 sha sha1 sha2 sha256 sha512 xxhash64",
-    Kind.MASK: """
-        aes_encrypt mask mask_first_n mask_hash mask_last_n mask_show_first_n mask_show_last_n
-    """,
+    Kind.MASK: "aes_encrypt mask mask_hash",
     Kind.AGGREGATE: """
         any any_value approx_count_distinct approx_percentile approx_top_k approx_top_k_accumulate
         approx_top_k_combine array_agg avg bit_and bit_or bit_xor bitmap_and_agg
@@ -80,22 +93,83 @@ def either(branches: Sequence[Derivation]) -> Derivation:
         return branches[0]
     if not branches:
         return CONSTANT
-    kinds = {kind for sources, kind, _ in branches if sources or kind is _AGGREGATE}
+    kinds = {kind for sources, kind, _, _ in branches if sources or kind is _AGGREGATE}
     if len(kinds) == 1:
         (kind,) = kinds
     elif kinds == _CONCEALED:
         kind = Kind.MASK
     else:
         kind = _AGGREGATE if _AGGREGATE in kinds else _TRANSFORM
-    all_sources, _, all_gaps = zip(*branches, strict=True)
-    return Derivation(frozenset().union(*all_sources), kind, frozenset().union(*all_gaps))
+    all_sources, _, all_gaps, ciphers = zip(*branches, strict=True)
+    gaps = frozenset().union(*all_gaps)
+    if gaps and kind in _CONCEALED and any(each.gaps and not each.sources for each in branches):
+        kind = _TRANSFORM  # what is not known may be the same column in the clear
+    return Derivation(frozenset().union(*all_sources), kind, gaps, reduce(or_, ciphers))
 
 
 def apply(kind: Kind, operands: Sequence[Derivation]) -> Derivation:
     """The result of a function of the given kind."""
-    value = sources, inner, gaps = either(operands)
-    if kind in _CONCEALED and not sources:
-        kind = _TRANSFORM  # md5('x') conceals no column
+    value = sources, inner, gaps, cipher = either(operands)
+    if kind in _CONCEALED:
+        return Derivation(sources, kind if sources else _TRANSFORM, gaps)  # md5('x') hides nothing
     if kind is _TRANSFORM and inner is not _COPY:
         kind = inner
-    return value if kind is inner else Derivation(sources, kind, gaps)
+    return value if kind is inner else Derivation(sources, kind, gaps, cipher)
+
+
+def call(function: str, kind: Kind, operands: Sequence[Derivation]) -> Derivation:
+    """As `apply`, for a function whose lower-case name may show that it encrypts or decrypts."""
+    if function == "aes_encrypt" and kind is Kind.MASK:
+        return _encrypted(either(operands))
+    value = apply(kind, operands)
+    return _decrypted(value) if is_decryption(function) else value
+
+
+@lru_cache(maxsize=1024)
+def is_decryption(function: str) -> bool:
+    return bool(re.search(_DECRYPTING, function))
+
+
+def _encrypted(value: Derivation) -> Derivation:
+    is_only_cover = value.kind not in _CONCEALED or value.cipher & _ENCRYPTED
+    return apply(Kind.MASK, [value])._replace(cipher=_ENCRYPTED if is_only_cover else 0)
+
+
+def _decrypted(value: Derivation) -> Derivation:
+    if value.kind in _CONCEALED and not value.cipher & _ENCRYPTED:
+        return value  # it was hashed or masked before it was encrypted
+    kind = _AGGREGATE if value.kind is _AGGREGATE else _TRANSFORM
+    return value._replace(kind=kind, cipher=_DECRYPTED)
+
+
+def text_of(value: Derivation, expression: str) -> str:
+    """The expression to keep for a value, which must show `effect` that the value was decrypted."""
+    if value.cipher & _DECRYPTED and not _DECRYPTION.search(expression):
+        return f"{expression} /* after decrypt() */".lstrip()
+    return expression
+
+
+def effect(kind: str, expression: str) -> Effect:
+    """Of a recorded flow. One of the kind `mask` may be reversible, unless it is mask() itself."""
+    if kind == "hash" or (kind == "mask" and _ONLY_MASK.fullmatch(expression)):
+        return "hides"
+    if kind == "mask":
+        return "encrypts"
+    return "decrypts" if kind != "copy" and _DECRYPTION.search(expression) else "shows"
+
+
+def held(column: ColumnLineage) -> Derivation:
+    """The value that a recorded flow gave its target."""
+    ciphers = {"encrypts": _ENCRYPTED, "decrypts": _DECRYPTED}
+    cipher = ciphers.get(effect(column.kind.value, column.expression), 0)
+    return Derivation(frozenset(column.sources), column.kind, cipher=cipher)
+
+
+def recorded(column: ColumnLineage, operands: Sequence[Derivation]) -> Derivation:
+    """What a recorded flow makes of the values that its sources hold."""
+    match effect(column.kind.value, column.expression):
+        case "encrypts":
+            return _encrypted(either(operands))
+        case "decrypts":
+            return _decrypted(apply(column.kind, operands))
+    return either(operands) if column.kind is _COPY else apply(column.kind, operands)

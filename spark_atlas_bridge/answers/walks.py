@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Unknown, reading
 from spark_atlas_bridge.answers.names import Node
+from spark_atlas_bridge.derivation import effect
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.model import Kind
 from spark_atlas_bridge.store import Store
@@ -23,7 +24,7 @@ class Step:
     depth: int
     via: list[Edge] = field(default_factory=list)  # every way here; the first is a shortest
     gaps: tuple[Unknown, ...] = ()  # why there may be more beyond it
-    concealed: bool = False  # every way between it and the start hashes or masks the value
+    concealed: bool = False  # every way between it and the start leaves the value hashed or masked
     cut: bool = False  # more lies beyond it, past the depth limit
 
     @property
@@ -52,7 +53,7 @@ def walk(store: Store, start: Node, direction: Direction, depth: int | None = No
     with reading(store.database) as edges:
         first, *steps = _reach(edges, start, direction, depth)
     if start.column:
-        _mark_concealed(start, steps)
+        _mark_concealed(start, steps, direction)
     return Walk(direction, first, steps)
 
 
@@ -89,15 +90,31 @@ def _add_way(step: Step, edge: Edge) -> None:
         step.via[-1] = edge
 
 
-def _mark_concealed(start: Node, steps: Sequence[Step]) -> None:
-    in_clear = defaultdict(list)
+def _mark_concealed(start: Node, steps: Sequence[Step], direction: Direction) -> None:
+    """A value can be read again where it is decrypted, unless it was also hashed or masked."""
+    ways: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for step in steps:
-        step.concealed = True
         for edge in step.via:
-            if edge.kind not in CONCEALING:
-                in_clear[edge.near.key].append(step)
-    waiting = [start.key]
+            ways[effect(edge.kind, edge.expression)][edge.near.key].append(step.node.key)
+    shows, decrypts, encrypts = ways["shows"], ways["decrypts"], ways["encrypts"]
+    readable = _closure([start.key], shows, decrypts)
+    if decrypts and direction is Direction.DOWNSTREAM:
+        held = _closure([start.key], shows, decrypts, encrypts)
+        readable |= _closure([far for key in held for far in decrypts[key]], shows)
+    elif decrypts:
+        ciphertexts = [far for key in readable for far in decrypts[key]]
+        readable |= _closure(ciphertexts, shows, decrypts, encrypts)
+    for step in steps:
+        step.concealed = step.node.key not in readable
+
+
+def _closure(keys: list[str], *ways: Mapping[str, list[str]]) -> set[str]:
+    reached, waiting = set(keys), list(keys)
     while waiting:
-        for step in in_clear.pop(waiting.pop(), ()):
-            step.concealed = False
-            waiting.append(step.node.key)
+        key = waiting.pop()
+        for way in ways:
+            for far in way.get(key, ()):
+                if far not in reached:
+                    reached.add(far)
+                    waiting.append(far)
+    return reached

@@ -42,6 +42,8 @@ _TRANSPARENT = frozenset(
         "UpCast",
     }
 )
+# One that is called mask or hash may do anything.
+_USERS_CODE = frozenset({"PythonUDF", "ScalaUDF"})
 _PADDING = frozenset({"charTypeWriteSideCheck", "readSidePadding", "varcharTypeWriteSideCheck"})
 _TEMPLATES = {
     "AggregateExpression": "{}",
@@ -62,12 +64,12 @@ def either(branches: Sequence[Value]) -> Value:
     if len(branches) == 1 and not branches[0].grouped:
         return branches[0]
     shown = next((each for each in branches if each.derivation.sources), branches[0])
-    return Value(derivation.either([each.derivation for each in branches]), shown.text)
+    return _value(derivation.either([each.derivation for each in branches]), shown.text)
 
 
 def call(name: str, operands: Sequence[Value]) -> Value:
     made = derivation.apply(Kind.TRANSFORM, [each.derivation for each in operands])
-    return Value(made, _shortened(f"{name}({_listed(operands)})"))
+    return _value(made, f"{name}({_listed(operands)})")
 
 
 def combine(expression: Node, operands: Sequence[Value]) -> Value:
@@ -79,14 +81,32 @@ def combine(expression: Node, operands: Sequence[Value]) -> Value:
         return call("GROUPING", [grouped[-1 - int(bit)]])
     if not operands:
         return CONSTANT if expression.type != "OverBudget" else unknown("the plan is too large")
-    kind = Kind.TRANSFORM
+    # A Hive function goes by the name it was created under, which has a database.
+    name = function.rpartition(".")[2].lower()
+    made = derivation.call(name, _kind(expression, name), [each.derivation for each in operands])
+    return _value(made, _text(expression, operands))
+
+
+def _kind(expression: Node, name: str) -> Kind:
     if expression.type == "AggregateExpression":
-        kind = Kind.AGGREGATE
-    else:
-        # A Hive function goes by the name it was created under, which has a database.
-        kind = derivation.FUNCTION_KINDS.get(function.rpartition(".")[2].lower(), kind)
-    made = derivation.apply(kind, [each.derivation for each in operands])
-    return Value(made, _shortened(_text(expression, operands)))
+        return Kind.AGGREGATE
+    if expression.type in _USERS_CODE or (name == "mask" and _keeps_characters(expression)):
+        return Kind.TRANSFORM
+    return derivation.FUNCTION_KINDS.get(name, Kind.TRANSFORM)
+
+
+def _keeps_characters(mask: Node) -> bool:
+    """NULL keeps letters or digits as they are. So does Hive's -1, which no record shows."""
+    for replacement in mask.children[1:4]:
+        while replacement.type == "Cast" and not replacement.flag("explicit"):
+            replacement = replacement.children[0]
+        if mask.type != "Mask" or replacement.type != "Literal" or replacement.flag("null"):
+            return True
+    return False
+
+
+def _value(made: Derivation, text: str) -> Value:
+    return Value(made, derivation.text_of(made, _shortened(text)))
 
 
 def _text(expression: Node, operands: Sequence[Value]) -> str:

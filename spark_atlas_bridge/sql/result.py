@@ -117,6 +117,11 @@ def lineage(
 
 
 def _column(output: DatasetId, field: Field) -> ColumnLineage:
-    sources, kind, _ = field.value
+    value = field.value
     text = shown(field.expression) if isinstance(field.expression, str) else field.expression()
-    return ColumnLineage(ColumnId(output, field.name), tuple(sorted(sources)), kind, text)
+    return ColumnLineage(
+        ColumnId(output, field.name),
+        tuple(sorted(value.sources)),
+        value.kind,
+        derivation.text_of(value, text),
+    )

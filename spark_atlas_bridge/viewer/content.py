@@ -9,6 +9,7 @@ from typing import Any
 from spark_atlas_bridge.answers.deliveries import deliveries
 from spark_atlas_bridge.answers.edges import UNMAPPED
 from spark_atlas_bridge.answers.names import Node, dataset_id
+from spark_atlas_bridge.derivation import effect
 from spark_atlas_bridge.model import ColumnId, Dataset, DatasetId, System, TableType
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Process
@@ -112,6 +113,7 @@ def _process(
                 flow.expression,
                 numbers.on_page(flow.sources),
                 int(bool(superseded) and (key, flow.key) in superseded),
+                effect(flow.kind.value, flow.expression),
             )
             for flow in lineage.columns
         ],

@@ -15,9 +15,10 @@ from spark_atlas_bridge.sql.resolve.nodes import column_name, function_name, is_
 from spark_atlas_bridge.sql.resolve.relation import Field
 from spark_atlas_bridge.sql.resolve.scope import Scope
 from spark_atlas_bridge.sql.resolve.stars import expand_star
-from spark_atlas_bridge.sql.syntax.parser import name_of
+from spark_atlas_bridge.sql.syntax.parser import name_of, text_of
 
 _AGGREGATE, _TRANSFORM = Kind.AGGREGATE, Kind.TRANSFORM
+_REPLACEMENTS = ("upperchar", "lowerchar", "digitchar")
 _LEAVES = frozenset({exp.Literal, exp.Null, exp.Boolean, exp.Identifier, exp.Var, exp.DataType})
 # The commonest of the nodes that only combine their children, for which no call is worth making.
 _OPERATORS = frozenset(
@@ -100,15 +101,30 @@ def _function(
     kind = _kind_of(node, name)
     if name == "count" and len(arguments) == 1 and is_star(arguments[0]):
         arguments = [] if type(arguments[0]) is exp.Star else arguments
-    if kind:
+    if name == "mask" and _keeps_characters(arguments):
+        pending += arguments
+    elif kind:
         inner = scope.local() if kind is _AGGREGATE else scope
-        found.append(derivation.apply(kind, operands(arguments, inner)))
+        found.append(derivation.call(name, kind, operands(arguments, inner)))
     elif name == "grouping_id" and not arguments:
         _all_grouping_columns(node, scope, found, pending)
     elif result := scope.resolver.call(node, scope):
         found += result.values()
+    elif derivation.is_decryption(name):
+        found.append(derivation.call(name, _TRANSFORM, operands(arguments, scope)))
     else:
         pending += arguments
+
+
+def _keeps_characters(arguments: list[exp.Expr]) -> bool:
+    """Whether mask() may keep letters or digits, as NULL or Hive's -1 tells it to."""
+    for position, argument in enumerate(arguments):
+        name = argument.name.lower() if type(argument) is exp.Kwarg else ""
+        is_replacement = name in _REPLACEMENTS if name else 1 <= position <= len(_REPLACEMENTS)
+        value = argument.expression if name else argument
+        if is_replacement and not (value.is_string and len(text_of(value)) == 1):
+            return True
+    return False
 
 
 def _all_grouping_columns(

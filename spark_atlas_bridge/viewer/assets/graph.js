@@ -17,7 +17,7 @@ const tables = content.tables.map((facts, number) => {
 const isColumn = (node) => node.table !== node;
 const columnAt = ([table, column]) => tables[table].columns[column];
 const farEnd = (edge, direction) => (direction === "up" ? edge.from : edge.to);
-const conceals = (edge) => edge.kind === "hash" || edge.kind === "mask";
+const conceals = (edge) => edge.effect === "hides" || edge.effect === "encrypts";
 
 function connect(edge) {
   edge.from.down.push(edge);
@@ -37,12 +37,12 @@ function addProcess(process) {
   const inputs = new Map(process.inputs.map((n) => [tables[n], tableEdge(tables[n], output)]));
   const filters = process.indirect.map(columnAt);
   const onlyFilter = new Set(filters.map((column) => column.table));
-  for (const [target, kind, expression, sources, retired] of process.flows) {
+  for (const [target, kind, expression, sources, retired, effect] of process.flows) {
     const to = output.columns[target];
     const superseded = Boolean(retired) || process.superseded;
     to.flows.push({ process, kind, expression, superseded });
     for (const from of sources.map(columnAt)) {
-      inputs.get(from.table).columnEdges.push(connect({ from, to, kind, superseded }));
+      inputs.get(from.table).columnEdges.push(connect({ from, to, kind, effect, superseded }));
       onlyFilter.delete(from.table);
     }
   }
@@ -69,6 +69,23 @@ function reach(start, direction, passable = () => true) {
   return found;
 }
 
+/** Like `reach`, for where the start's value can be read. Decrypting undoes only encryption. */
+function readable(start, direction) {
+  const inClear = (edge) => !conceals(edge);
+  const recoverable = (edge) => edge.effect !== "hides";
+  const [before, after] = direction === "down" ? [recoverable, inClear] : [inClear, recoverable];
+  const found = reach(start, direction, inClear);
+  for (const node of [start, ...reach(start, direction, before).keys()]) {
+    for (const edge of node[direction].filter((each) => each.effect === "decrypts")) {
+      const far = farEnd(edge, direction);
+      for (const [each, way] of [[far, edge], ...reach(far, direction, after)]) {
+        if (!found.has(each)) found.set(each, way);
+      }
+    }
+  }
+  return found;
+}
+
 /** A node's whole path: the nodes on it, each with its colour, and the edges. */
 function trace(start) {
   const path = { up: reach(start, "up"), down: reach(start, "down"), edges: new Set() };
@@ -76,7 +93,7 @@ function trace(start) {
   path.verdicts = new Map();
   path.tones = new Map([[start, "copy"]]);
   for (const direction of ["up", "down"]) {
-    const inClear = reach(start, direction, (edge) => !conceals(edge));
+    const inClear = readable(start, direction);
     for (const [node, edge] of path[direction]) {
       const clearWay = inClear.get(node);
       path.tones.set(node, direction === "up" ? "copy" : clearWay?.kind ?? "hash");
