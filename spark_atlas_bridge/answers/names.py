@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from spark_atlas_bridge import naming
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.model import DatasetId
+from spark_atlas_bridge.privacy import jdbc
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.datasets import identity
 
@@ -130,7 +131,9 @@ def unknown(store: Store, text: str) -> UnknownName:
 
 def shown(text: str) -> str:
     """For messages: an address without its login and parameters."""
-    return str(naming.path(text.removeprefix("jdbc:").partition("?")[0])) if "://" in text else text
+    if text.lower().startswith("jdbc:"):
+        return "{}://{}/{}".format(*jdbc.read(text))
+    return str(naming.path(text)) if "://" in text else text
 
 
 def suggest(store: Store, text: str) -> list[str]:

@@ -10,6 +10,7 @@ from spark_atlas_bridge.privacy.words import is_plain_name
 
 ONLY_MASK = "masked_1_of_1"
 
+_MASK = re.compile(r"masked_\d+_of_\d+_*")
 # Without these, a comma in a type can only come between two fields.
 _OTHER_COMMAS = re.compile(r"(?<=map<)[a-z]+(?:\([0-9, ]+\))?,|\([0-9, ]+\)(?=[,>])", re.IGNORECASE)
 _TYPE = r" ?(?:array<|map<)*(?:struct<(?!>)|(?:struct<|[a-z0-9_ ?]+)[>?]*(?:,|\Z))"
@@ -39,9 +40,13 @@ def masks(names: Iterable[str]) -> dict[str, str]:
     return found
 
 
+def is_mask(name: str) -> bool:
+    return name.startswith("masked_") and bool(_MASK.fullmatch(name))
+
+
 def shown(name: str) -> str:
     """A column's name within an expression or a message."""
-    return name if is_plain(name) and not name.startswith("masked_") else "?"
+    return name if is_plain(name) and not is_mask(name) else "?"
 
 
 @lru_cache(maxsize=4096)

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from spark_atlas_bridge import codec, rewriting
 from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write
-from spark_atlas_bridge.model import ColumnId, ColumnLineage, Kind, System
+from spark_atlas_bridge.model import ColumnId, ColumnLineage, Gap, Kind, System
+from spark_atlas_bridge.privacy.columns import is_mask
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets
 from spark_atlas_bridge.store.processes import Process, Processes
 
 _DESCRIBED_WHOLE_BY_SPARK = frozenset({System.TABLE, System.PATH})
 _WITHOUT_COLUMN_TYPES = frozenset({System.PATH, System.KAFKA, System.HBASE})
+_UNMATCHED = "a source's name is masked, and it is not known which of the written columns it is"
 
 
 class Graph:
@@ -27,6 +29,7 @@ class Graph:
             case Write() if is_overwritten(self._db, change):
                 return []
             case Write():
+                change = self._with_unmatched_masks(change)
                 self._write(change)
                 return [self._with_beyond(change)]
             case Describe():
@@ -200,6 +203,29 @@ class Graph:
             write.lineage.key,
         )
         return write
+
+    def _with_unmatched_masks(self, write: Write) -> Write:
+        """A reader that names only some of a folder's masked columns numbers them otherwise."""
+        lineage = write.lineage
+        read = [(s, c) for c in lineage.columns for s in c.sources if is_mask(s.name)]
+        if not read:
+            return write
+        written = {
+            dataset: {
+                column.target.name
+                for process in self._processes.writing(dataset)
+                for column in process.write.lineage.columns
+                if is_mask(column.target.name)
+            }
+            for dataset in {source.dataset for source, _ in read}
+        }
+        gaps = [
+            Gap(_UNMATCHED, column.target.name)
+            for (dataset, name), column in read
+            if written[dataset] and name not in written[dataset]
+        ]
+        all_gaps = tuple(dict.fromkeys([*lineage.gaps, *gaps]))
+        return replace(write, lineage=replace(lineage, gaps=all_gaps))
 
     def _with_datasets(self, write: Write) -> Write:
         """Add the stored descriptions of the datasets that the write names but lacks."""
