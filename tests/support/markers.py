@@ -30,6 +30,11 @@ PATHS = [
 ]
 
 
+def unlike_names(secrets):
+    """Without those that nothing tells from a column's name, such as Zq123xJ_Zq456xJ."""
+    return [each for each in secrets if not re.fullmatch(r"[\w$.\x80-\U0010ffff]+", each)]
+
+
 def secrets(rng, more=0):
     """One for each awkward character, and `more` with several. Each piece is a marker by itself."""
     between = [[each] for each in AWKWARD]
@@ -47,6 +52,15 @@ def quoted(text):
 
 def backquoted(text):
     return "`" + text.replace("`", "``") + "`"
+
+
+def stored(folder):
+    """The stores in a folder, with their journals and whatever was deleted from them."""
+    return {path.name: path.read_text("latin-1") for path in folder.glob("*.db*") if path.is_file()}
+
+
+def requested(atlas):
+    return "".join(each.target + each.body.decode() for each in atlas.requests)
 
 
 def leaks(seen):
