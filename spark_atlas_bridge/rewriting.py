@@ -69,7 +69,7 @@ def merged_columns(columns: Iterable[ColumnLineage]) -> tuple[ColumnLineage, ...
     for column in columns:
         by_target[column.target].append(column)
     return tuple(
-        _with(found[-1], derivation.either([_derivation(each) for each in found]))
+        _with(found[-1], derivation.either([derivation.held(each) for each in found]))
         if len(found) > 1
         else found[0]
         for found in by_target.values()
@@ -99,14 +99,14 @@ def bridged(reader: Lineage, content: Lineage) -> Lineage:
     def behind(column: ColumnId) -> Derivation:
         if column.dataset != staging:
             return derivation.read(column)
-        return _derivation(filled[column]) if column in filled else derivation.CONSTANT
+        return derivation.held(filled[column]) if column in filled else derivation.CONSTANT
 
     def through(column: ColumnLineage) -> ColumnLineage:
         if all(source.dataset != staging for source in column.sources):
             return column
         operands = [behind(source) for source in column.sources]
         if column.kind is not Kind.COPY:
-            return _with(column, derivation.apply(column.kind, operands))
+            return _with(column, derivation.recorded(column, operands))
         expression = filled.get(column.sources[0], column).expression
         return _with(column._replace(expression=expression), derivation.either(operands))
 
@@ -151,9 +151,6 @@ def as_copy(rename: Rename, columns: tuple[Column, ...]) -> Write:
     return Write(rename.run, lineage)
 
 
-def _derivation(column: ColumnLineage) -> Derivation:
-    return Derivation(frozenset(column.sources), column.kind)
-
-
 def _with(column: ColumnLineage, found: Derivation) -> ColumnLineage:
-    return column._replace(sources=tuple(sorted(found.sources)), kind=found.kind)
+    sources, text = tuple(sorted(found.sources)), derivation.text_of(found, column.expression)
+    return ColumnLineage(column.target, sources, found.kind, text)

@@ -128,12 +128,17 @@ def _expressed(
             typed.sources and typed.kind is not Kind.COPY and typed.expression.isidentifier()
         )
         return typed._replace(
-            # Only Spark knows that a user's function aggregates.
-            kind=planned.kind if planned.kind is Kind.AGGREGATE else typed.kind,
+            # Only Spark knows that a user's function aggregates, or is no more than called `mask`.
+            kind=planned.kind if _knows_better(planned, typed) else typed.kind,
             expression=typed.expression if masked and not only_named else planned.expression,
         )
 
     return tuple(map(best, columns))
+
+
+def _knows_better(planned: ColumnLineage, typed: ColumnLineage) -> bool:
+    is_exposed = planned.kind is Kind.TRANSFORM and planned.sources == typed.sources
+    return planned.kind is Kind.AGGREGATE or (is_exposed and typed.kind in (Kind.HASH, Kind.MASK))
 
 
 def _differences(plan: Lineage, text: Lineage) -> Iterator[str]:
