@@ -43,17 +43,28 @@ final class Columns {
             }
             described.add(each);
         }
+        // An insert has its table's names, whatever the query calls the columns.
+        if (stored == null && Reflect.field(command, "catalogTable") == null && !Reflect.is(command, "InsertIntoHiveTable")) {
+            Constants.note(query, names(described));
+        }
         return masked(described, stored == null ? new HashSet<>() : stored);
     }
 
-    /** The masks are numbered among these columns and the dataset's others. */
-    private static List<Object> masked(List<List<Object>> columns, Set<String> others) {
-        List<String> names = new ArrayList<>(others);
+    private static List<String> names(List<List<Object>> columns) {
+        List<String> names = new ArrayList<>();
         for (List<Object> column : columns) {
             if (column != null && column.get(0) instanceof String) {
                 names.add((String) column.get(0));
             }
         }
+        return names;
+    }
+
+    /** The masks are numbered among these columns and the dataset's others. */
+    private static List<Object> masked(List<List<Object>> columns, Set<String> others) {
+        List<String> names = names(columns);
+        List<String> constants = new ArrayList<>(Constants.among(names));
+        names.addAll(others);
         Map<String, String> masks = Masks.of(names);
         for (List<Object> column : columns) {
             if (column == null) {
@@ -61,7 +72,9 @@ final class Columns {
             }
             Object name = column.get(0);
             String mask = masks.isEmpty() || !(name instanceof String) ? null : masks.get(((String) name).toLowerCase(Locale.ROOT));
-            if (mask != null) {
+            if (constants.contains(name)) {
+                column.set(0, "masked_constant_" + (constants.indexOf(name) + 1)); // the worker could not tell
+            } else if (mask != null) {
                 column.set(0, Json.either(name, mask));
             }
             String type = String.valueOf(column.get(1));
