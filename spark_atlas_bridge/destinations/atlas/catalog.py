@@ -73,10 +73,10 @@ def ensure(client: Client, site: Site, changes: Sequence[Write | Describe]) -> P
     known = best_known(changes)
     datasets = [each.dataset for each in known]
     placed = find(client, site, datasets, in_full=any(each.corrects for each in known))
+    barred = _add_unlisted(client, placed, datasets)
     above: list[Entity] = []
     entities: list[Entity] = []
     constraints: list[Entity] = []
-    barred: Refusals = {}
     for description in known:
         dataset = description.dataset
         plan = _plan(dataset, placed)
@@ -90,13 +90,33 @@ def ensure(client: Client, site: Site, changes: Sequence[Write | Describe]) -> P
                 raise Refused(f"{dataset.id} is no longer in Atlas. Link to another entity.")
             above += plan.above
             plan.entity.facts = MADE_BY_US | namesakes.facts(dataset.id)
-        entities += _needed(plan, placed.stored, description)
+        entities += (e for e in _needed(plan, placed.stored, description) if e.name not in barred)
         constraints += [each for each in plan.constraints if each.name not in placed.stored]
     # A folder can be both a dataset and a level above another one.
     wanted = {each.name: each for each in (*missing(client, above), *entities, *constraints)}
     existing = placed.stored.keys() | ({each.name for each in above} - wanted.keys())
     guids, refusals = permitted.save(client, list(wanted.values()), existing, barred)
     return placed._replace(guids=placed.guids | guids, refusals=refusals)
+
+
+def _add_unlisted(client: Client, placed: Placed, datasets: Sequence[Dataset]) -> Refusals:
+    """A subtype may hold children by a relationship of its own, which Atlas's reply leaves out.
+
+    This adds them to `placed`, and returns the refusals of those that may not be read.
+    """
+    owners = ((each, placed.stored.get(placed.names[each.id])) for each in datasets)
+    unlisted = (
+        child.name
+        for dataset, owner in owners
+        if owner and owner.json["typeName"] != owner.name.type
+        for child in _plan(dataset, placed).children
+        if child.name not in placed.stored
+    )
+    found, hidden = permitted.lookup(client, unlisted)
+    whole = {name: each for name, each in found.items() if not each.is_shell}
+    placed.stored.update(whole)
+    placed.guids.update((name, each.guid) for name, each in whole.items())
+    return hidden
 
 
 def missing(client: Client, parents: Sequence[Entity]) -> list[Entity]:

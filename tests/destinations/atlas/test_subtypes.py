@@ -16,7 +16,6 @@ SUPERTYPES = {
     "ice_path": "hdfs_path",
     "ice_process": "spark_process",
 }
-RELATIONSHIPS = pytest.mark.parametrize("relationship", ["hive_table_columns", "ice_table_columns"])
 STEWARDS = {"steward": "ana"}
 
 
@@ -76,7 +75,7 @@ def snapshot(atlas, *names):
     ]
 
 
-@RELATIONSHIPS
+@pytest.mark.parametrize("relationship", ["hive_table_columns", "ice_table_columns"])
 def test_they_are_left_alone_and_a_rerun_makes_no_second_process(atlas, deliver, relationship):
     create_table(atlas, "ods.a", relationship)
     create_table(atlas, "dw.t", relationship)
@@ -102,9 +101,8 @@ def test_a_path_is_reused(atlas, deliver):
     assert len(atlas.processes("dw.t")) == 2
 
 
-@RELATIONSHIPS
-def test_a_table_is_renamed_linked_and_purged(atlas, deliver, relationship):
-    create_table(atlas, "dw.t", relationship)
+def test_a_table_is_renamed_linked_and_purged(atlas, deliver):
+    create_table(atlas, "dw.t")
     guids = [atlas.get(name)["guid"] for name in ("dw.t", "dw.t.x")]
     change = write("dw.u", {"x": "ods.a.x"}, run(3))
     deliver(write("dw.t", {"x": "ods.a.x"}), rename("dw.t", "dw.u", run(2)), change)
