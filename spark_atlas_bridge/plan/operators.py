@@ -51,6 +51,7 @@ _ROW_SHAPING = {
     "FlatMapGroupsInPandasWithState": ("groupingAttributes",),
     "Join": ("condition",),
     "MapGroups": ("groupingAttributes",),
+    "NearestByJoin": ("rankingExpression",),
     "RebalancePartitions": ("partitionExpressions",),
     "RepartitionByExpression": ("partitionExpressions",),
     "Sort": ("order",),
@@ -137,7 +138,10 @@ def _expand(context: Context, node: Node, children: list[Relation]) -> Relation:
     scope = dict(zip(output, map(expressions.either, zip(*rows, strict=True)), strict=True))
     for position, column in enumerate(output):
         if column.type == "GroupingId" and column not in below:
-            grouped = tuple(scope[each] for each in output[:position] if each not in below)
+            # The child has each key at the same place, even one that is in no set and so is null.
+            keys = zip(output[:position], children[0].values, strict=False)
+            grouped = tuple(value for each, value in keys if each not in below)
+            context.mark_indirect(grouped)
             scope[column] = expressions.call("GROUPING_ID", grouped)._replace(grouped=grouped)
     return Relation(output, scope)
 

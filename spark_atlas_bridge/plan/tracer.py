@@ -28,6 +28,7 @@ ONLY_CASE_DIFFERS = "two columns differ only in case, which a catalog cannot tel
 _UNBOUND = expressions.unknown("the plan refers to a column that none of its operators makes")
 _WITHOUT_INPUTS = frozenset(
     {"CommandResult", "EmptyRelation", "LocalRelation", "OneRowRelation", "Range"}
+    | {"ResolvedInlineTable"}
 )
 _FROM_CODE = "the rows come from an RDD, and Spark does not show what the job's code did to them"
 _FROM_DRIVER = (
