@@ -25,6 +25,9 @@ salted = [F.concat("email", F.lit(each)) for each in secrets]
 orders.select(F.hex(F.concat("id", F.lit(secrets[0]))), *salted).write.json(f"{root}/salted")
 read = spark.read.json(f"{root}/salted")  # which sorts the columns
 read.toDF(*[f"c{n}" for n in range(len(read.columns))]).write.saveAsTable("names.from_json")
+hashed = F.sha2(F.concat("email", F.lit("Zq3333xJ")), 256)
+orders.select("id", hashed).write.csv(f"{root}/headed", header=True)
+spark.read.csv(f"{root}/headed", header=True).toDF("a", "b").write.saveAsTable("names.from_csv")
 
 wide = orders.groupBy("id").pivot("email", values).count()
 wide.write.saveAsTable("names.wide")
@@ -92,6 +95,7 @@ def test_nothing_planted_leaves(job, fake_atlas, seed, python):
         (f"raw.orders.{'id' if n == len(secrets) else 'email'}", f"names.from_json.c{n}")
         for n in range(len(secrets) + 1)
     }
+    assert ("raw.orders.email", "names.from_csv.b") in fake_atlas.column_edges("names.from_csv")
     position = sorted(each.lower().encode("utf-16-be") for each in values).index(
         values[0].lower().encode("utf-16-be")
     )

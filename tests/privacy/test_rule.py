@@ -123,3 +123,9 @@ def test_long_names_are_answered(in_java):
     }
     questions = [(k, start + piece * 30_000) for k, start in starts.items() for piece in pieces]
     assert in_java(questions) == [in_python(*each) for each in questions]
+
+
+def test_the_listener_builds_each_path_of_a_json_list(in_java):
+    given = json.dumps(['s3a://id:a/"b",@lake/x', "/y/ssn=123/z", 'file:/"quoted"'])
+    (built,) = in_java([("addresses", given)])
+    assert json.loads(built) == ["s3a://lake/x", "/y/ssn=masked/z", 'file:/"quoted"']

@@ -86,11 +86,18 @@ final class Columns {
         return new ArrayList<>(columns);
     }
 
-    /** A folder of text, which keeps its columns by position. */
+    /** A folder of text with no header, which keeps its columns by position. */
     private static boolean storesNoNames(Object command) {
         String format = Reflect.name(Reflect.field(command, "fileFormat")) + Reflect.text(command, "provider");
         return Reflect.is(command, "InsertIntoHiveDirCommand")
-                || Reflect.field(command, "catalogTable") == null && format.matches("(?i)(csv|text)(FileFormat)?");
+                || Reflect.field(command, "catalogTable") == null && format.matches("(?i)(csv|text)(FileFormat)?")
+                        && !hasHeader(command);
+    }
+
+    private static boolean hasHeader(Object command) {
+        Object options = Reflect.field(command, "options");
+        return Reflect.map(options != null ? options : Reflect.get(command, "storage", "properties")).entrySet().stream()
+                .anyMatch(option -> (option.getKey() + "=" + option.getValue()).equalsIgnoreCase("header=true"));
     }
 
     private static boolean isNamedBySpark(Object column) {
