@@ -18,8 +18,8 @@ import java.util.regex.Pattern;
  *
  * <p>A node is {"_": class, field: value, ...}, where an integer is the position of another node;
  * the root is first. All mentions of a column lead to one nameless node, and all literals to one
- * empty node. The walk knows no meaning of any node: it copies the shape, and the text that
- * {@link Secrets} allows.
+ * empty node, or to another if null. The walk knows no meaning of any node: it copies the shape,
+ * and the text that {@link Secrets} allows.
  */
 final class PlanWalk {
     enum Detail {
@@ -61,6 +61,7 @@ final class PlanWalk {
     private static final String GROUPING_ID = "spark_grouping_id";
     private static final Map<String, Object> COLUMN = Collections.singletonMap("_", "Attribute");
     private static final Map<String, Object> LITERAL = Collections.singletonMap("_", "Literal");
+    private static final Map<String, Object> NULL = nullLiteral();
 
     private final List<Object> objects = new ArrayList<>();
     private final List<Map<String, Object>> nodes = new ArrayList<>();
@@ -334,7 +335,17 @@ final class PlanWalk {
             positions.put(node, column); // each of a chain of projections holds this same object
             return column;
         }
-        return Reflect.is(node, "Literal") ? positions.computeIfAbsent(LITERAL, key -> add(null, LITERAL)) : position(node);
+        if (!Reflect.is(node, "Literal")) {
+            return position(node);
+        }
+        Map<String, Object> literal = Reflect.get(node, "value") == null ? NULL : LITERAL;
+        return positions.computeIfAbsent(literal, key -> add(null, literal));
+    }
+
+    private static Map<String, Object> nullLiteral() {
+        Map<String, Object> node = new HashMap<>(LITERAL);
+        node.put("null", true);
+        return node;
     }
 
     private Integer column(Object named) {
