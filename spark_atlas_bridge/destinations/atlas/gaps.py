@@ -19,13 +19,14 @@ def linkable(process: Entity, stored: Stored | None, placed: Placed) -> tuple[En
 
     An end that was linked before it was forbidden stays.
     """
+    if not placed.refusals and GAPS not in process.facts:
+        return process, ""
     links, reason = dict(process.links), ""
-    if placed.refusals:
-        before = linked(stored) if stored else {}
-        for side in SIDES:
-            barred = {end: "" if end in before else placed.barred(end) for end in links[side].names}
-            links[side] = links[side]._replace(to=[end for end in barred if not barred[end]])
-            reason = next(filter(None, barred.values()), reason)
+    before = linked(stored) if stored else {}
+    for side in SIDES:
+        barred = {end: "" if end in before else placed.barred(end) for end in links[side].names}
+        links[side] = links[side]._replace(to=[end for end in barred if not barred[end]])
+        reason = next(filter(None, barred.values()), reason)
     return replace(process, links=links, facts=noted(process.facts, bool(reason))), reason
 
 

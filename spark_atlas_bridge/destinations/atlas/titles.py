@@ -25,8 +25,9 @@ def title(job: str, operation: str, output: str, key: str) -> str:
 
 def marked(title: str, superseded: bool) -> str:
     """The mark leaves room for only the tag: `(superseded) 9f2c nightly: INSERT dw.daily`."""
-    plain = _MARKED.sub(r"\2 \1: ", title).removeprefix(_MARK)
-    return _MARK + _PLAIN.sub(r"\2 \1: ", plain) if superseded else plain
+    if title.startswith(_MARK):
+        title = _MARKED.sub(r"\2 \1: ", title).removeprefix(_MARK)
+    return _MARK + _PLAIN.sub(r"\2 \1: ", title) if superseded else title
 
 
 def _last_part(name: str) -> str:
