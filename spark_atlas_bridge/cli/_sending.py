@@ -15,7 +15,7 @@ def send(store: Store, settings: Settings) -> bool:
     """Deliver the outbox, and return whether every destination took all of its share."""
     finished = destinations.deliver(store, settings)
     ours = targets(settings)
-    refusals = [each for each in store.outbox.refusals() if each.target in ours]
+    refusals = [each for each in dict.fromkeys(store.outbox.refusals()) if each.target in ours]
     for refusal in refusals[:_MOST_NAMED]:
         note(f"Refused {refusal.dataset}: {refusal.reason}")
     if more := len(refusals[_MOST_NAMED:]):
