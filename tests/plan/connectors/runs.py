@@ -31,7 +31,7 @@ _CHANGED_TABLE = re.compile(
     r"(?s)CREATE TABLE (dw\.(?:kv|user_dim|user_stats)|ods\.(?:users|orders_archive)) (\(.*\))"
 )
 
-_PRELUDE = """
+PRELUDE = """
 import uuid
 def finish(writer, table=None):
     writer = writer.option("checkpointLocation", f"checkpoints/{uuid.uuid4()}").trigger(availableNow=True)
@@ -86,7 +86,7 @@ def run(version, folder, database, broker):
 
 
 def cases(version):
-    files = ["iceberg", "delta", "jdbc", "kafka"]
+    files = ["iceberg", "delta", "jdbc", "kafka", "python"]
     files += ["doris_hbase"] if version in connectors.WITH_DORIS_AND_HBASE else []
     since = tuple(map(int, version.split(".")))
     return [c for name in files for c in load_cases(HERE / f"{name}.txt") if c.since <= since]
@@ -108,7 +108,7 @@ def scripts(format_name):
 
 
 def _jobs(version, names):
-    prelude = _PRELUDE + "".join(f"{name} = {value!r}\n" for name, value in names.items())
+    prelude = PRELUDE + "".join(f"{name} = {value!r}\n" for name, value in names.items())
     return [
         Job("schema", [*statements(live.SCHEMA), *_MORE_SCHEMA]),
         Job("session", _ICEBERG_SESSION),

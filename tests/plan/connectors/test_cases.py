@@ -1,4 +1,4 @@
-"""Every job of the .txt files here, on each Spark that has the connector's jars."""
+"""Every job of runs.py's .txt files, on each Spark that has the connector's jars."""
 
 import pytest
 
@@ -28,3 +28,9 @@ def test_a_job_gives_exactly_its_events(version, case, ran):
     name = case.job.id
     assert ran(version).text(name) == case.expected
     assert ran(version).text(name, "spool") == SPOOLED.get(name, case.expected)
+
+
+def test_a_python_source_goes_by_its_own_name(ran):
+    write, skip = ran("4.1").events("python-source-that-is-no-file-system")
+    reasons = {skip.reason, *[gap.reason for gap in write.lineage.gaps]}
+    assert reasons == {"the data source tickets is not supported"}
