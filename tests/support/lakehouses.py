@@ -11,6 +11,9 @@ _IN_SPARK_ALREADY = ("log4j", "scala-library", "slf4j")
 HUDI_DEFAULTS = {
     "hoodie.embed.timeline.server": "false",  # it would listen on every interface
     "hoodie.metadata.enable": "false",  # a second table behind each, which doubles a write's time
+    # Hive sync then uses Spark's embedded metastore, and no server.
+    "hoodie.datasource.hive_sync.mode": "hms",
+    "hoodie.datasource.hive_sync.metastore.uris": "",
 }
 HUDI_CONF = {
     "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",

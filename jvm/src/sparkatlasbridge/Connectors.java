@@ -33,7 +33,7 @@ final class Connectors {
     private static final Pattern KNOWN = Pattern.compile("(?!.*\\.python\\.)(io\\.delta|org\\.apache\\."
             + "(spark\\.sql\\.(execution|delta|hudi|kafka010)|iceberg|hudi|paimon|doris|hadoop\\.hbase))\\..*");
     private static final Pattern KNOWN_PROVIDER =
-            Pattern.compile("(?i)(.*\\.)?(|avro|binaryFile|csv|delta|hive|hudi|iceberg|json|orc|paimon|parquet|text|xml)");
+            Pattern.compile("(?i)(.*\\.)?(|avro|binaryFile|csv|delta|hive|hudi|iceberg|jdbc|json|kafka|orc|paimon|parquet|text|xml)");
     private static final String REGISTER = "META-INF/services/org.apache.spark.sql.sources.DataSourceRegister";
     private static final List<String> PATH_FIELDS = Arrays.asList("path", "paths", "location", "filePath");
     private static final Set<String> NOT_SEARCHED =
@@ -181,7 +181,7 @@ final class Connectors {
             }
             FileStatus[] matches = path.getFileSystem(hadoop).globStatus(path);
             return matches != null && matches.length > 0;
-        } catch (IOException | RuntimeException e) { // not even the form of a path, or no file system's scheme
+        } catch (IOException | RuntimeException | LinkageError e) { // not even the form of a path, or no file system's scheme
             return false;
         }
     }

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
-from spark_atlas_bridge.events import Event, Write
+from spark_atlas_bridge.events import Event, Skip, Write
 from spark_atlas_bridge.model import Dataset, Operation
 from spark_atlas_bridge.plan.commands import read_command
 from spark_atlas_bridge.plan.nodes import Node
@@ -25,9 +26,30 @@ def _like(spark_s: str, command: Node, statement: Statement, **fields: str) -> I
     return read_command(Node({**command.fields, **renamed, "_": spark_s}), statement)
 
 
+def _create(spark_s: str, command: Node, statement: Statement) -> Iterator[Event]:
+    """On a Hive metastore Hudi goes past Spark's catalog, which so reports no new table."""
+    name = command.node("table", "identifier") or command.node("targetTable")
+    mode = command.text("mode")
+    if mode == "Ignore":
+        is_new = statement.record.get("ranJob")
+    else:
+        is_new = mode != "Append" and not command.flag("ignoreIfExists")
+    if is_new:
+        database, table = name.text("database"), name.text("table")
+        created = {"event": "CreateTableEvent", "database": database, "name": table}
+        statement = copy(statement)
+        events = [*statement.record["catalogEvents"], created]
+        statement.record = {**statement.record, "catalogEvents": events}
+    for event in _like(spark_s, command, statement):
+        if isinstance(event, Skip) and not mode:
+            yield replace(event, reason="created only if it did not exist")
+        else:
+            yield event
+
+
 def _create_as(command: Node, statement: Statement) -> Iterator[Event]:
     """`SELECT *` from another Hudi table has its metadata columns, which this one makes anew."""
-    for event in _like("CreateDataSourceTableAsSelectCommand", command, statement):
+    for event in _create("CreateDataSourceTableAsSelectCommand", command, statement):
         if isinstance(event, Write):
             lineage = event.lineage
             columns = tuple(c for c in lineage.columns if c.target.name not in hudi.METADATA)
@@ -89,8 +111,8 @@ COMMANDS = {
     "AlterHoodieTableRenameCommand": partial(_like, "AlterTableRenameCommand"),
     "AlterTableCommand": _alter,
     "CreateHoodieTableAsSelectCommand": _create_as,
-    "CreateHoodieTableCommand": partial(_like, "CreateDataSourceTableCommand"),
-    "CreateHoodieTableLikeCommand": partial(_like, "CreateTableLikeCommand"),
+    "CreateHoodieTableCommand": partial(_create, "CreateDataSourceTableCommand"),
+    "CreateHoodieTableLikeCommand": partial(_create, "CreateTableLikeCommand"),
     "DeleteHoodieTableCommand": partial(_held, "dft"),
     "DropHoodieTableCommand": partial(_like, "DropTableCommand", tableName="tableIdentifier"),
     "InsertIntoHoodieTableCommand": _insert,

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from functools import partial
 from unittest import mock
 
 import javaproperties
@@ -28,20 +29,28 @@ keys = {
 
 
 _LEDGER = "com.example.ledger.Ledger"
-FILES = {"hudi": ["hudi"], "paimon": ["paimon", "unknown"]}
+FILES = {"hudi": ["hudi"], "hudi-on-hive": ["hudi"], "paimon": ["paimon", "unknown"]}
 
 
 def cases(run):
     return [case for name in FILES[run] for case in load_cases(HERE / f"{name}.txt")]
 
 
-def hudi(folder, chosen):
+def hudi(folder, chosen, hive=False):
     # Hudi reads this file for every writer; a session's settings reach only its SQL.
     (folder / "hudi-defaults.conf").write_text(javaproperties.dumps(lakehouses.HUDI_DEFAULTS))
-    settings = [f"SET {key} = {value}" for key, value in lakehouses.HUDI_DEFAULTS.items()]
+    settings = [f"SET {key} = {value}" for key, value in lakehouses.HUDI_DEFAULTS.items() if value]
     prelude = f"{_HUDI_PRELUDE}keys |= {lakehouses.HUDI_DEFAULTS}\n"
     with mock.patch.dict(os.environ, HUDI_CONF_DIR=str(folder)):
-        return _run(folder, chosen, lakehouses.HUDI_CONF, lakehouses.hudi_jars(), settings, prelude)
+        return _run(
+            folder,
+            chosen,
+            lakehouses.HUDI_CONF,
+            lakehouses.hudi_jars(),
+            settings,
+            prelude,
+            hive=hive,
+        )
 
 
 def paimon(folder, chosen):
@@ -49,7 +58,7 @@ def paimon(folder, chosen):
     return _run(folder, chosen, lakehouses.paimon_conf(folder), jars)
 
 
-RUNS = {"hudi": hudi, "paimon": paimon}
+RUNS = {"hudi": hudi, "hudi-on-hive": partial(hudi, hive=True), "paimon": paimon}
 
 
 def _ledger_jar(folder):
@@ -63,8 +72,9 @@ def _ledger_jar(folder):
     return folder / "ledger.jar"
 
 
-def _run(folder, chosen, conf, jars, settings=(), prelude="", version=lakehouses.SPARK_VERSION):
+def _run(folder, chosen, conf, jars, settings=(), prelude="", hive=False):
     prelude = f"{PRELUDE}{prelude}folder = {str(folder)!r}\n"
     jobs = [case.job._replace(code=prelude + case.job.code) for case in chosen]
     jobs.insert(0, Job("schema", [*settings, *_SCHEMA]))
-    return Ran(folder, "no database", run_jobs(folder, jobs, conf, jars=jars, version=version))
+    options = {"jars": jars, "hive": hive, "version": lakehouses.SPARK_VERSION}
+    return Ran(folder, "no database", run_jobs(folder, jobs, conf, **options))

@@ -10,7 +10,7 @@ from tests.plan.connectors import other_runs
 pytestmark = pytest.mark.servers
 
 CASES = [
-    pytest.param(run, case, id=case.job.id)
+    pytest.param(run, case, id=f"{run}: {case.job.id}")
     for run in other_runs.RUNS
     for case in other_runs.cases(run)
 ]
