@@ -37,16 +37,17 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     if not is_hudi(reference):
         return None
     connector = reference.connector
-    is_feed = bool(_CHANGE_FEEDS & {connector.type, connector.node("location").type})
-    is_feed = (
-        is_feed or reference.options.get("hoodie.datasource.query.incremental.format") == "cdc"
-    )
+    asked = reference.options.get("hoodie.datasource.query.incremental.format")  # of a stream
+    classes = {connector.type, connector.node("location").type}
+    is_feed = asked == "cdc" or bool(_CHANGE_FEEDS & classes)
     has_own_columns = not is_feed and connector.type not in _ABOUT_THE_TABLE
     columns = reference.columns if has_own_columns else ()
     if reference.table:
         table = without_metadata(metastore_table(reference.table, site, columns))
     elif folder := _folder(reference):
         table = without_metadata(Dataset(site.path(folder), columns, provider=_PROVIDER))
+    elif reference.parts:  # a catalog plugin is about to make it
+        return None
     else:
         return Source(gap="the plan does not show the folder of this Hudi table")
     if is_feed:

@@ -26,8 +26,6 @@ keys = {
     "hoodie.datasource.write.partitionpath.field": "city",
 }
 """
-
-
 _LEDGER = "com.example.ledger.Ledger"
 FILES = {"hudi": ["hudi"], "hudi-on-hive": ["hudi"], "paimon": ["paimon", "unknown"]}
 
@@ -41,16 +39,9 @@ def hudi(folder, chosen, hive=False):
     (folder / "hudi-defaults.conf").write_text(javaproperties.dumps(lakehouses.HUDI_DEFAULTS))
     settings = [f"SET {key} = {value}" for key, value in lakehouses.HUDI_DEFAULTS.items() if value]
     prelude = f"{_HUDI_PRELUDE}keys |= {lakehouses.HUDI_DEFAULTS}\n"
+    jars = lakehouses.hudi_jars()
     with mock.patch.dict(os.environ, HUDI_CONF_DIR=str(folder)):
-        return _run(
-            folder,
-            chosen,
-            lakehouses.HUDI_CONF,
-            lakehouses.hudi_jars(),
-            settings,
-            prelude,
-            hive=hive,
-        )
+        return _run(folder, chosen, lakehouses.HUDI_CONF, jars, settings, prelude, hive)
 
 
 def paimon(folder, chosen):

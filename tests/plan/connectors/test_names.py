@@ -117,3 +117,8 @@ def test_a_pattern_names_a_topic_only_if_it_can_match_no_other(pattern, expected
 @pytest.mark.parametrize("catalog", ["main", "[1]", '{"table": "t"}'])
 def test_another_connector_s_catalog_option_is_not_hbase_s(catalog):
     assert names(Reference("defaultsource", {"catalog": catalog})) == []
+
+
+def test_a_hudi_table_that_a_catalog_plugin_makes_goes_by_its_name():
+    catalog = Node({"name": "spark_catalog"})
+    assert names(Reference("hudi", catalog=catalog, parts=("dw", "trips"))) == ["dw.trips"]
