@@ -23,6 +23,7 @@ _NEXT_STEPS = {
     "pending": "`spark-atlas-bridge flush` delivers it.",
     "refused": "Once that is mended, `spark-atlas-bridge flush` tries again.",
 }
+_NOWHERE = "It is bound for no destination, or a later filter has left out some or all of it."
 _GONE = "A later run of its job replaced it, its table was renamed, or it was purged."
 _NOT_SHOWN = (
     "Or the statement failed in parsing or analysis, which Spark 3 does not show to listeners."
@@ -98,9 +99,9 @@ def _recorded(store: Store, settings: Settings, name: str, entry: Entry) -> list
     if output is None:
         return [written._replace(state="replaced", detail=_GONE)]
     dataset = identity(output)
-    # No record is left of a write that the patterns of a later `flush` kept back.
+    # Without an input that a later filter left out, a write is sent as another process.
     found = deliveries(store, name, entry.process_key, entry.at)
-    nowhere = [written._replace(state="stored", detail="It is bound for no destination.")]
+    nowhere = [written._replace(state="stored", detail=_NOWHERE)]
     return [_at_destination(written, dataset, each, settings) for each in found] or nowhere
 
 

@@ -105,3 +105,5 @@ class Store:
                 for queued in batch:
                     if not isinstance(admitted := route.admit(queued.change), Skip):
                         self.outbox.add(admitted, route.targets)
+                    elif isinstance(queued.change, Write):
+                        self.history.add(admitted)
