@@ -118,7 +118,7 @@ class Pipeline:
     def _notes(self) -> tuple[str, ...]:
         if not self._senders:
             return (f"{PREFIX}url is not set, so the lineage stays in {self.store.database.path}.",)
-        refusals = self.store.outbox.refusals(self._application)[:_MOST_NAMED]
+        refusals = list(dict.fromkeys(self.store.outbox.refusals(self._application)))[:_MOST_NAMED]
         return tuple(f"Refused {each.dataset}: {each.reason}" for each in refusals)
 
     def _wake(self) -> None:
