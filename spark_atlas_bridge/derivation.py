@@ -38,6 +38,7 @@ class DerivedTable(NamedTuple):
 Effect = Literal["shows", "hides", "encrypts", "decrypts"]
 """What a flow does to whether a value can be read. Only what `encrypts` can be undone."""
 
+ONLY_CASE_DIFFERS = "two columns differ only in case, which a catalog cannot tell apart"
 CONSTANT = Derivation(frozenset(), Kind.TRANSFORM)
 
 # Before Python 3.12, looking up an enum's member costs as much as several calls.

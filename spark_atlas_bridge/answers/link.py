@@ -85,7 +85,7 @@ def _column(ends: Sequence[Dataset], text: str) -> ColumnId:
     for end in ends:
         if name.startswith(prefix := f"{end.id}.".lower()):
             ends, name = [end], name.removeprefix(prefix)
-    holders = [end for end in ends if not end.columns or name in (c.name for c in end.columns)]
+    holders = [e for e in ends if not e.columns or name in (c.name.lower() for c in e.columns)]
     if len(holders) > 1:
         raise UsageError(
             f"The column {name} may be of several sources. Write it as {holders[0].id}.{name}."

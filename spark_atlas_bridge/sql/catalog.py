@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -26,6 +27,7 @@ GLOBAL_TEMP = "global_temp"
 FILE_FORMATS = frozenset(
     {"avro", "binaryfile", "csv", "delta", "hudi", "json", "orc", "parquet", "text", "xml"}
 )
+_PARTITIONS = re.compile(r"(?<=[^/])/\w+=.*")
 _SESSION_QUALIFIERS = ((), ("session",), ("system", "session"))
 
 
@@ -103,7 +105,8 @@ class Catalog:
 
     def path(self, uri: str, is_local: bool = False) -> DatasetId:
         dataset = naming.path(uri, Site().base if is_local else self.site.base, self.site.hosts)
-        require_set(str(dataset))
+        # A partition belongs to its folder whatever its value, but `{` would pass for a glob.
+        require_set(_PARTITIONS.sub("", uri))
         return dataset
 
     def identify(self, name: Name, namespace: Name = ()) -> DatasetId:

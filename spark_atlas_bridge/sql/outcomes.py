@@ -14,6 +14,12 @@ class Defined(NamedTuple):
     created: bool = True
 
 
+class Commented(NamedTuple):
+    """`dataset` holds just the new comment, or just the columns that have one."""
+
+    dataset: Dataset
+
+
 class Renamed(NamedTuple):
     old: DatasetId
     new: DatasetId
@@ -23,4 +29,4 @@ class Dropped(NamedTuple):
     dataset: DatasetId
 
 
-Outcome = Lineage | Defined | Renamed | Dropped
+Outcome = Lineage | Defined | Commented | Renamed | Dropped

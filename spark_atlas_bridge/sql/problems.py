@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -55,19 +56,44 @@ def check_length(length: int) -> None:
         )
 
 
+class _Room:
+    """Raises the recursion limit and pauses the collector, for as long as any thread reads."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._readers = 0
+        self._hosts_limit, self._was_collecting = 0, False
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._readers:
+                self._hosts_limit, self._was_collecting = sys.getrecursionlimit(), gc.isenabled()
+                sys.setrecursionlimit(max(self._hosts_limit, _RECURSION_LIMIT))
+                # While a tree grows, the collector would scan it over and over, and free nothing.
+                gc.disable()
+            self._readers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._readers -= 1
+            if not self._readers:
+                sys.setrecursionlimit(self._hosts_limit)
+                if self._was_collecting:
+                    gc.enable()
+
+
+_ROOM = _Room()
+
+
 @contextmanager
 def contained() -> Iterator[None]:
     """Makes room for deep statements, and turns any failure into an error that is safe to show.
 
     sqlglot's parser fails in many ways on malformed text, with messages that may quote it.
     """
-    if sys.getrecursionlimit() < _RECURSION_LIMIT:
-        sys.setrecursionlimit(_RECURSION_LIMIT)
-    # While a tree grows, the collector would scan it over and over, and find nothing to free.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
-        yield
+        with _ROOM:
+            yield
     except BridgeError:
         raise
     except RecursionError:
@@ -77,6 +103,3 @@ def contained() -> Iterator[None]:
             f"the reader failed ({type(error).__name__}); check the statement's syntax, "
             "and report this if Spark accepts it"
         ) from None
-    finally:
-        if was_collecting:
-            gc.enable()

@@ -21,6 +21,8 @@ from spark_atlas_bridge.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Usage
 
+_TWIN = derivation.unknown(derivation.ONLY_CASE_DIFFERS)
+
 
 class Origin(NamedTuple):
     """The statement, and the gaps that its text as a whole has."""
@@ -91,7 +93,7 @@ def lineage(
     replaces_all: bool = False,
 ) -> Lineage:
     inputs, filters = usage.total()
-    named = [field for field in written.fields if field.name]
+    named = _one_of_each_name([field for field in written.fields if field.name])
     indirect = set[ColumnId]().union(*[value.sources for value in filters])
     indirect.difference_update(*[field.value.sources for field in written.fields])
     doubtful = [field for field in named if field.value.gaps]
@@ -114,6 +116,15 @@ def lineage(
         origin.file,
         origin.line,
     )
+
+
+def _one_of_each_name(fields: list[Field]) -> list[Field]:
+    """Spark writes two columns of one name only where `spark.sql.caseSensitive` parts them."""
+    found: dict[str, Field] = {}
+    for field in fields:
+        is_twin = field.name in found
+        found[field.name] = Field(field.name, _TWIN) if is_twin else field
+    return list(found.values())
 
 
 def _column(output: DatasetId, field: Field) -> ColumnLineage:

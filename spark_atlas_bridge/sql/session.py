@@ -94,7 +94,7 @@ def _masked(outcome: Outcome) -> Outcome:
 
 
 def _located(error: SqlError, statement: Statement) -> str:
-    if error.offset is None or "${" in statement.text:  # values have moved the text about
+    if error.offset is None:
         return str(error)
     line, column = statement.position(error.offset)
     line_start = statement.text.rfind("\n", 0, error.offset) + 1

@@ -15,7 +15,7 @@ UNKNOWN = "?"
 
 _MAX_LENGTH = 100_000  # struct(s, s) over and over doubles a type's text each time
 _PUNCTUATION = re.compile(r"`[^`]*`|[<>(),]")
-_FIELD = re.compile(r"\s*(?:`([^`]*)`|([^:]*?))\s*:\s*(.*)", re.DOTALL)
+_FIELD = re.compile(r"\s*(?:`([^`]*(?:``[^`]*)*)`|([^:]*?))\s*:\s*(.*)", re.DOTALL)
 
 
 def is_exact(type_: str) -> bool:
@@ -49,7 +49,7 @@ def struct_of(fields: Iterable[tuple[str, str]]) -> str:
 
 
 def field(name: str, type_: str) -> str:
-    return f"{name}:{type_}" if name.isidentifier() else f"`{name}`:{type_}"
+    return f"{name}:{type_}" if name.isidentifier() else f"`{name.replace('`', '``')}`:{type_}"
 
 
 def of_json(sample: str) -> str:
@@ -84,6 +84,7 @@ def fields(type_: str) -> list[tuple[str, str]] | None:
     """A struct's field names and types, or None if this is not known to be a struct."""
     found = [_FIELD.fullmatch(member) for member in _members(type_, "struct")]
     named = [((match[1] or match[2] or "").lower(), match[3]) for match in found if match]
+    named = [(name.replace("``", "`"), member_type) for name, member_type in named]
     return named if found and len(named) == len(found) else None
 
 

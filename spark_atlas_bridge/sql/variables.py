@@ -27,6 +27,19 @@ class Variables:
     def set(self, name: str, value: str) -> None:
         self._values[_PREFIX.sub("", name)] = value
 
+    def get(self, name: str) -> str:
+        return self._values.get(name, "")
+
+    def offset_before(self, text: str, offset: int) -> int:
+        """Where in `text` an offset into its substituted form lies; a value is at its reference."""
+        growth = 0
+        for reference in _REFERENCE.finditer(text):
+            length = len(self.substitute(reference[0]))
+            if offset < reference.start() + growth + length:
+                return min(offset - growth, reference.start())
+            growth += length - len(reference[0])
+        return min(offset - growth, len(text))
+
     def reset(self, name: str) -> None:
         self._values.pop(_PREFIX.sub("", name), None)
 
@@ -44,9 +57,9 @@ class Variables:
         return self._values.get(_PREFIX.sub("", reference[1]), reference[0])
 
 
-def blank_unset(text: str) -> tuple[str, list[str]]:
-    """Puts a parameter marker for each reference left outside strings, and lists their names."""
-    names = []
+def blank_unset(text: str) -> tuple[str, dict[int, str]]:
+    """Puts a parameter marker for each reference left outside strings. Gives names by offset."""
+    names = {}
 
     def blank(match: re.Match[str]) -> str:
         if match["quoted"]:
@@ -56,10 +69,18 @@ def blank_unset(text: str) -> tuple[str, list[str]]:
         start, end = match.span()
         if _PART_OF_NAME.search(text[max(start - 1, 0) : start] + text[end : end + 1]):
             require_set(match[0])
-        names.append(match[2])
+        names[start] = match[2]
         return "?".ljust(end - start)
 
     return _OUTSIDE_STRINGS.sub(blank, text), names
+
+
+def with_unset(cause: str, offset: int, code: str, missing: Mapping[int, str]) -> str:
+    """Blames an error on the variable that it is at or next to. Any other may be the cause too."""
+    for start in sorted(missing, key=lambda each: abs(each - offset))[:2]:
+        if not code[min(start, offset) : max(start, offset)].strip("?( \t\n"):
+            return unset(missing[start])
+    return f"{cause}, perhaps as {unset(missing[min(missing)])}" if missing else cause
 
 
 def require_set(name_or_path: str) -> None:

@@ -64,3 +64,18 @@ def test_the_page_agrees(cli, tmp_path):
     assert len(verdicts) == 11
     assert {name for name in verdicts if verdicts[name] in ("copied", "transformed")} == READABLE
     assert not faults
+
+
+def test_a_staging_table_that_held_the_ciphertext_hides_nothing(cli):
+    load(
+        cli,
+        """
+        CREATE TABLE tmp_1 AS SELECT aes_encrypt(email, 'k') AS cipher FROM raw.users;
+        CREATE TABLE mart.open AS SELECT aes_decrypt(cipher, 'k') AS email FROM tmp_1;
+        DROP TABLE tmp_1
+        """,
+    )
+    steps = cli.json("downstream", "raw.users.email")
+    assert [(s["name"], s["kind"], s["concealed"]) for s in steps] == [
+        ("mart.open.email", "transform", False)
+    ]

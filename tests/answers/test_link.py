@@ -43,6 +43,12 @@ def test_a_link_joins_the_graph_and_repeating_it_changes_nothing(cli, sources):
     assert [each["operation"] for each in before[0]] == ["LINK"]
 
 
+def test_columns_with_capitals_can_be_linked(cli):
+    stored(cli.store, described("d.people", "EMail"), described("d.out", "Contact"))
+    cli("link", "--from", "d.people", "--to", "d.out", "--column", "Contact=EMail")
+    assert cli.edges() == {"d.out.contact <- d.people.email"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

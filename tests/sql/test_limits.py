@@ -1,7 +1,10 @@
 """Very large, very deep and broken statements."""
 
+import gc
 import random
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -139,3 +142,13 @@ def test_mutated_scripts_are_read_or_refused_with_a_cause(schema):
         assert not any("the reader failed" in problem.cause for problem in problems), text
         refused += bool(problems)
     assert 1_000 < refused < 5_000
+
+
+def test_the_hosts_recursion_limit_is_left_as_it_was():
+    limit, deep = sys.getrecursionlimit(), sql_shapes.nested("subqueries", MAX_NESTING - 1)
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(check, [sql_shapes.long_sum(10), deep, sql_shapes.long_sum(900), deep]))
+    with pytest.raises(sql.SqlError):
+        sql.parse("SELECT (")
+    assert (sys.getrecursionlimit(), gc.isenabled()) == (limit, True)
+    assert limit < 10 * MAX_NESTING

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 from itertools import takewhile
@@ -143,9 +144,15 @@ def stored(dataset: Dataset) -> Relation:
 @lru_cache(maxsize=256)
 def _stored(dataset: DatasetId, columns: tuple[Column, ...]) -> Relation:
     entries: list[Entry] = []
+    counts = Counter([column.name.lower() for column in columns])
     for column in columns:
         name = column.name.lower()
-        value = derivation.read(ColumnId(dataset, name))
+        if not name:
+            value = derivation.unknown(f"a column of {dataset} was made without an alias")
+        elif counts[name] > 1:
+            value = derivation.unknown(derivation.ONLY_CASE_DIFFERS)
+        else:
+            value = derivation.read(ColumnId(dataset, name))
         entries.append(Field(name, value, column.type or types.UNKNOWN, name))
     unknown = Unlisted(f"the columns of {dataset} are not known; give its schema", dataset)
     return Relation(entries or [unknown], frozenset((dataset,)))

@@ -187,6 +187,8 @@ class Scope:
         return scope
 
     def find(self, parts: Name) -> Field:
+        if (twins := self.resolver.parser.twins) and not twins.isdisjoint(parts):
+            return Field(parts[-1], derivation.unknown(derivation.ONLY_CASE_DIFFERS))
         is_plain = len(parts) == 1 and not (self.parameters or self.outputs)
         if is_plain and (column := _listed(self.rows.sources, parts[0])):
             return column  # by far the most common case

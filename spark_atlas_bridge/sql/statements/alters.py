@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.model import Column, Dataset, Operation, TableType
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.outcomes import Defined, Dropped, Outcome, Renamed
+from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.scope import Name
+from spark_atlas_bridge.sql.statements import comments
 from spark_atlas_bridge.sql.statements.clauses import read_columns
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.statements.creates import keeps_column_order, persistent_view
@@ -16,9 +19,15 @@ from spark_atlas_bridge.sql.statements.inserts import skip_partition
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_type
 from spark_atlas_bridge.sql.syntax.token_types import T
-from spark_atlas_bridge.sql.syntax.tokens import NAMES, QUERY_STARTS, STRINGS, kind_at
+from spark_atlas_bridge.sql.syntax.tokens import NAMES, QUERY_STARTS, STRINGS, kind_at, word
 
-_COLUMN_ACTIONS = ("TYPE", "COMMENT", "FIRST", "AFTER", "SET", "DROP")
+# Those of Spark, Hive and the lakehouse formats that bring no rows from another dataset.
+_ACTIONS = """
+    ADD ALTER ARCHIVE CHANGE CLUSTER CLUSTERED COMPACT CONCATENATE CONVERT CREATE DEFAULT DISABLE
+    DROP ENABLE NOT OWNER RECOVER RENAME REPLACE SET SKEWED SYNC TOUCH UNARCHIVE UNSET UPDATE WRITE
+"""
+_KNOWN_ACTIONS = frozenset({*_ACTIONS.split(), "CLUSTER BY"})
+_ABSOLUTE = re.compile(r"/|\$\{|.*:/")
 
 
 def use(cursor: Cursor, context: Context) -> Iterator[Outcome]:
@@ -37,6 +46,7 @@ def drop(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     catalog = context.catalog
     kind = cursor.accept("TABLE", "VIEW", "MATERIALIZED VIEW", "TEMPORARY FUNCTION", "FUNCTION")
     if not kind:
+        context.skips_from(cursor)
         return
     cursor.accept("IF EXISTS")
     name = cursor.name()
@@ -66,6 +76,9 @@ def alter_view(cursor: Cursor, context: Context) -> Iterator[Outcome]:
         else:
             view = replace(context.catalog.new_target(name), type=TableType.VIEW)
             yield from persistent_view(Operation.ALTER_VIEW, view, [], cursor.rest(), context)
+    else:
+        context.skips_from(cursor)
+        yield from comments.of_alter(name, cursor, context)
 
 
 def _starts_query(cursor: Cursor) -> bool:
@@ -77,20 +90,38 @@ def alter_table(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     if cursor.accept("RENAME TO"):
         yield from _rename(name, cursor, context)
         return
+    context.skips_from(cursor)
     table = context.catalog.target(name)
-    if cursor.accept("SET LOCATION"):
+    in_partition = skip_partition(cursor)
+    if not in_partition and cursor.accept("SET LOCATION"):
         folder = context.catalog.directory(cursor.string())
         table = replace(table, location=str(folder.id))
         yield Defined(context.catalog.define(table), created=False)
-        yield context.feed(Operation.LOCATION, folder, table)
-        return
-    if cursor.accept("EXCHANGE") and skip_partition(cursor):  # Hive moves the files over
+        yield context.feed(Operation.LOCATION, folder, table, replaces_all=True)
+    elif cursor.accept("EXCHANGE") and skip_partition(cursor):  # Hive moves the files over
         cursor.expect("WITH TABLE")
         yield context.feed(Operation.LOAD_DATA, context.catalog.target(cursor.name()), table)
-        return
-    columns = _altered_columns(cursor, table) if table.columns else None
-    if columns is not None:
-        yield Defined(context.catalog.define(replace(table, columns=tuple(columns))), created=False)
+    elif cursor.word not in _KNOWN_ACTIONS:
+        raise SqlError(f"what this ALTER TABLE does to {table.id} is not known; it may move data")
+    elif folders := _partition_folders(cursor, context):
+        yield from (context.feed(Operation.LOCATION, folder, table) for folder in folders)
+    else:
+        commented = list(comments.of_alter(name, cursor, context))
+        if table.columns and (columns := _altered_columns(cursor, table)) is not None:
+            altered = context.catalog.define(replace(table, columns=tuple(columns)))
+            yield Defined(altered, created=False)
+        yield from commented
+
+
+def _partition_folders(rest: Cursor, context: Context) -> list[Dataset]:
+    """Of ADD PARTITION and a partition's SET LOCATION. A relative one is within the table's own."""
+    cursor, folders = Cursor(rest.items, rest.index), set()
+    if cursor.accept("ADD IF NOT EXISTS PARTITION", "ADD PARTITION") or cursor.word == "SET":
+        while not cursor.done:
+            is_location = word(cursor.take()) == "LOCATION" and cursor.kind in STRINGS
+            if is_location and _ABSOLUTE.match(uri := cursor.string()):
+                folders.add(context.catalog.path(uri))
+    return [Dataset(folder) for folder in sorted(folders)]
 
 
 def _rename(name: Name, cursor: Cursor, context: Context) -> Iterator[Outcome]:
@@ -135,7 +166,7 @@ def _altered_columns(cursor: Cursor, table: Dataset) -> list[Column] | None:
     elif cursor.accept("ALTER COLUMN", "CHANGE COLUMN", "ALTER", "CHANGE"):
         for entry in cursor.entries():
             name = entry.name()
-            is_hive = entry.kind in NAMES and entry.word not in _COLUMN_ACTIONS
+            is_hive = entry.kind in NAMES and entry.word not in comments.COLUMN_ACTIONS
             new_name = entry.identifier() if is_hive else name[0]
             type_ = read_type(entry) if is_hive or entry.accept("TYPE") else ""
             _change(columns, name, Column(new_name.lower(), type_), entry)

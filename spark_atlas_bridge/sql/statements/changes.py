@@ -74,6 +74,8 @@ class _Change:
                 f"{self.target.id} has no column {shown(n)}; check the schema" for n in others
             ]
             others = []
+        if "" in self.assigned:
+            self.gaps.append(f"a column of {self.target.id} was made without an alias")
         names = [name for name in known if name in self.assigned] + others
         fields = [merged(name, self.assigned[name]) for name in names]
         return self.context.lineage(operation, self.target, Written(fields, self.gaps))

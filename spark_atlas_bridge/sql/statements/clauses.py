@@ -71,12 +71,19 @@ def _location(cursor: Cursor, clauses: Clauses) -> None:
     clauses.location = cursor.string()
 
 
-def _options(cursor: Cursor, clauses: Clauses) -> None:
+def read_options(cursor: Cursor) -> dict[str, str]:
+    """The text values in the parentheses that come next, by lower-case key."""
+    options = {}
     for entry in cursor.group().entries():
         key = entry.take().text if entry.kind in STRINGS else ".".join(entry.name())
         entry.accept("=")
         if entry.kind in STRINGS:
-            clauses.options[key.lower()] = entry.string()
+            options[key.lower()] = entry.string()
+    return options
+
+
+def _options(cursor: Cursor, clauses: Clauses) -> None:
+    clauses.options |= read_options(cursor)
 
 
 def _partitions(cursor: Cursor, clauses: Clauses) -> None:

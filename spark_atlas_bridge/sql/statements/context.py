@@ -15,15 +15,24 @@ from spark_atlas_bridge.sql.resolve.queries import Resolver
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Usage
 from spark_atlas_bridge.sql.resolve.scope import Name, Scope
 from spark_atlas_bridge.sql.resolve.selects import field_of
+from spark_atlas_bridge.sql.statements.passed_over import refuse_next_statement
+from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.parser import Parser
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import Item, made
 
 
 class Context:
-    def __init__(self, catalog: Catalog, code: str, origin: Callable[[], result.Origin]) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        code: str,
+        origin: Callable[[], result.Origin],
+        twins: frozenset[str],
+    ) -> None:
         self.catalog = catalog
-        self.parser = Parser(code)
+        self.code = code
+        self.parser = Parser(code, twins)
         self.resolver = Resolver(catalog, self.parser)
         self.scope = self.resolver.scope()
         self._find_origin = origin
@@ -31,6 +40,11 @@ class Context:
     @cached_property
     def _origin(self) -> result.Origin:
         return self._find_origin()
+
+    def skips_from(self, cursor: Cursor) -> None:
+        """Says that some of the rest will not be read, so it must hold no other statement."""
+        if not cursor.done:
+            refuse_next_statement(self.code, cursor.items[cursor.index].start)
 
     def bind_ctes(self, clause: list[Item]) -> None:
         """For a WITH clause that comes before INSERT, MERGE, UPDATE or DELETE."""

@@ -52,8 +52,7 @@ def create(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     elif kind.endswith("VIEW"):
         type_ = TableType.VIEW if kind == "VIEW" else TableType.MATERIALIZED_VIEW
         yield from _view(cursor, context, header, type_)
-    cursor.until("INSERT", "MERGE", "CREATE", "USE")  # which must not be passed over with the rest
-    cursor.expect_end()
+    context.skips_from(cursor)
 
 
 def replace_table(cursor: Cursor, context: Context) -> Iterator[Outcome]:
@@ -91,6 +90,8 @@ def _table(cursor: Cursor, context: Context, header: _Header) -> Iterator[Outcom
         query = select_all_from(cursor.items[0]) + cursor.until("LOCATION", "TBLPROPERTIES")
     clauses = read_clauses(cursor)
     if cursor.accept("AS") or not cursor.done:
+        if query:
+            cursor.expect_end()
         query = query or cursor.rest() or [cursor.take()]
     if header.temporary and clauses.options and not query:
         context.catalog.put_view(_view_name(name, header), view_over(clauses, columns, context))
@@ -99,6 +100,8 @@ def _table(cursor: Cursor, context: Context, header: _Header) -> Iterator[Outcom
     existing = context.catalog.find(table.id) if header.if_missing else None
     # A table in the schema may be there only because this very statement once ran.
     if existing and (not query or table.id in context.catalog.changed):
+        if query:
+            context.parser.query(query)  # it writes nothing, unless a semicolon is missing
         return
     if header.temporary:
         context.catalog.temporary_tables.append(table.id)
@@ -191,7 +194,9 @@ def _view(cursor: Cursor, context: Context, header: _Header, type_: TableType) -
         _temporary_view(name, header, names, cursor.rest(), context)
         return
     view = replace(context.catalog.new_target(name), type=type_)
-    if not (header.if_missing and context.catalog.changed.get(view.id)):
+    if header.if_missing and context.catalog.changed.get(view.id):
+        context.parser.query(cursor.rest())  # it writes nothing, unless a semicolon is missing
+    else:
         yield from persistent_view(Operation.CREATE_VIEW, view, names, cursor.rest(), context)
 
 

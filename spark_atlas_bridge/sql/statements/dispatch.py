@@ -5,25 +5,39 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from spark_atlas_bridge.sql.outcomes import Outcome
-from spark_atlas_bridge.sql.statements import alters, changes, creates, inserts, scripting
+from spark_atlas_bridge.sql.statements import (
+    alters,
+    changes,
+    comments,
+    copies,
+    creates,
+    inserts,
+    passed_over,
+    scripting,
+)
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.relations import split_ctes
 from spark_atlas_bridge.sql.syntax.token_types import T
-from spark_atlas_bridge.sql.syntax.tokens import QUERY_STARTS
+from spark_atlas_bridge.sql.syntax.tokens import QUERY_STARTS, word_at
 
 _Reader = Callable[[Cursor, Context], Iterator[Outcome]]
 
-# Statements that move no data from one dataset to another, and change no name or column.
-_PASSED_OVER = """
-    ABORT ADD ANALYZE CALL CLEAR CLOSE COMMENT COMMIT CONVERT DESC DESCRIBE DFS EXIT EXPLAIN FETCH
-    GENERATE GRANT LIST LOCK MSCK OPEN OPTIMIZE QUIT REFRESH RELOAD REORG REPAIR RESIGNAL RESTORE
-    REVOKE ROLLBACK SHOW SIGNAL START TRUNCATE UNCACHE UNLOCK VACUUM
-"""
-PASSED_OVER = frozenset(_PASSED_OVER.split())
 _ALTERS_NOTHING = [
     f"ALTER {kind}" for kind in ("DATABASE", "SCHEMA", "NAMESPACE", "INDEX", "MATERIALIZED VIEW")
 ]
+
+
+def _skipping(reader: _Reader) -> _Reader:
+    """For a reader that leaves the end of its statement unread."""
+
+    def checked(cursor: Cursor, context: Context) -> Iterator[Outcome]:
+        outcomes = list(reader(cursor, context))
+        context.skips_from(cursor)
+        return iter(outcomes)
+
+    return checked
+
 
 _WRITES: dict[str, _Reader] = {
     "INSERT": inserts.insert,
@@ -35,6 +49,8 @@ _DATA_WORDS = ("INSERT", "MERGE", "UPDATE", "DELETE", "MAP", "REDUCE")
 _READERS: dict[str, _Reader] = {
     "CREATE FLOW": inserts.flow,
     "CREATE": creates.create,
+    "COMMENT": _skipping(comments.comment_on),
+    "COPY INTO": _skipping(copies.copy_into),
     "USE": alters.use,
     "DROP": alters.drop,
     "ALTER TABLE": alters.alter_table,
@@ -53,15 +69,21 @@ _READERS: dict[str, _Reader] = {
 
 
 def read(cursor: Cursor, context: Context) -> Iterator[Outcome]:
-    if cursor.done or cursor.word in PASSED_OVER:
+    if cursor.done:
         return
-    if cursor.word in _DATA_WORDS or cursor.kind in QUERY_STARTS or cursor.kind is T.L_PAREN:
+    if cursor.word in passed_over.FIRST_WORDS:
+        passed_over.check(context.code, cursor.items[cursor.index].start)
+    elif cursor.word in _DATA_WORDS or cursor.kind in QUERY_STARTS or cursor.kind is T.L_PAREN:
         yield from _query_or_write(cursor, context)
     elif phrase := cursor.accept(*_READERS):
         yield from _READERS[phrase](cursor, context)
     elif cursor.accept("SET"):
         yield from _set(cursor, context)
-    elif not cursor.accept(*_ALTERS_NOTHING):
+    elif cursor.accept(*_ALTERS_NOTHING):
+        context.skips_from(cursor)
+    elif word_at(cursor.items, 1) in ("INTO", "FROM", "TABLE") and cursor.word.isalpha():
+        raise cursor.error(f"a Spark SQL statement, not {cursor.word}")
+    else:
         raise cursor.error("a Spark SQL statement")
 
 
@@ -72,6 +94,7 @@ def _set(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     if cursor.word in ("TIME", "COLLATION", "ROLE", "PATH") and not context.catalog.variable(
         (cursor.word.lower(),)
     ):
+        context.skips_from(cursor)
         return iter(())
     return scripting.set_variables(cursor, context)
 

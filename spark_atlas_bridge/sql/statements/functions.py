@@ -11,6 +11,7 @@ from spark_atlas_bridge.sql.syntax.tokens import QUERY_STARTS, made
 
 
 def create_function(cursor: Cursor, context: Context, is_temporary: bool) -> None:
+    context.skips_from(cursor)
     name = ".".join(cursor.name()).lower()
     if cursor.kind is not T.L_PAREN:
         return  # AS 'class': a call counts as a transform of all its arguments

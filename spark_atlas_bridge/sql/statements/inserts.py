@@ -32,7 +32,7 @@ _FORMATS_WITHOUT_NAMES = ("hive", "csv", "text")
 
 
 @dataclass
-class _Insert:
+class Insert:
     """All that comes before the query."""
 
     target: Dataset
@@ -46,7 +46,7 @@ class _Insert:
 
 def insert(cursor: Cursor, context: Context) -> Iterator[Lineage]:
     header = _header(cursor, context)
-    yield _write(header, context.query(cursor.rest()), context)
+    yield write(header, context.query(cursor.rest()), context)
 
 
 def flow(cursor: Cursor, context: Context) -> Iterator[Lineage]:
@@ -66,7 +66,7 @@ def multi_insert(cursor: Cursor, context: Context) -> Iterator[Lineage]:
         header = _header(body, context)
         if body.word not in ("SELECT", "MAP", "REDUCE"):
             raise body.error("SELECT")
-        yield _write(header, context.query(items[: starts[0]] + body.rest()), context)
+        yield write(header, context.query(items[: starts[0]] + body.rest()), context)
 
 
 def insert_positions(items: list[Item]) -> list[int]:
@@ -113,13 +113,13 @@ def skip_partition(cursor: Cursor) -> bool:
     return bool(cursor.accept("PARTITION") and cursor.group())
 
 
-def _header(cursor: Cursor, context: Context) -> _Insert:
+def _header(cursor: Cursor, context: Context) -> Insert:
     cursor.accept("WITH SCHEMA EVOLUTION")
     overwrites = cursor.expect("INTO", "OVERWRITE") == "OVERWRITE"
     if overwrites and _is_directory(cursor):
         return _directory(cursor, context)
     cursor.accept("TABLE")
-    header = _Insert(context.writable(cursor.name()), overwrites)
+    header = Insert(context.writable(cursor.name()), overwrites)
     header.replaces_all = overwrites and _is_unpartitioned(header.target)
     while not cursor.done and _read_option(cursor, header):
         pass
@@ -133,19 +133,19 @@ def _is_directory(cursor: Cursor) -> bool:
     return word_at(cursor.items, index) == "DIRECTORY" and has_path
 
 
-def _directory(cursor: Cursor, context: Context) -> _Insert:
+def _directory(cursor: Cursor, context: Context) -> Insert:
     is_local = cursor.expect("LOCAL DIRECTORY", "DIRECTORY") != "DIRECTORY"
     written = cursor.string() if cursor.kind in STRINGS else ""
     clauses = read_clauses(cursor)
     if not (uri := clauses.options.get("path") or written):
         raise cursor.error("the directory's path")
     folder = context.catalog.directory(uri, is_local)
-    return _Insert(
+    return Insert(
         folder, overwrites=True, replaces_all=True, directory_format=clauses.provider or "hive"
     )
 
 
-def _read_option(cursor: Cursor, header: _Insert) -> bool:
+def _read_option(cursor: Cursor, header: Insert) -> bool:
     """Reads one of the things that may stand between the table's name and the query."""
     if cursor.accept("PARTITION"):
         header.replaces_all = False
@@ -173,7 +173,7 @@ def _is_unpartitioned(target: Dataset) -> bool:
     return bool(target.columns) and not any(column.partition for column in target.columns)
 
 
-def _write(header: _Insert, relation: Relation, context: Context) -> Lineage:
+def write(header: Insert, relation: Relation, context: Context) -> Lineage:
     operation = Operation.INSERT_OVERWRITE if header.overwrites else Operation.INSERT
     target = header.target
     if header.directory_format in _FORMATS_WITHOUT_NAMES:
@@ -197,7 +197,7 @@ def _numbered(relation: Relation, folder: Dataset) -> Relation:
     return Relation([*numbered, *relation.entries[len(placed) :]], relation.shaped_by)
 
 
-def _placed(header: _Insert, relation: Relation) -> result.Written:
+def _placed(header: Insert, relation: Relation) -> result.Written:
     target = header.target
     names = [c.name.lower() for c in target.columns if c.name.lower() not in header.static]
     if target.provider.endswith("hudi") and not header.columns:
@@ -221,12 +221,13 @@ def _by_name(relation: Relation, names: list[str]) -> result.Written:
     return result.Written([relation.by_name.get(name) or Field(name, unknown) for name in names])
 
 
-def _with_unwritten(written: result.Written, header: _Insert) -> result.Written:
+def _with_unwritten(written: result.Written, header: Insert) -> result.Written:
     """In the table's order, with the static partitions and the columns that take their default."""
     given = {each.name: each for each in written.fields if each.name}
-    if len(given) < sum(1 for each in written.fields if each.name):
-        raise SqlError("a column of the target is given more than one value")
     names = [column.name.lower() for column in header.target.columns] or [*given, *header.static]
+    has_twins = len(set(names)) < len(names) and bool(header.target.columns)
+    if len(given) < sum(1 for each in written.fields if each.name) and not has_twins:
+        raise SqlError("a column of the target is given more than one value")
     fields = [
         given.pop(name, Field(name, derivation.CONSTANT, "", "?" if name in header.static else ""))
         for name in names

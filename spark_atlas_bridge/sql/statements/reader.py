@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from spark_atlas_bridge.sql.catalog import Catalog
 from spark_atlas_bridge.sql.masking import mask_code, without_literals
 from spark_atlas_bridge.sql.outcomes import Outcome
 from spark_atlas_bridge.sql.problems import SqlError, check_length, contained
 from spark_atlas_bridge.sql.result import Origin
-from spark_atlas_bridge.sql.statements import dispatch, scripting
+from spark_atlas_bridge.sql.statements import dispatch, passed_over, scripting
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.syntax import constants
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.token_types import T
-from spark_atlas_bridge.sql.syntax.tokens import Item, group_at, kind_at, split_at, tokenize
-from spark_atlas_bridge.sql.text import STRING, Statement, split
-from spark_atlas_bridge.sql.variables import Variables, blank_unset, unset
+from spark_atlas_bridge.sql.syntax.tokens import (
+    STRINGS,
+    Group,
+    Item,
+    group_at,
+    kind_at,
+    split_at,
+    tokenize,
+)
+from spark_atlas_bridge.sql.text import Statement, split
+from spark_atlas_bridge.sql.variables import Variables, blank_unset, unset, with_unset
 
 _FIRST_WORD = re.compile(r"\w+")
 _REMOVES_RESOURCE = re.compile(r"delete\s+(?:jar|file|archive)s?\b", re.IGNORECASE)
@@ -25,11 +34,7 @@ _SETTING = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _CATALOG_SETTING = re.compile(r"spark\.sql\.catalog\.(\w+)")
-_WRITE_ON_NEW_LINE = re.compile(
-    rf"""{STRING} | (?P<write>\n[ \t]*
-    (?: insert\s+(?:into|overwrite) | merge\s+into | create\s+(?:or|external|table|view|temp) ))""",
-    re.IGNORECASE | re.VERBOSE | re.DOTALL,
-)
+_CASE_SENSITIVE = "spark.sql.caseSensitive"
 _DEEPEST_EXECUTE = 10
 _NOT_TEXT = ("\0", "\1", "\2", "\ufffd")
 
@@ -51,19 +56,24 @@ class Reader:
             return self._read(statement, {})
 
     def _read(self, statement: Statement, parameters: constants.Values) -> list[Outcome]:
-        code, missing = statement.text, list[str]()
-        if "${" in code:
-            code = self._variables.substitute(code)
-        if self._read_command(code):
-            return []
-        if "${" in statement.text:
-            code, missing = blank_unset(_without_comments(code))
+        if "${" not in statement.text:
+            is_command = self._read_command(statement.text)
+            return [] if is_command else self._read_sql(statement, parameters, {})
+        code = self._variables.substitute(statement.text)
+        missing: dict[int, str] = {}
+        blanks = 0
         try:
+            if self._read_command(code):
+                return []
+            blanks = len(code) - len(code.lstrip())
+            code, missing = blank_unset(_without_comments(code))
             return self._read_sql(statement._replace(text=code), parameters, missing)
-        except SqlError:
-            if missing:
-                raise SqlError(unset(missing[0])) from None
-            raise
+        except SqlError as error:
+            if error.offset is None:
+                raise
+            cause = with_unset(str(error), error.offset, code, missing)
+            offset = self._variables.offset_before(statement.text, error.offset + blanks)
+            raise SqlError(cause, offset) from None
 
     def _read_command(self, code: str) -> bool:
         """Deals with the statements whose text need not be SQL, and says if this was one."""
@@ -71,19 +81,20 @@ class Reader:
         setting = _SETTING.fullmatch(code) if first == "SET" else None
         if setting and self._catalog.variable(tuple(setting[1].lower().split("."))):
             return False
-        if setting or first in dispatch.PASSED_OVER or first in ("ALTER", "DROP", "RESET"):
-            _check_for_missing_semicolon(first, code)
-        if setting and setting[2] is not None:
-            self._set(setting[1], setting[2].strip("`"))
-        elif first == "RESET":
-            self._variables.reset(code[len(first) :].strip())
-        return (
-            first in dispatch.PASSED_OVER
+        is_command = (
+            first in passed_over.FIRST_WORDS
             or first == "RESET"
             or code.startswith("!")
             or code[:4].upper() == "SET"
             or bool(setting or _REMOVES_RESOURCE.match(code))
         )
+        if is_command:
+            passed_over.check(code)
+        if setting and setting[2] is not None:
+            self._set(setting[1], setting[2].strip("`"))
+        elif first == "RESET":
+            self._variables.reset(code[len(first) :].strip())
+        return is_command
 
     def _set(self, key: str, value: str) -> None:
         self._variables.set(key, value)
@@ -94,7 +105,7 @@ class Reader:
             self._catalog.use((value,))
 
     def _read_sql(
-        self, statement: Statement, parameters: constants.Values, missing: list[str]
+        self, statement: Statement, parameters: constants.Values, missing: dict[int, str]
     ) -> list[Outcome]:
         code = statement.text
         if any(mark in code and mark in without_literals(code) for mark in _NOT_TEXT):
@@ -103,18 +114,26 @@ class Reader:
 
         def origin() -> Origin:
             start = cursor.items[first].start
-            gaps = tuple(map(unset, dict.fromkeys(missing)))
+            gaps = tuple(map(unset, dict.fromkeys(missing.values())))
             return Origin(mask_code(code[start:]), self._file, statement.position(start)[0], gaps)
 
-        context = Context(self._catalog, code, origin)
+        is_exact = self._variables.get(_CASE_SENSITIVE).strip("'\" ").lower() == "true"
+        twins = _twins(cursor.items) if is_exact else frozenset()
+        context = Context(self._catalog, code, origin, twins)
         if cursor.word in scripting.CONTROL_WORDS or kind_at(cursor.items, 1) is T.COLON:
             self._blocks.skip_control(cursor, context)
+            end = None if cursor.done else cursor.items[cursor.index].start
+            passed_over.refuse_next_statement(code, 0, end)
         first = cursor.index
         if cursor.accept("EXECUTE IMMEDIATE"):
+            context.skips_from(cursor)
             line = statement.position(cursor.items[first].start)[0]
             return self._execute(cursor, line)
         items = cursor.items[first:]
-        if "identifier" in code.lower():
+        lowered = code.lower()
+        if "delete" in lowered:
+            passed_over.refuse_delete_as_alias(items, code)
+        if "identifier" in lowered:
             constants.number_parameters(items)
             values = {**scripting.known_values(self._catalog), **parameters}
             items = constants.expand_identifiers(items, values)
@@ -165,12 +184,14 @@ def _without_comments(code: str) -> str:
     return statements[0].text if statements else ""
 
 
-def _check_for_missing_semicolon(first: str, code: str) -> None:
-    """A write must not be passed over along with the statement before it."""
-    if first in ("EXPLAIN", "SHOW") or "\n" not in code:
-        return
-    for match in _WRITE_ON_NEW_LINE.finditer(code):
-        if match["write"]:
-            raise SqlError(
-                "a new statement starts here; is a semicolon missing?", match.start() + 1
-            )
+def _twins(items: list[Item]) -> frozenset[str]:
+    """The names that are spelled in two ways, but for those of functions."""
+    spellings, pending = set(), [items]
+    while pending:
+        level = pending.pop()
+        for index, item in enumerate(level):
+            if isinstance(item, Group):
+                pending.append(item.items)
+            elif item.token_type not in STRINGS and kind_at(level, index + 1) is not T.L_PAREN:
+                spellings.add(item.text)
+    return frozenset(name for name, n in Counter(map(str.lower, spellings)).items() if n > 1)

@@ -23,6 +23,7 @@ from spark_atlas_bridge.sql.syntax.tokens import Group, Item, is_query, kind_at,
 _CONDITIONS = {"IF": "THEN", "ELSEIF": "THEN", "WHEN": "THEN", "CASE": "THEN", "WHILE": "DO"}
 _OPENERS = ("IF", "CASE", "WHILE", "FOR", "LOOP", "REPEAT")
 _HANDLERS = ("DECLARE EXIT HANDLER FOR", "DECLARE CONTINUE HANDLER FOR")
+_HANDLING = "ALTER BEGIN CALL CREATE DELETE DROP EXECUTE FROM INSERT MERGE SELECT SET UPDATE WITH"
 CONTROL_WORDS = frozenset(
     {*_CONDITIONS, *_OPENERS, "BEGIN", "END", "ELSE", "UNTIL", "LEAVE", "ITERATE", "DECLARE"}
 )
@@ -54,7 +55,7 @@ class Blocks:
         elif cursor.accept("FOR"):
             self._loop_over_rows(cursor, context)
         elif cursor.accept(*_HANDLERS):
-            cursor.until("BEGIN", "SET", "INSERT", "MERGE", "UPDATE", "DELETE", "CREATE", "SELECT")
+            cursor.until(*_HANDLING.split())
         elif keyword := cursor.accept("END", "UNTIL", "LEAVE", "ITERATE"):
             if self._branches and (keyword == "UNTIL" or cursor.word in _OPENERS):
                 self._forget_assigned()
@@ -90,6 +91,7 @@ def known_values(catalog: Catalog) -> dict[str, str | None]:
 
 
 def declare(cursor: Cursor, context: Context) -> Iterator[Outcome]:
+    context.skips_from(cursor)
     cursor.accept("OR REPLACE")
     if kind_at(cursor.items, cursor.index + 1) not in (None, T.EQ):
         cursor.accept("VARIABLE", "VAR")
@@ -105,6 +107,7 @@ def declare(cursor: Cursor, context: Context) -> Iterator[Outcome]:
 
 
 def set_variables(cursor: Cursor, context: Context) -> Iterator[Outcome]:
+    context.skips_from(cursor)
     if cursor.kind is T.L_PAREN:  # SET VAR (a, b) = (SELECT ...)
         assign_from_query(cursor.group(), context.catalog)
     else:

@@ -37,8 +37,10 @@ _SYNTAX_ERROR = "syntax error"
 class Parser:
     """Parses the pieces of one statement, and can tell how each of their parts was written."""
 
-    def __init__(self, code: str) -> None:
+    def __init__(self, code: str, twins: frozenset[str] = frozenset()) -> None:
+        """`twins` are the names that the statement spells in two ways, if case tells them apart."""
         self._code = code
+        self.twins = twins
         # sqlglot keeps no positions for most nodes, but it moves a SELECT token's comment to its
         # node. Ours is a number, under which the select list's items are kept here.
         self._select_lists: list[tuple[list[Item], int]] = []
