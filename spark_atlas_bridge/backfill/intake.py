@@ -17,7 +17,7 @@ from spark_atlas_bridge.events import Describe, Drop, Rename, Run, Skip, Write
 from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
 from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.sql import Defined, Dropped, Renamed, Unreadable
+from spark_atlas_bridge.sql import Commented, Defined, Dropped, Renamed, Unreadable
 from spark_atlas_bridge.sql.outcomes import Outcome
 from spark_atlas_bridge.store import Store
 
@@ -79,6 +79,9 @@ class Backfill:
                     self._staging.add(Write(run, outcome), until)
                 case Defined(dataset, created):
                     self._staging.add(Describe(run, dataset, created), until)
+                case Commented(dataset):
+                    described = Describe(run, dataset, adds_columns=bool(dataset.columns))
+                    self._staging.add(described, until)
                 case Renamed(old, new):
                     self._staging.add(Rename(run, old, new), until)
                 case Dropped(dataset):

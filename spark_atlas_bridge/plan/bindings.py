@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from spark_atlas_bridge import naming
-from spark_atlas_bridge.derivation import DerivedColumn, DerivedTable
+from spark_atlas_bridge.derivation import ONLY_CASE_DIFFERS, DerivedColumn, DerivedTable
 from spark_atlas_bridge.model import Dataset, Lineage, System
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement
-from spark_atlas_bridge.plan.tracer import ONLY_CASE_DIFFERS, Tracer
+from spark_atlas_bridge.plan.tracer import Tracer
 
 Name = tuple[str, ...]
 

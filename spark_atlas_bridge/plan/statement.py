@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from spark_atlas_bridge.derivation import ONLY_CASE_DIFFERS
 from spark_atlas_bridge.events import Run, Skip, Write
 from spark_atlas_bridge.model import Dataset, DatasetId, Gap, Lineage, Operation
 from spark_atlas_bridge.plan.expressions import CONSTANT, Value, either, unknown
@@ -14,7 +15,7 @@ from spark_atlas_bridge.plan.nodes import Node, link
 from spark_atlas_bridge.plan.reference import Reference, reference
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import table_id
-from spark_atlas_bridge.plan.tracer import ONLY_CASE_DIFFERS, TOO_LARGE, Tracer, shadowed
+from spark_atlas_bridge.plan.tracer import TOO_LARGE, Tracer, shadowed
 
 # Executions without a command, by which JDBC and Delta write.
 _WRITING_STEPS = frozenset({"deltaTransactionalWrite", "foreachPartition"})

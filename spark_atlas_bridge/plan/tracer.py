@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from spark_atlas_bridge import derivation
+from spark_atlas_bridge.derivation import ONLY_CASE_DIFFERS
 from spark_atlas_bridge.model import (
     ColumnId,
     ColumnLineage,
@@ -23,7 +24,6 @@ from spark_atlas_bridge.plan.reference import Source
 from spark_atlas_bridge.privacy.columns import shown
 
 TOO_LARGE = "partial: the plan is too large to follow its columns"
-ONLY_CASE_DIFFERS = "two columns differ only in case, which a catalog cannot tell apart"
 
 _UNBOUND = expressions.unknown("the plan refers to a column that none of its operators makes")
 _WITHOUT_INPUTS = frozenset(

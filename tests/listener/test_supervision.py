@@ -206,11 +206,10 @@ def test_the_default_spool_is_in_the_home_on_the_clusters_file_system(job, fake_
     assert list(file.parent.glob("*.jsonl")) == [damaged]
 
 
-OVERFLOWING_RECORDER = """
+OVERFLOWING_FILTER = """
 package sparkatlasbridge;
-final class Recorder {
-    Recorder(Object conf) {}
-    static boolean wants(Object event) { return !wants(event); }
+final class EventFilter {
+    Object pick(Object event) { return pick(event); }
 }
 """
 
@@ -220,7 +219,7 @@ final class Recorder {
     [
         ("Supervisor", None, "NoClassDefFoundError"),
         ("PlanWalk", None, "NoClassDefFoundError"),
-        pytest.param("Recorder", OVERFLOWING_RECORDER, "StackOverflowError", id="on the bus"),
+        pytest.param("EventFilter", OVERFLOWING_FILTER, "StackOverflowError", id="on the bus"),
     ],
 )
 def test_an_error_in_our_code_leaves_spark_running(job, name, source, error):

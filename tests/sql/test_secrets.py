@@ -12,7 +12,7 @@ from tests.support.sql_cases import load_cases
 MARKER = "hunter2"
 # Literals that become the names of stored things, which are not masked.
 NAMING = re.compile(
-    "PIVOT|named_struct|from_json|IDENTIFIER|DIRECTORY|INPATH|LOCATION|CATALOG|path|jdbc"
+    "PIVOT|named_struct|from_json|IDENTIFIER|DIRECTORY|INPATH|COPY|LOCATION|CATALOG|path|jdbc"
 )
 
 
@@ -55,7 +55,9 @@ def test_mask_in_other_dialects(dialect, text, masked):
 
 def everything_from(text, schema, caplog):
     with caplog.at_level(logging.DEBUG):
-        return repr(list(sql.Session(schema.get).read(text))) + caplog.text
+        outcomes = sql.Session(schema.get).read(text)
+        # A comment on a table or a column is written to be shown.
+        return repr([each for each in outcomes if type(each) is not sql.Commented]) + caplog.text
 
 
 def test_a_marker_in_every_literal_of_the_cases(schema, caplog):

@@ -37,11 +37,8 @@ final class Capture {
         if (picked != null && waiting.size() < MAX_WAITING_EVENTS) {
             waiting.add(picked);
         } else if (picked != null && missed.incrementAndGet() == 1) {
-            waiting.add(Record.unread("statements ended faster than their plans could be read"));
-            console.warn(
-                    "shed",
-                    "Statements end faster than their plans can be read, so some lineage is left out. "
-                            + "Give the driver another core.");
+            waiting.add(Record.unread(
+                    "statements ended faster than their plans could be read; give the driver another core"));
         }
     }
 
@@ -65,11 +62,9 @@ final class Capture {
         Deadline forDelivery = forReply.earlierBy(reserve / 2);
         long dropped = BusLosses.count();
         if (dropped > 0) {
-            waiting.add(Record.unread("Spark dropped events before they reached the listener"));
-            console.warn(
-                    "dropped",
-                    "Spark dropped " + dropped + " events before they reached its listeners, so lineage may be "
-                            + "missing. Raise spark.scheduler.listenerbus.eventqueue.shared.capacity.");
+            waiting.add(Record.unread(
+                    "Spark dropped " + dropped + " events before they reached its listeners; "
+                            + "raise spark.scheduler.listenerbus.eventqueue.shared.capacity"));
         }
         boolean sawWholeRun = listenedThroughout && dropped == 0;
         Request request =
@@ -106,8 +101,7 @@ final class Capture {
                     recorder.record(next).forEach(this::submit);
                 }
             } catch (Throwable error) {
-                console.fault("A statement's plan could not be read", error);
-                submit(Record.unread("the listener failed with " + error.getClass().getSimpleName()));
+                submit(Record.unread("the listener failed with " + Console.place(error) + "; please report this"));
             }
         }
     }

@@ -26,13 +26,16 @@ final class Console {
         System.err.println("spark-atlas-bridge WARN: " + message);
     }
 
-    /** Reports an error that we did not expect, without its message, which may quote SQL. */
-    void fault(String consequence, Throwable error) {
+    /** An error that we did not expect, without its message, which may quote SQL. */
+    static String place(Throwable error) {
         StackTraceElement[] frames = error.getStackTrace();
-        String place = error.getClass().getName() + (frames.length > 0 ? " at " + frames[0] : "");
+        return error.getClass().getName() + (frames.length > 0 ? " at " + frames[0] : "");
+    }
+
+    void fault(String consequence, Throwable error) {
         warn(
                 consequence,
-                consequence + " (" + place + "). The job is not affected. Please report this, with the "
+                consequence + " (" + place(error) + "). The job is not affected. Please report this, with the "
                         + "version of Spark; spark.atlas.enabled=false turns the listener off.");
     }
 }
