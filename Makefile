@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-LISTENER := spark_atlas_bridge/capture/classes.jar
+LISTENER := spark_atlas_bridge/runtime/classes.jar
 
 .PHONY: demo test test-servers test-matrix lint docs atlas bench
 

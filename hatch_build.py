@@ -13,7 +13,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ROOT = Path(__file__).parent
-CLASSES = Path("spark_atlas_bridge/capture/classes.jar")
+CLASSES = Path("spark_atlas_bridge/runtime/classes.jar")
 
 
 class ListenerBuildHook(BuildHookInterface):

@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import wait
 
 from spark_atlas_bridge import destinations
-from spark_atlas_bridge.capture.pipeline import Pipeline
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.store import Store
 from tests.support import atlas_server
 from tests.support.atlas_fixtures import proxied

@@ -11,8 +11,8 @@ import time
 from pyapacheatlas.auth import BasicAuthentication
 from pyapacheatlas.core import AtlasClient
 
-from spark_atlas_bridge.capture.pipeline import Pipeline
 from spark_atlas_bridge.destinations.atlas import connect
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from tests.support import atlas_server
 from tests.support.atlas_fixtures import faked, proxied
 from tests.support.fake_atlas import FakeAtlas

@@ -17,8 +17,8 @@ import sqlalchemy
 
 from spark_atlas_bridge import importers
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, Selection, Source
-from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
 from tests.support import mariadb
 from tests.support.atlas_fixtures import faked
 from tests.support.fake_atlas import FakeAtlas

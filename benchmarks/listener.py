@@ -9,7 +9,7 @@ import tempfile
 import time
 from itertools import pairwise
 
-from spark_atlas_bridge.capture.launch import LISTENER
+from spark_atlas_bridge.runtime.launch import LISTENER
 from tests.support import driver as drivers
 from tests.support.atlas_fixtures import faked
 from tests.support.fake_atlas import FakeAtlas

@@ -10,8 +10,8 @@ import sys
 import tempfile
 import time
 
-from spark_atlas_bridge.capture.statements import StatementReader
-from spark_atlas_bridge.events import Run
+from spark_atlas_bridge.ingest.statements import StatementReader
+from spark_atlas_bridge.lineage.events import Run
 from spark_atlas_bridge.settings import Settings
 from tests.support.recording import Job, run_jobs
 

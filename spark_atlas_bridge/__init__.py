@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from spark_atlas_bridge.api import doctor, downstream, graph, impact, link, load, upstream, why
-    from spark_atlas_bridge.capture.attach import attach
+    from spark_atlas_bridge.runtime.attach import attach
     from spark_atlas_bridge.sql import parse
 
 __all__ = [
@@ -23,7 +23,7 @@ __all__ = [
     "why",
 ]
 
-_MODULES = {"attach": "capture.attach", "parse": "sql"}
+_MODULES = {"attach": "runtime.attach", "parse": "sql"}
 
 
 def __getattr__(name: str) -> object:

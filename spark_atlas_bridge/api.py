@@ -17,7 +17,7 @@ from spark_atlas_bridge.answers import names, walks
 from spark_atlas_bridge.answers import why as explaining
 from spark_atlas_bridge.answers.edges import Direction
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.model import Kind, Lineage
+from spark_atlas_bridge.lineage.model import Kind, Lineage
 from spark_atlas_bridge.settings import load as load_settings
 from spark_atlas_bridge.store import Store
 

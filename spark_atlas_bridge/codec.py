@@ -16,7 +16,7 @@ from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from spark_atlas_bridge.errors import BridgeError
-from spark_atlas_bridge.events import Change
+from spark_atlas_bridge.lineage.events import Change
 
 _T = TypeVar("_T")
 _E = TypeVar("_E", bound=Enum)

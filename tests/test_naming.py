@@ -1,6 +1,6 @@
 import pytest
 
-from spark_atlas_bridge import naming
+from spark_atlas_bridge.lineage import naming
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from spark_atlas_bridge.settings import SITE_FILE, load, load_leniently
-from spark_atlas_bridge.site_file import SiteFile
+from spark_atlas_bridge.settings.site_file import SiteFile
 from tests.support import maven
 
 NAMESPACE = "atlas.metadata.namespace"

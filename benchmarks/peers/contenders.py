@@ -4,7 +4,7 @@ import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from spark_atlas_bridge.capture.launch import LISTENER
+from spark_atlas_bridge.runtime.launch import LISTENER
 from tests.support.atlas_view import AtlasView
 from tests.support.fake_atlas import FakeAtlas
 from tests.support.fake_http import FakeServer

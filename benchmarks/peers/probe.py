@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import psutil
 
 from spark_atlas_bridge import attach
-from spark_atlas_bridge.capture.launch import LISTENER
+from spark_atlas_bridge.runtime.launch import LISTENER
 from tests.support.spark import workers
 
 # Listeners of both kinds are called on this thread. Without one, there is no such thread.

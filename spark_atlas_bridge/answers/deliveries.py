@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from spark_atlas_bridge.events import Target
+from spark_atlas_bridge.lineage.events import Target
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.outbox import State
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from spark_atlas_bridge import destinations
 from spark_atlas_bridge.answers import installation, spark_defaults
-from spark_atlas_bridge.capture import spool_folders
 from spark_atlas_bridge.delivery.destination import Finding
 from spark_atlas_bridge.errors import BridgeError
-from spark_atlas_bridge.routing import targets
+from spark_atlas_bridge.runtime import spool_folders
 from spark_atlas_bridge.settings import PREFIX, SPECS, Settings, find, load_leniently
+from spark_atlas_bridge.settings.routing import targets
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import locate
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from spark_atlas_bridge.answers.names import Node
-from spark_atlas_bridge.model import Gap, Operation
+from spark_atlas_bridge.lineage.model import Gap, Operation
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.processes import stored_gaps
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Process, reading
 from spark_atlas_bridge.answers.names import Node
 from spark_atlas_bridge.answers.walks import require_depth
-from spark_atlas_bridge.model import Operation
+from spark_atlas_bridge.lineage.model import Operation
 from spark_atlas_bridge.store import Store
 
 _VIEWS = frozenset({Operation.CREATE_VIEW.value, Operation.ALTER_VIEW.value})

@@ -9,10 +9,10 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from spark_atlas_bridge.capture import launch
-from spark_atlas_bridge.capture.jar import build_jar
 from spark_atlas_bridge.delivery.destination import Finding
 from spark_atlas_bridge.errors import BridgeError
+from spark_atlas_bridge.runtime import launch
+from spark_atlas_bridge.runtime.jar import build_jar
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 _OLDEST_SPARK = (3, 3)
@@ -23,7 +23,7 @@ _LOAD_WORKER = """
 import sys
 if sys.version_info < (3, 10): sys.exit("it is Python " + sys.version.split()[0])
 sys.path.insert(0, sys.argv[1] + "/python")
-import spark_atlas_bridge.capture.worker
+import spark_atlas_bridge.runtime.worker
 print(sys.version.split()[0])
 """
 

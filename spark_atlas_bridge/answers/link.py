@@ -5,14 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.answers import names
-from spark_atlas_bridge.backfill.stated import deferring_to_known
 from spark_atlas_bridge.errors import BridgeError, UsageError
-from spark_atlas_bridge.events import Run, Skip, Write
-from spark_atlas_bridge.model import ColumnId, ColumnLineage, Dataset, Kind, Lineage, Operation
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.ingest.stated import deferring_to_known
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Run, Skip, Write
+from spark_atlas_bridge.lineage.model import (
+    ColumnId,
+    ColumnLineage,
+    Dataset,
+    Kind,
+    Lineage,
+    Operation,
+)
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.model import DatasetId
-from spark_atlas_bridge.privacy import jdbc
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import DatasetId
+from spark_atlas_bridge.lineage.privacy import jdbc
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.datasets import identity
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Unknown, reading
 from spark_atlas_bridge.answers.names import Node
-from spark_atlas_bridge.derivation import effect
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.lineage.derivation import effect
+from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.store import Store
 
 CONCEALING = frozenset({Kind.HASH.value, Kind.MASK.value})

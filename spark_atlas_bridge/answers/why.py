@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.answers import names
 from spark_atlas_bridge.answers.deliveries import Delivery, deliveries
-from spark_atlas_bridge.events import Describe, Target, Write
-from spark_atlas_bridge.model import DatasetId, System
-from spark_atlas_bridge.routing import settings_for
+from spark_atlas_bridge.lineage.events import Describe, Target, Write
+from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.settings import PREFIX, Settings
+from spark_atlas_bridge.settings.routing import settings_for
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.datasets import identity
 from spark_atlas_bridge.store.history import Entry

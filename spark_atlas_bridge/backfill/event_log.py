@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from spark_atlas_bridge.backfill.log_files import LONGEST_LINE, Line
-from spark_atlas_bridge.capture.application import Application
+from spark_atlas_bridge.ingest.application import Application
 from spark_atlas_bridge.sql import Unreadable
 
 Json = dict[str, Any]

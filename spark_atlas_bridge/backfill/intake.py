@@ -10,13 +10,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from spark_atlas_bridge import rewriting
-from spark_atlas_bridge.backfill.stated import deferring_to_known
-from spark_atlas_bridge.capture.staging import Staging
-from spark_atlas_bridge.events import Describe, Drop, Rename, Run, Skip, Write
-from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.ingest.staging import Staging
+from spark_atlas_bridge.ingest.stated import deferring_to_known
+from spark_atlas_bridge.lineage import rewriting
+from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, Run, Skip, Write
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.sql import Commented, Defined, Dropped, Renamed, Unreadable
 from spark_atlas_bridge.sql.outcomes import Outcome
 from spark_atlas_bridge.store import Store

@@ -16,10 +16,10 @@ from spark_atlas_bridge.backfill.intake import Backfill, Report
 from spark_atlas_bridge.backfill.log_files import LogFiles
 from spark_atlas_bridge.backfill.log_replay import LogReplay
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.events import Run, Target
-from spark_atlas_bridge.model import Dataset, DatasetId
-from spark_atlas_bridge.routing import Route, targets
+from spark_atlas_bridge.lineage.events import Run, Target
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route, targets
 from spark_atlas_bridge.sql import Session, Site, Unreadable
 from spark_atlas_bridge.sql.files import (
     STDIN,

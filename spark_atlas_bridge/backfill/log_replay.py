@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.backfill.event_log import (
     UNKNOWN_DATABASE,
     Closed,
@@ -16,8 +15,9 @@ from spark_atlas_bridge.backfill.event_log import (
 )
 from spark_atlas_bridge.backfill.intake import Backfill
 from spark_atlas_bridge.backfill.log_files import LogFiles
-from spark_atlas_bridge.events import Run, Skip
-from spark_atlas_bridge.model import Lineage, Operation
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Run, Skip
+from spark_atlas_bridge.lineage.model import Lineage, Operation
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.sql import Session, Site, Unreadable
 

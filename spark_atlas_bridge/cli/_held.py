@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from spark_atlas_bridge.capture.recording import FROM_SPOOL
 from spark_atlas_bridge.cli._shared import note
 from spark_atlas_bridge.cli._text import counted
+from spark_atlas_bridge.ingest.recording import FROM_SPOOL
 from spark_atlas_bridge.store.holds import Waiting
 from spark_atlas_bridge.times import timestamp
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from spark_atlas_bridge import destinations
 from spark_atlas_bridge.cli._shared import note
-from spark_atlas_bridge.routing import targets
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import targets
 from spark_atlas_bridge.store import Store
 
 _MOST_NAMED = 10

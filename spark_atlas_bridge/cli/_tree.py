@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from spark_atlas_bridge.cli._text import abridged, printable
-from spark_atlas_bridge.model import ColumnLineage, Kind, Lineage
+from spark_atlas_bridge.lineage.model import ColumnLineage, Kind, Lineage
 
 _MAX_NAME_WIDTH = 32
 # Templates, as styling each of a large export's pieces anew would take a third of its time.

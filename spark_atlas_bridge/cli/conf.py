@@ -13,8 +13,6 @@ import click
 import javaproperties
 
 from spark_atlas_bridge.answers import spark_defaults
-from spark_atlas_bridge.capture.jar import build_jar
-from spark_atlas_bridge.capture.launch import LISTENER
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
     format_option,
@@ -23,8 +21,10 @@ from spark_atlas_bridge.cli._shared import (
     settings_options,
 )
 from spark_atlas_bridge.errors import BridgeError
-from spark_atlas_bridge.setting_types import items
+from spark_atlas_bridge.runtime.jar import build_jar
+from spark_atlas_bridge.runtime.launch import LISTENER
 from spark_atlas_bridge.settings import PREFIX, SPECS, Settings
+from spark_atlas_bridge.settings.types import items
 
 _LISTENERS = "spark.extraListeners"
 

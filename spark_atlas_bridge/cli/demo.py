@@ -12,11 +12,11 @@ from pathlib import Path
 import click
 
 from spark_atlas_bridge import viewer
-from spark_atlas_bridge.capture import launch
-from spark_atlas_bridge.capture.jar import build_jar
 from spark_atlas_bridge.cli._shared import conf_option, format_option, note, print_json
 from spark_atlas_bridge.cli._tree import print_lineage
 from spark_atlas_bridge.errors import BridgeError
+from spark_atlas_bridge.runtime import launch
+from spark_atlas_bridge.runtime.jar import build_jar
 from spark_atlas_bridge.store import Store
 
 _PROGRAM = "spark-atlas-bridge"

@@ -15,7 +15,7 @@ from spark_atlas_bridge.cli._shared import (
     timestamp,
 )
 from spark_atlas_bridge.cli._tree import print_lineage
-from spark_atlas_bridge.rewriting import merged_columns
+from spark_atlas_bridge.lineage.rewriting import merged_columns
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Process

@@ -8,9 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from spark_atlas_bridge import destinations, routing
-from spark_atlas_bridge.capture.recording import release_abandoned
-from spark_atlas_bridge.capture.spool import Replay
+from spark_atlas_bridge import destinations
 from spark_atlas_bridge.cli._held import note_held
 from spark_atlas_bridge.cli._sending import send
 from spark_atlas_bridge.cli._shared import (
@@ -24,8 +22,10 @@ from spark_atlas_bridge.cli._text import counted
 from spark_atlas_bridge.delivery.destination import Request
 from spark_atlas_bridge.delivery.filtering import admitted
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.events import Target
-from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.ingest.recording import release_abandoned
+from spark_atlas_bridge.lineage.events import Target
+from spark_atlas_bridge.runtime.spool import Replay
+from spark_atlas_bridge.settings import Settings, routing
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import locate
 from spark_atlas_bridge.store.outbox import Backlog, Queued, State

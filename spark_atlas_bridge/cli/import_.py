@@ -24,9 +24,9 @@ from spark_atlas_bridge.cli._text import counted, print_lines, printable
 from spark_atlas_bridge.errors import StoreError, UsageError
 from spark_atlas_bridge.importers.recording import Import, Report
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, Selection, Source, Tls
-from spark_atlas_bridge.routing import Route, targets
-from spark_atlas_bridge.setting_types import items
 from spark_atlas_bridge.settings import Settings, secret
+from spark_atlas_bridge.settings.routing import Route, targets
+from spark_atlas_bridge.settings.types import items
 from spark_atlas_bridge.store import Store
 
 _SECRET_KEY = re.compile(

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from spark_atlas_bridge.capture.jar import build_jar
 from spark_atlas_bridge.cli._shared import format_option, print_json
 from spark_atlas_bridge.errors import BridgeError
+from spark_atlas_bridge.runtime.jar import build_jar
 
 
 @click.command()

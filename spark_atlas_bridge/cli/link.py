@@ -17,7 +17,7 @@ from spark_atlas_bridge.cli._shared import (
 )
 from spark_atlas_bridge.cli._text import counted, print_lines
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 

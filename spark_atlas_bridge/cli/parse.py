@@ -15,7 +15,7 @@ from spark_atlas_bridge.backfill import script_order
 from spark_atlas_bridge.cli._scripts import PATH, script_options
 from spark_atlas_bridge.cli._shared import format_option, note
 from spark_atlas_bridge.cli._tree import lineage_tree
-from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage
 from spark_atlas_bridge.sql import Session, Site, Unreadable
 from spark_atlas_bridge.sql.files import (
     STDIN,

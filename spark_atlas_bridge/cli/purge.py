@@ -20,10 +20,10 @@ from spark_atlas_bridge.cli._shared import (
 )
 from spark_atlas_bridge.cli._text import counted, print_lines
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.events import Remove, Run
-from spark_atlas_bridge.routing import Route
-from spark_atlas_bridge.setting_types import seconds
+from spark_atlas_bridge.lineage.events import Remove, Run
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
+from spark_atlas_bridge.settings.types import seconds
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.processes import Outline

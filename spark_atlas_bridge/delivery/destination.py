@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from spark_atlas_bridge.events import Change
-from spark_atlas_bridge.model import DatasetId
+from spark_atlas_bridge.lineage.events import Change
+from spark_atlas_bridge.lineage.model import DatasetId
 
 
 class Finding(NamedTuple):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from spark_atlas_bridge.events import Remove, Skip, Write
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.lineage.events import Remove, Skip, Write
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.outbox import Queued
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from spark_atlas_bridge.errors import Forbidden
-from spark_atlas_bridge.events import Change
+from spark_atlas_bridge.lineage.events import Change
 
 T = TypeVar("T")
 

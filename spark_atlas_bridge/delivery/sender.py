@@ -24,8 +24,8 @@ from spark_atlas_bridge.errors import (
     Unavailable,
     Unreachable,
 )
-from spark_atlas_bridge.events import Settle, Target, subject
-from spark_atlas_bridge.routing import UNFILTERED, Route
+from spark_atlas_bridge.lineage.events import Settle, Target, subject
+from spark_atlas_bridge.settings.routing import UNFILTERED, Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.outbox import Outbox, Queued, State
 

@@ -9,9 +9,9 @@ from importlib import import_module
 
 from spark_atlas_bridge.delivery.destination import Destination
 from spark_atlas_bridge.delivery.sender import Sender, drain
-from spark_atlas_bridge.events import Target
-from spark_atlas_bridge.routing import Route, targets
+from spark_atlas_bridge.lineage.events import Target
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route, targets
 from spark_atlas_bridge.store import Store
 
 # The destinations share modules, and threads that import them at once can get half-loaded ones.

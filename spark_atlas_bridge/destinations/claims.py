@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from spark_atlas_bridge.destinations.atlas.entities import cut, digest
-from spark_atlas_bridge.events import Run, Settle
+from spark_atlas_bridge.lineage.events import Run, Settle
 
 _LONGEST_NAME = 200
 

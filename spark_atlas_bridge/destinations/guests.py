@@ -7,8 +7,8 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from spark_atlas_bridge.destinations.atlas.layout import mentioned
-from spark_atlas_bridge.events import Write
-from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage.events import Write
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 
 
 def rule_for(dataset: DatasetId, rules: Mapping[str, str]) -> str:

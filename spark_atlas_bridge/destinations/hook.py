@@ -11,8 +11,8 @@ from spark_atlas_bridge.destinations.atlas.layout import name_of
 from spark_atlas_bridge.destinations.atlas.notifications import notifications, records
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.errors import DeliveryError, Denied
-from spark_atlas_bridge.events import Change
-from spark_atlas_bridge.model import DatasetId
+from spark_atlas_bridge.lineage.events import Change
+from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 if TYPE_CHECKING:

@@ -19,14 +19,14 @@ from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import SparkConf
 from pyspark.java_gateway import launch_gateway
 
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.capture import launch
-from spark_atlas_bridge.capture.jar import build_jar
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.importers._quoting import quoted
 from spark_atlas_bridge.importers.catalog import Unreadable
-from spark_atlas_bridge.model import Column
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Column
 from spark_atlas_bridge.plan.nodes import Node
+from spark_atlas_bridge.runtime import launch
+from spark_atlas_bridge.runtime.jar import build_jar
 
 URIS = "hive.metastore.uris"
 _CONNECTION = "javax.jdo.option.ConnectionURL"

@@ -10,14 +10,14 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.errors import BridgeError
 from spark_atlas_bridge.importers._quoting import QUOTED, quoted, unquoted
 from spark_atlas_bridge.importers._session import Absent, Session
 from spark_atlas_bridge.importers._views import traced
 from spark_atlas_bridge.importers.catalog import Finding, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Address, Source
-from spark_atlas_bridge.model import Column, ColumnId, Dataset, DatasetId, ForeignKey
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, DatasetId, ForeignKey
 
 _OWN_DATABASES = frozenset(
     {"information_schema", "mysql", "performance_schema", "sys", "__internal_schema"}

@@ -11,7 +11,7 @@ from spark_atlas_bridge.errors import BridgeError
 from spark_atlas_bridge.importers._quoting import QUOTED, unquoted
 from spark_atlas_bridge.importers.catalog import Finding, Problem
 from spark_atlas_bridge.importers.source import Selection
-from spark_atlas_bridge.model import Dataset, Lineage
+from spark_atlas_bridge.lineage.model import Dataset, Lineage
 
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from spark_atlas_bridge.errors import BridgeError
-from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage
 
 
 class Problem(NamedTuple):

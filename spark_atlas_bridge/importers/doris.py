@@ -20,7 +20,7 @@ from spark_atlas_bridge.importers._relational import (
 from spark_atlas_bridge.importers._session import DORIS, Row, Session
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Source, parse_address
-from spark_atlas_bridge.model import Column, Dataset, Index, TableType
+from spark_atlas_bridge.lineage.model import Column, Dataset, Index, TableType
 
 _KEY_MODELS = {"UNI": "UNIQUE", "AGG": "AGGREGATE", "DUP": "DUPLICATE"}
 # For a table without a comment, Doris may give the name of its type.

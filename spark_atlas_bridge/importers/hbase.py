@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 from urllib.parse import quote
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.delivery.http import HttpClient, reason
 from spark_atlas_bridge.delivery.logins import Kerberos, Login, Password
 from spark_atlas_bridge.errors import (
@@ -25,7 +24,8 @@ from spark_atlas_bridge.importers.source import (
     Tls,
     parse_address,
 )
-from spark_atlas_bridge.model import Dataset, DatasetId, Family
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Family
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 _OWN_NAMESPACE = "hbase"

@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.importers import _metastore
 from spark_atlas_bridge.importers._metastore import Metastore
 from spark_atlas_bridge.importers._views import traced
 from spark_atlas_bridge.importers.catalog import Catalog, Finding, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Source, parse_address
-from spark_atlas_bridge.model import Dataset, DatasetId, Lineage, Operation, TableType
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation, TableType
 from spark_atlas_bridge.plan.nodes import Node, link
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import metastore_table

@@ -10,7 +10,6 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.delivery.kafka import Fault, Faults, why_not_started
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.importers.catalog import Catalog, Finding, Problem, Unreadable
@@ -22,7 +21,8 @@ from spark_atlas_bridge.importers.source import (
     parse_address,
     untrusted,
 )
-from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 
 _INTERNAL = frozenset({"__consumer_offsets", "__transaction_state", "__share_group_state"})
 _POLL_SECONDS = 0.05

@@ -23,7 +23,7 @@ from spark_atlas_bridge.importers._session import DORIS, Session
 from spark_atlas_bridge.importers._views import broken
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Address, Source, parse_address
-from spark_atlas_bridge.model import Column, Dataset, ForeignKey, Index, TableType
+from spark_atlas_bridge.lineage.model import Column, Dataset, ForeignKey, Index, TableType
 from spark_atlas_bridge.sql.masking import mask
 
 _GRANTS = "SELECT and SHOW VIEW"

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from spark_atlas_bridge.errors import BridgeError, StoreError
-from spark_atlas_bridge.events import Describe, Flow, Remove, Run, Settle, Write, subject
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Selection
-from spark_atlas_bridge.model import Dataset, DatasetId, Lineage, TableType
-from spark_atlas_bridge.privacy.events import masked
+from spark_atlas_bridge.lineage.events import Describe, Flow, Remove, Run, Settle, Write, subject
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, TableType
+from spark_atlas_bridge.lineage.privacy.events import masked
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.model import DatasetId, System
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.lineage.model import DatasetId, System
+from spark_atlas_bridge.settings.routing import Route
 
 PASSWORD_VARIABLE = "SPARK_ATLAS_SOURCE_PASSWORD"
 PASSWORD_ADVICE = f"--source-password-file or {PASSWORD_VARIABLE}"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.derivation import ONLY_CASE_DIFFERS, DerivedColumn, DerivedTable
-from spark_atlas_bridge.model import Dataset, Lineage, System
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS, DerivedColumn, DerivedTable
+from spark_atlas_bridge.lineage.model import Dataset, Lineage, System
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement
 from spark_atlas_bridge.plan.tracer import Tracer

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.derivation import Derivation
-from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.derivation import Derivation
+from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.plan.nodes import Node
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.model import Dataset
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Dataset
 from spark_atlas_bridge.plan import sources
 from spark_atlas_bridge.plan.nodes import Node, link
 from spark_atlas_bridge.plan.reference import Reference, Source, reference

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from spark_atlas_bridge.model import Column
+from spark_atlas_bridge.lineage.model import Column
 
 _WITHOUT_REFERENCES = frozenset({"colsToAdd", "columns", "schema", "rootPaths"})
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from spark_atlas_bridge.derivation import DerivedTable
-from spark_atlas_bridge.model import Column, Dataset
+from spark_atlas_bridge.lineage.derivation import DerivedTable
+from spark_atlas_bridge.lineage.model import Column, Dataset
 from spark_atlas_bridge.plan.nodes import MISSING, Node
 
 # Spark's own sinks, whose plans show only the class.

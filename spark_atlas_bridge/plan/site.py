@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.derivation import DerivedTable
-from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.derivation import DerivedTable
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 
 QueryReader = Callable[
     [str, str, Callable[[tuple[str, ...]], Dataset], Sequence[str]], DerivedTable | None

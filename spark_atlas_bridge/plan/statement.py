@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from spark_atlas_bridge.derivation import ONLY_CASE_DIFFERS
-from spark_atlas_bridge.events import Run, Skip, Write
-from spark_atlas_bridge.model import Dataset, DatasetId, Gap, Lineage, Operation
+from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS
+from spark_atlas_bridge.lineage.events import Run, Skip, Write
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Gap, Lineage, Operation
 from spark_atlas_bridge.plan.expressions import CONSTANT, Value, either, unknown
 from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, link

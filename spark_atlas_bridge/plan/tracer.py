@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.derivation import ONLY_CASE_DIFFERS
-from spark_atlas_bridge.model import (
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS
+from spark_atlas_bridge.lineage.model import (
     ColumnId,
     ColumnLineage,
     Dataset,
@@ -15,13 +15,13 @@ from spark_atlas_bridge.model import (
     Lineage,
     Operation,
 )
+from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.plan import expressions, operators
 from spark_atlas_bridge.plan.expressions import CONSTANT, Scope, Value
 from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, bottom_up
 from spark_atlas_bridge.plan.operators import Relation
 from spark_atlas_bridge.plan.reference import Source
-from spark_atlas_bridge.privacy.columns import shown
 
 TOO_LARGE = "partial: the plan is too large to follow its columns"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
-from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage
 from spark_atlas_bridge.sql.bound import read_query, read_statement, read_view
 from spark_atlas_bridge.sql.catalog import Site
 from spark_atlas_bridge.sql.outcomes import Commented, Defined, Dropped, Renamed

@@ -9,7 +9,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token
 
-from spark_atlas_bridge.model import Dataset
+from spark_atlas_bridge.lineage.model import Dataset
 from spark_atlas_bridge.sql.masking import dialect_of, mask_tokens
 from spark_atlas_bridge.sql.problems import MAX_NESTING, SqlError, check_length, contained, too_deep
 from spark_atlas_bridge.sql.resolve.queries import Resolver

@@ -7,7 +7,7 @@ import re
 from sqlglot import Dialect, TokenType
 from sqlglot.errors import SqlglotError
 
-from spark_atlas_bridge.privacy.columns import is_plain
+from spark_atlas_bridge.lineage.privacy.columns import is_plain
 from spark_atlas_bridge.sql.text import split
 
 # Strings as in `text.STRING`, with the first character apart so that the engine can skip to it.

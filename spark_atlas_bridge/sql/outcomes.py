@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from spark_atlas_bridge.model import Dataset, DatasetId, Lineage
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage
 
 
 class Defined(NamedTuple):

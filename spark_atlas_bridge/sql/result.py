@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.model import (
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
     ColumnLineage,
@@ -17,7 +17,7 @@ from spark_atlas_bridge.model import (
     Lineage,
     Operation,
 )
-from spark_atlas_bridge.privacy.columns import shown
+from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Usage
 

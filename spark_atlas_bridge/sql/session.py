@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 
-from spark_atlas_bridge.model import Dataset, DatasetId
-from spark_atlas_bridge.privacy.events import masked
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage.privacy.events import masked
 from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP, Catalog, Lookup, Site, TempView
 from spark_atlas_bridge.sql.outcomes import Defined, Dropped, Outcome
 from spark_atlas_bridge.sql.problems import SqlError, Unreadable

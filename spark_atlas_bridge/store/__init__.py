@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.events import Change, Skip, Target, Write
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.lineage.events import Change, Skip, Target, Write
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store.database import Database, locate
 from spark_atlas_bridge.store.datasets import Datasets
 from spark_atlas_bridge.store.graph import Graph

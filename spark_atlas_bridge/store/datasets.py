@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from functools import lru_cache
 
 from spark_atlas_bridge import codec
-from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 from spark_atlas_bridge.store.database import Database
 
 

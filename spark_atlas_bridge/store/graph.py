@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from spark_atlas_bridge import codec, rewriting
-from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write
-from spark_atlas_bridge.model import ColumnId, ColumnLineage, Gap, Kind, System
-from spark_atlas_bridge.privacy.columns import is_mask
+from spark_atlas_bridge import codec
+from spark_atlas_bridge.lineage import rewriting
+from spark_atlas_bridge.lineage.events import Change, Describe, Remove, Rename, Settle, Write
+from spark_atlas_bridge.lineage.model import ColumnId, ColumnLineage, Gap, Kind, System
+from spark_atlas_bridge.lineage.privacy.columns import is_mask
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets
 from spark_atlas_bridge.store.processes import Process, Processes

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from spark_atlas_bridge.events import Run, Skip, Write
+from spark_atlas_bridge.lineage.events import Run, Skip, Write
 from spark_atlas_bridge.store.database import Database
 
 _KEPT_PER_DATASET = 20

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.errors import StoreError
-from spark_atlas_bridge.events import Describe, Rename, Write, subject
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.lineage.events import Describe, Rename, Write, subject
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store.database import Database, now
 from spark_atlas_bridge.store.liveness import ProcessId, is_running
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from spark_atlas_bridge import codec
-from spark_atlas_bridge.events import Flow, Rename, Run, Settle, Write
-from spark_atlas_bridge.model import DatasetId, Operation
+from spark_atlas_bridge.lineage.events import Flow, Rename, Run, Settle, Write
+from spark_atlas_bridge.lineage.model import DatasetId, Operation
 from spark_atlas_bridge.store.database import Database, now
 
 _CRASHED_AFTER = 30 * 24 * 3600 * 1000

@@ -11,7 +11,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from spark_atlas_bridge import codec
-from spark_atlas_bridge.events import (
+from spark_atlas_bridge.lineage.events import (
     Change,
     Describe,
     Remove,
@@ -22,7 +22,7 @@ from spark_atlas_bridge.events import (
     Write,
     subject,
 )
-from spark_atlas_bridge.model import DatasetId
+from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.store.database import Database, now
 from spark_atlas_bridge.store.datasets import identity
 from spark_atlas_bridge.store.graph import is_overwritten

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from spark_atlas_bridge import codec
-from spark_atlas_bridge.events import Run, Write
-from spark_atlas_bridge.model import (
+from spark_atlas_bridge.lineage.events import Run, Write
+from spark_atlas_bridge.lineage.model import (
     ColumnId,
     ColumnLineage,
     DatasetId,

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 import spark_atlas_bridge as bridge
-from spark_atlas_bridge.capture.jar import build_jar
-from spark_atlas_bridge.capture.launch import LISTENER
+from spark_atlas_bridge.runtime.jar import build_jar
+from spark_atlas_bridge.runtime.launch import LISTENER
 from tests.support import hive_hook
 
 ON = f"spark.extraListeners  other.Listener, {LISTENER}\n"

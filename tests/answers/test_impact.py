@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 import spark_atlas_bridge as bridge
-from spark_atlas_bridge.events import Describe, Settle
-from spark_atlas_bridge.model import Column, Dataset, Gap, Operation
+from spark_atlas_bridge.lineage.events import Describe, Settle
+from spark_atlas_bridge.lineage.model import Column, Dataset, Gap, Operation
 from tests.support.values import column, dataset, run, write
 from tests.support.warehouse import stored
 

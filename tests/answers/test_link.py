@@ -4,9 +4,9 @@ import pytest
 
 import spark_atlas_bridge as bridge
 from spark_atlas_bridge import destinations
-from spark_atlas_bridge.events import Describe
-from spark_atlas_bridge.model import Column, Dataset
-from spark_atlas_bridge.routing import targets
+from spark_atlas_bridge.lineage.events import Describe
+from spark_atlas_bridge.lineage.model import Column, Dataset
+from spark_atlas_bridge.settings.routing import targets
 from tests.support.values import dataset, run, write
 from tests.support.warehouse import stored
 

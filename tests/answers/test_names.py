@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.answers.names import UnknownName, find
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.events import Describe
-from spark_atlas_bridge.model import Column, ColumnId, Dataset
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe
+from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset
 from spark_atlas_bridge.store import Store
 from tests.support.values import run, write
 from tests.support.warehouse import stored

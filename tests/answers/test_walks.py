@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 import spark_atlas_bridge as bridge
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.events import Settle, Write
-from spark_atlas_bridge.model import Gap, Kind, Lineage, Operation
+from spark_atlas_bridge.lineage.events import Settle, Write
+from spark_atlas_bridge.lineage.model import Gap, Kind, Lineage, Operation
 from tests.support.values import column, dataset, run, write
 from tests.support.warehouse import stored
 

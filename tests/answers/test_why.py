@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 import spark_atlas_bridge as bridge
-from spark_atlas_bridge.capture.pipeline import Pipeline
-from spark_atlas_bridge.events import Skip
-from spark_atlas_bridge.model import Gap
+from spark_atlas_bridge.lineage.events import Skip
+from spark_atlas_bridge.lineage.model import Gap
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings import load
 from spark_atlas_bridge.store.database import now
 from tests.support.fake_http import Reply

@@ -8,7 +8,7 @@ import sys
 import javaproperties
 import pytest
 
-from spark_atlas_bridge.capture.launch import LISTENER
+from spark_atlas_bridge.runtime.launch import LISTENER
 from tests.support.importing import Importer
 from tests.support.spark import Spark, spark_home
 

@@ -7,9 +7,9 @@ import javaproperties
 import pytest
 from click.testing import CliRunner
 
-from spark_atlas_bridge.capture.pipeline import Pipeline
 from spark_atlas_bridge.cli import main
-from spark_atlas_bridge.events import Skip
+from spark_atlas_bridge.lineage.events import Skip
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings import load
 from spark_atlas_bridge.store.database import now
 from tests.support.fake_http import Reply

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from spark_atlas_bridge.capture.pipeline import Pipeline
 from spark_atlas_bridge.delivery import sender as sender_module
 from spark_atlas_bridge.delivery.sender import Sender, drain
 from spark_atlas_bridge.errors import (
@@ -15,8 +14,9 @@ from spark_atlas_bridge.errors import (
     Unavailable,
     Unreachable,
 )
-from spark_atlas_bridge.events import Settle, Target, subject
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.lineage.events import Settle, Target, subject
+from spark_atlas_bridge.runtime.pipeline import Pipeline
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.outbox import Outbox
 from tests.support.atlas_server import PASSWORD

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from spark_atlas_bridge.capture.channel import Channel
 from spark_atlas_bridge.delivery import kerberos
 from spark_atlas_bridge.errors import Denied, LoginLapsed
-from tests.capture.test_worker import WRITE, worker
+from spark_atlas_bridge.runtime.channel import Channel
+from tests.runtime.test_worker import WRITE, worker
 
 
 @pytest.fixture

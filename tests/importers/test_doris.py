@@ -3,7 +3,7 @@
 import pytest
 
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE
-from spark_atlas_bridge.model import Index, TableType
+from spark_atlas_bridge.lineage.model import Index, TableType
 from tests.support import fake_doris
 from tests.support.fake_doris import PASSWORD, Table
 from tests.support.importing import Importer

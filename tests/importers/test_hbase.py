@@ -5,7 +5,7 @@ import ssl
 
 import pytest
 
-from spark_atlas_bridge.model import Family
+from spark_atlas_bridge.lineage.model import Family
 from tests.support import loopback
 from tests.support.fake_hbase import FakeHBase
 from tests.support.fake_http import FakeServer, Reply

@@ -5,9 +5,9 @@ from contextlib import nullcontext
 import pytest
 from py4j.protocol import Py4JJavaError
 
-from spark_atlas_bridge.capture import launch
 from spark_atlas_bridge.importers import _metastore
-from spark_atlas_bridge.model import Column, Operation, TableType
+from spark_atlas_bridge.lineage.model import Column, Operation, TableType
+from spark_atlas_bridge.runtime import launch
 from tests.support import loopback
 from tests.support.importing import Importer
 from tests.support.spark import listener_jar, spark_home

@@ -6,7 +6,7 @@ import pytest
 
 from spark_atlas_bridge.importers import mysql as importer
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE
-from spark_atlas_bridge.model import Index, Kind, TableType
+from spark_atlas_bridge.lineage.model import Index, Kind, TableType
 from tests.support import loopback
 from tests.support.importing import Importer
 from tests.support.mariadb import PASSWORD

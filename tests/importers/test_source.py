@@ -5,8 +5,8 @@ import pytest
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.importers import hbase, kafka
 from spark_atlas_bridge.importers.source import Selection, Source, Tls, parse_address
-from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
 
 PORTS = {"mysql": 3306, "mariadb": 3306}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from hatch_build import ROOT
-from spark_atlas_bridge.capture.launch import LISTENER
+from spark_atlas_bridge.runtime.launch import LISTENER
 from tests.support import hive_hook
 from tests.support.atlas_fixtures import faked, proxied
 from tests.support.fake_atlas import FakeAtlas

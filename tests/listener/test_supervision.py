@@ -236,7 +236,7 @@ def test_an_error_in_our_code_leaves_spark_running(job, name, source, error):
         from concurrent.futures import ThreadPoolExecutor
         from pathlib import Path
         from unittest.mock import patch
-        from spark_atlas_bridge.capture import attach as module
+        from spark_atlas_bridge.runtime import attach as module
 
         def run():
             uncached = module._listener_class.__wrapped__

@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from spark_atlas_bridge.events import Describe, Skip, Write
+from spark_atlas_bridge.lineage.events import Describe, Skip, Write
 from tests.support.recording import FORMS
 from tests.support.recording.cases import events, render, writes
 

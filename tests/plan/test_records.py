@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from spark_atlas_bridge.events import Skip
-from spark_atlas_bridge.model import Column, TableType
+from spark_atlas_bridge.lineage.events import Skip
+from spark_atlas_bridge.lineage.model import Column, TableType
 from spark_atlas_bridge.settings import load
 from tests.plan.jobs import JOBS, MARKER, URLS
 from tests.support.recording import FORMS

@@ -5,14 +5,15 @@ import re
 
 import pytest
 
-from spark_atlas_bridge import codec, naming
-from spark_atlas_bridge.capture.pipeline import Pipeline
+from spark_atlas_bridge import codec
 from spark_atlas_bridge.destinations.atlas import layout
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.events import Describe, Skip
-from spark_atlas_bridge.model import Column, Dataset, Family, ForeignKey, Index
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Skip
+from spark_atlas_bridge.lineage.model import Column, Dataset, Family, ForeignKey, Index
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings import load
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store
 from spark_atlas_bridge.store.database import now
 from tests.support.markers import requested

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import hatch_build
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.privacy import addresses, columns, jdbc
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.privacy import addresses, columns, jdbc
 from tests.support import markers
 
 HERE = Path(__file__).parent

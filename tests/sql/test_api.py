@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import spark_atlas_bridge
-from spark_atlas_bridge import derivation, naming, sql
-from spark_atlas_bridge.derivation import DerivedColumn, DerivedTable
-from spark_atlas_bridge.model import Column, ColumnId, Dataset, Kind, TableType
+from spark_atlas_bridge import sql
+from spark_atlas_bridge.lineage import derivation, naming
+from spark_atlas_bridge.lineage.derivation import DerivedColumn, DerivedTable
+from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, Kind, TableType
 from tests.support.random_queries import statements
 from tests.support.sql_cases import render
 

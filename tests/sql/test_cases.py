@@ -5,7 +5,7 @@ import re
 import pytest
 
 from spark_atlas_bridge import sql
-from spark_atlas_bridge.model import Lineage
+from spark_atlas_bridge.lineage.model import Lineage
 from tests.support.sql_cases import load_cases, render
 
 CASES = load_cases()

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from spark_atlas_bridge import sql
 from spark_atlas_bridge.cli import main
-from spark_atlas_bridge.model import Lineage
+from spark_atlas_bridge.lineage.model import Lineage
 from spark_atlas_bridge.sql.files import run_script
 
 

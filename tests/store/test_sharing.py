@@ -15,10 +15,10 @@ from typing import get_args, get_type_hints
 import pytest
 
 from spark_atlas_bridge import codec, settings
-from spark_atlas_bridge.capture.recording import Recording
-from spark_atlas_bridge.events import Settle
-from spark_atlas_bridge.model import Gap
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.ingest.recording import Recording
+from spark_atlas_bridge.lineage.events import Settle
+from spark_atlas_bridge.lineage.model import Gap
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store, database
 from spark_atlas_bridge.store.holds import Held
 from tests.support.values import create, dataset, run, stored_edges, write
@@ -165,7 +165,7 @@ def test_shared_rows_grow_only_where_the_first_release_can_follow():
 HOLDER = """
 import sys
 from spark_atlas_bridge import settings
-from spark_atlas_bridge.capture.pipeline import Pipeline
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from tests.support.values import create
 
 pipeline = Pipeline(settings.load({"store": sys.argv[1]}, {}), "app")

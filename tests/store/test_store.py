@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.errors import StoreError
-from spark_atlas_bridge.events import Change, Describe, Remove, Settle, Target, Write
-from spark_atlas_bridge.model import Column, Dataset, DatasetId, Gap, System
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.lineage.events import Change, Describe, Remove, Settle, Target, Write
+from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, Gap, System
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store, database
 from spark_atlas_bridge.store.outbox import State
 from tests.support.values import column, dataset, queued, rename, run, stored_edges, write

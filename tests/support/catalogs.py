@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from spark_atlas_bridge import destinations, naming, settings
-from spark_atlas_bridge.events import Describe, Flow, Remove, Settle, Write
-from spark_atlas_bridge.model import (
+from spark_atlas_bridge import destinations, settings
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Flow, Remove, Settle, Write
+from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
     ColumnLineage,
@@ -17,7 +18,7 @@ from spark_atlas_bridge.model import (
     Operation,
     TableType,
 )
-from spark_atlas_bridge.routing import targets
+from spark_atlas_bridge.settings.routing import targets
 from tests.support.values import dataset, overwrite, rename, run, write
 
 

@@ -19,7 +19,7 @@ import javaproperties
 import psutil
 
 import hatch_build
-from spark_atlas_bridge.capture import launch
+from spark_atlas_bridge.runtime import launch
 from tests.support.cache import cached
 
 
@@ -45,7 +45,7 @@ def spark_version():
 @cache
 def listener_jar():
     """The self-contained jar, of the sources as they are now."""
-    from spark_atlas_bridge.capture.jar import build_jar
+    from spark_atlas_bridge.runtime.jar import build_jar
 
     classes = hatch_build.ROOT / hatch_build.CLASSES
     edited = max(path.stat().st_mtime for path in (hatch_build.ROOT / "jvm").rglob("*"))

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from spark_atlas_bridge.model import Lineage
+from spark_atlas_bridge.lineage.model import Lineage
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SCHEMA = FIXTURES / "corpus" / "etl.sql"

@@ -1,7 +1,7 @@
 """Short ways to write events in tests, and to read a store's graph back."""
 
-from spark_atlas_bridge.events import Drop, Rename, Run, Write
-from spark_atlas_bridge.model import (
+from spark_atlas_bridge.lineage.events import Drop, Rename, Run, Write
+from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
     ColumnLineage,

@@ -2,8 +2,8 @@
 
 import random
 
-from spark_atlas_bridge.events import Run, Write
-from spark_atlas_bridge.model import (
+from spark_atlas_bridge.lineage.events import Run, Write
+from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
     ColumnLineage,
@@ -12,8 +12,8 @@ from spark_atlas_bridge.model import (
     Lineage,
     Operation,
 )
-from spark_atlas_bridge.routing import Route
 from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from tests.support.values import dataset
 

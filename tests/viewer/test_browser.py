@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 import spark_atlas_bridge as bridge
-from spark_atlas_bridge.events import Describe, Settle
-from spark_atlas_bridge.model import Column, Dataset, Gap, Kind
+from spark_atlas_bridge.lineage.events import Describe, Settle
+from spark_atlas_bridge.lineage.model import Column, Dataset, Gap, Kind
 from spark_atlas_bridge.settings import load
 from tests.support import browser as browsers
 from tests.support.values import column, dataset, run, write

@@ -30,7 +30,7 @@ final class Spool {
     private final List<String> records = new ArrayList<>();
     private final SpoolWriter writer;
     private final Console console;
-    private final List<Part> undelivered = new ArrayList<>(); // the stack of capture/spool_copy.py
+    private final List<Part> undelivered = new ArrayList<>(); // the stack of runtime/spool_copy.py
     private final List<Part> written = new ArrayList<>(); // for the writing thread alone
     private boolean undeliveredChanged;
     private Deadline nextTurn = Deadline.in(0);

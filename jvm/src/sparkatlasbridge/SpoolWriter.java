@@ -15,7 +15,7 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import org.apache.spark.SparkConf;
 
 /**
- * Writes the files that capture/spool.py reads, into the first folder that takes them. A file never
+ * Writes the files that runtime/spool.py reads, into the first folder that takes them. A file never
  * changes once it has its name, so `flush` can delete just what it has read.
  */
 final class SpoolWriter {

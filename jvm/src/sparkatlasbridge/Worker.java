@@ -13,7 +13,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** One Python process, and our end of the conversation that capture/channel.py describes. */
+/** One Python process, and our end of the conversation that runtime/channel.py describes. */
 final class Worker {
     private static final long HEALTHY_MILLIS = 30_000;
     private static final long LAST_WORDS_MILLIS = 2000;

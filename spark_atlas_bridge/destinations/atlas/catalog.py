@@ -22,8 +22,8 @@ from spark_atlas_bridge.destinations.atlas.namesakes import SPELLING
 from spark_atlas_bridge.destinations.atlas.permitted import Refusals
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.errors import Refused
-from spark_atlas_bridge.events import Describe, Write
-from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 
 
 class Placed(NamedTuple):

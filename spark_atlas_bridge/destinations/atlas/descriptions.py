@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.atlas.layout import mentioned
-from spark_atlas_bridge.events import Describe, Write
-from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 
 
 class Description(NamedTuple):

@@ -28,8 +28,16 @@ from spark_atlas_bridge.destinations.atlas.layout import identify, name_of
 from spark_atlas_bridge.destinations.atlas.site import OPTIONAL_TYPES, Site
 from spark_atlas_bridge.destinations.rehearsal import rehearsing
 from spark_atlas_bridge.errors import BridgeError
-from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write, subject
-from spark_atlas_bridge.model import Column, Dataset, DatasetId
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Remove,
+    Rename,
+    Settle,
+    Write,
+    subject,
+)
+from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId
 from spark_atlas_bridge.settings import Settings
 
 log = logging.getLogger("spark_atlas_bridge")

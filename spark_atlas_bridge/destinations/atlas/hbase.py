@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Link, Name
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.model import Dataset
+from spark_atlas_bridge.lineage.model import Dataset
 
 _TEXTS = {
     "BLOOMFILTER": "bloomFilterType",

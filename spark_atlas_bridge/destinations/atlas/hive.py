@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, named
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.model import ColumnId, Dataset, Storage, TableType
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, Storage, TableType
 
 _TABLE_TYPES = {
     TableType.MANAGED: "MANAGED_TABLE",

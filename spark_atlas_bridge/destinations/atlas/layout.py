@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.atlas import hbase, hive, paths, rdbms
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Name
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.events import Describe, Write
-from spark_atlas_bridge.model import Column, ColumnId, Dataset, DatasetId, System
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, DatasetId, System
 
 # atlas://TYPE/QUALIFIED_NAME stands for an entity of somebody else's, which `link` named.
 _FOREIGN = "atlas"

@@ -11,11 +11,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.atlas.entities import Name, Stored, fact, is_ours
 from spark_atlas_bridge.destinations.atlas.layout import column_name, identify, name_of, spellings
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.model import ColumnId, Dataset, DatasetId, System
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, System
 
 SPELLING = "bridgeSpelling"  # a custom attribute, which tells whose entity it is
 _DOTTED = (System.TABLE, System.RDBMS)

@@ -13,7 +13,7 @@ from spark_atlas_bridge.destinations.atlas import processes
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Name, bulk_body
 from spark_atlas_bridge.destinations.atlas.layout import is_foreign, layout, mentioned, name_of
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.events import Change, Describe, Write
+from spark_atlas_bridge.lineage.events import Change, Describe, Write
 
 _LONGEST_RECORD = 990_000  # bytes; brokers take a million by default
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, named
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.model import DatasetId
+from spark_atlas_bridge.lineage.model import DatasetId
 
 
 def chain(path: DatasetId, site: Site) -> list[Entity]:

@@ -24,8 +24,8 @@ from spark_atlas_bridge.destinations.atlas.entities import (
 from spark_atlas_bridge.destinations.atlas.layout import column_name
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.errors import Forbidden
-from spark_atlas_bridge.events import Run, Write
-from spark_atlas_bridge.model import ColumnLineage, DatasetId
+from spark_atlas_bridge.lineage.events import Run, Write
+from spark_atlas_bridge.lineage.model import ColumnLineage, DatasetId
 
 PLAIN = "Process"
 TABLE_LEVEL = "spark_process"

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, named
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.model import ColumnId, Dataset, DatasetId, TableType
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, TableType
 
 _LARGEST_INT = 2**31 - 1
 _TABLE_TYPES = {

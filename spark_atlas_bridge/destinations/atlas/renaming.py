@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from spark_atlas_bridge import rewriting
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
     graph,
@@ -19,8 +18,9 @@ from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, S
 from spark_atlas_bridge.destinations.atlas.layout import layout, name_of
 from spark_atlas_bridge.destinations.atlas.processes import KEY, PLAIN, Edge
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.events import Change, Rename, Write, mentions
-from spark_atlas_bridge.model import Column, Dataset
+from spark_atlas_bridge.lineage import rewriting
+from spark_atlas_bridge.lineage.events import Change, Rename, Write, mentions
+from spark_atlas_bridge.lineage.model import Column, Dataset
 
 _RENAMED = "renamedAt"
 _CHILDREN = ("columns", "partitionKeys", "sd", "indexes", "foreign_keys")

@@ -27,8 +27,8 @@ from spark_atlas_bridge.destinations.atlas.processes import (
 )
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.errors import Forbidden
-from spark_atlas_bridge.events import Remove, Run, Settle, Write, mentions
-from spark_atlas_bridge.model import Dataset, DatasetId, System
+from spark_atlas_bridge.lineage.events import Remove, Run, Settle, Write, mentions
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
 
 
 def settle(client: Client, site: Site, changes: Sequence[Settle]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from spark_atlas_bridge.destinations.atlas.entities import Name, digest, named
-from spark_atlas_bridge.model import ColumnId, DatasetId
+from spark_atlas_bridge.lineage.model import ColumnId, DatasetId
 from spark_atlas_bridge.settings import Settings
 
 # Stock types that some servers lack, and that we can do without.

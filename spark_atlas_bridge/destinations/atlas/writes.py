@@ -31,7 +31,7 @@ from spark_atlas_bridge.destinations.atlas.processes import (
     Facts,
 )
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.events import Write
+from spark_atlas_bridge.lineage.events import Write
 
 
 @dataclass

@@ -14,8 +14,8 @@ from spark_atlas_bridge.destinations.openmetadata.client import Client
 from spark_atlas_bridge.destinations.openmetadata.databases import IMPLIED, IMPLIED_IN, Databases
 from spark_atlas_bridge.destinations.openmetadata.places import Place
 from spark_atlas_bridge.errors import Denied, Refused
-from spark_atlas_bridge.events import Describe, Run
-from spark_atlas_bridge.model import Column, Dataset, DatasetId
+from spark_atlas_bridge.lineage.events import Describe, Run
+from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId
 from spark_atlas_bridge.settings import Settings
 
 # What a GET leaves out unless asked.

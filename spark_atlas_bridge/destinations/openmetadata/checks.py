@@ -10,7 +10,7 @@ from spark_atlas_bridge.destinations.guests import rule_for
 from spark_atlas_bridge.destinations.openmetadata import places
 from spark_atlas_bridge.destinations.openmetadata.client import Client
 from spark_atlas_bridge.destinations.openmetadata.databases import IMPLIED, IMPLIED_IN, Databases
-from spark_atlas_bridge.model import DatasetId, System
+from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 _OLDEST_VERSION = (1, 5)

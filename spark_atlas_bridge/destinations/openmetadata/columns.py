@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.openmetadata.places import entity_name, joined
-from spark_atlas_bridge.model import Column
+from spark_atlas_bridge.lineage.model import Column
 
 TYPE_FIELDS = ("dataType", "dataTypeDisplay", "dataLength", "precision", "scale", "arrayDataType")
 

@@ -12,9 +12,9 @@ from spark_atlas_bridge.destinations.openmetadata.catalog import Catalog
 from spark_atlas_bridge.destinations.openmetadata.client import Client
 from spark_atlas_bridge.destinations.rehearsal import rehearsing
 from spark_atlas_bridge.errors import DeliveryError
-from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write
-from spark_atlas_bridge.model import Column, DatasetId
-from spark_atlas_bridge.rewriting import as_copy
+from spark_atlas_bridge.lineage.events import Change, Describe, Remove, Rename, Settle, Write
+from spark_atlas_bridge.lineage.model import Column, DatasetId
+from spark_atlas_bridge.lineage.rewriting import as_copy
 from spark_atlas_bridge.settings import Settings
 
 

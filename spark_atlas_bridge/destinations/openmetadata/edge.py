@@ -13,7 +13,7 @@ from spark_atlas_bridge.destinations.atlas.entities import Json, cut
 from spark_atlas_bridge.destinations.claims import Claim, mark
 from spark_atlas_bridge.destinations.openmetadata import sections
 from spark_atlas_bridge.destinations.openmetadata.sections import Section, Texts
-from spark_atlas_bridge.events import Write
+from spark_atlas_bridge.lineage.events import Write
 
 _SOURCE = "SparkLineage"
 _LONGEST_FUNCTION = 1_000

@@ -15,8 +15,8 @@ from spark_atlas_bridge.destinations.openmetadata.catalog import Catalog
 from spark_atlas_bridge.destinations.openmetadata.columns import Fqns
 from spark_atlas_bridge.destinations.openmetadata.edge import Edge, Flow
 from spark_atlas_bridge.errors import Forbidden
-from spark_atlas_bridge.events import Run, Write
-from spark_atlas_bridge.model import Dataset, DatasetId, Kind, Lineage
+from spark_atlas_bridge.lineage.events import Run, Write
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Kind, Lineage
 
 
 class _Upstream(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.openmetadata import columns
 from spark_atlas_bridge.destinations.openmetadata.places import entity_name
-from spark_atlas_bridge.model import Column, Dataset, System, TableType
+from spark_atlas_bridge.lineage.model import Column, Dataset, System, TableType
 
 # A connector that takes the entity over writes its own hash here.
 _MADE_BY_US = {"sourceHash": "spark-atlas-bridge"}

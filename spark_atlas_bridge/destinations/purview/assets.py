@@ -12,8 +12,8 @@ from spark_atlas_bridge.destinations.atlas.api import MissingReference
 from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, Stored, cut, digest
 from spark_atlas_bridge.destinations.purview import names, types
 from spark_atlas_bridge.destinations.purview.client import Client
-from spark_atlas_bridge.events import Describe, Write
-from spark_atlas_bridge.model import Column, Dataset, DatasetId, TableType
+from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, TableType
 from spark_atlas_bridge.settings import Settings
 
 _LONGEST_TITLE = 1_000

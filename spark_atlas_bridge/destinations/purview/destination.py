@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.delivery.destination import Finding, Request
 from spark_atlas_bridge.delivery.permissions import isolate
 from spark_atlas_bridge.destinations.purview import assets, names, processes, types
@@ -14,9 +13,10 @@ from spark_atlas_bridge.destinations.purview.assets import Draft
 from spark_atlas_bridge.destinations.purview.client import SEARCH_PAGE, Client
 from spark_atlas_bridge.destinations.rehearsal import rehearsing
 from spark_atlas_bridge.errors import DeliveryError, Forbidden
-from spark_atlas_bridge.events import Change, Describe, Remove, Rename, Settle, Write
-from spark_atlas_bridge.model import Column, DatasetId, System
-from spark_atlas_bridge.rewriting import as_copy
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Change, Describe, Remove, Rename, Settle, Write
+from spark_atlas_bridge.lineage.model import Column, DatasetId, System
+from spark_atlas_bridge.lineage.rewriting import as_copy
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.atlas.entities import Name, named
 from spark_atlas_bridge.destinations.atlas.layout import is_foreign
 from spark_atlas_bridge.destinations.guests import rule_for
 from spark_atlas_bridge.destinations.purview import types
 from spark_atlas_bridge.errors import Denied
-from spark_atlas_bridge.model import DatasetId, System
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 _RULE = re.compile(r"(\w+(?:\|\w+)*):(?!//)(.+)")

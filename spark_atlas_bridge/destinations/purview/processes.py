@@ -12,8 +12,8 @@ from spark_atlas_bridge.destinations.purview import mapping, names, types
 from spark_atlas_bridge.destinations.purview.assets import Asset, Draft, titled
 from spark_atlas_bridge.destinations.purview.client import Client
 from spark_atlas_bridge.destinations.purview.mapping import Pair
-from spark_atlas_bridge.events import Settle, Write
-from spark_atlas_bridge.model import DatasetId
+from spark_atlas_bridge.lineage.events import Settle, Write
+from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings import Settings
 
 _STATEMENT = ("queryText", "operation", "userName", "superseded")

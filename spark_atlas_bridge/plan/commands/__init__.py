@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from spark_atlas_bridge.events import Event
+from spark_atlas_bridge.lineage.events import Event
 from spark_atlas_bridge.plan import plugins
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement

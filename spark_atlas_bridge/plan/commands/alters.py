@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spark_atlas_bridge.events import Describe, Event
-from spark_atlas_bridge.model import Column, Dataset, Operation
+from spark_atlas_bridge.lineage.events import Describe, Event
+from spark_atlas_bridge.lineage.model import Column, Dataset, Operation
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spark_atlas_bridge.events import Describe, Event
-from spark_atlas_bridge.model import Dataset
+from spark_atlas_bridge.lineage.events import Describe, Event
+from spark_atlas_bridge.lineage.model import Dataset
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement
 

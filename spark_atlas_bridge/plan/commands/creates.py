@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spark_atlas_bridge.events import Describe, Event
-from spark_atlas_bridge.model import Dataset, Operation, System, TableType
+from spark_atlas_bridge.lineage.events import Describe, Event
+from spark_atlas_bridge.lineage.model import Dataset, Operation, System, TableType
 from spark_atlas_bridge.plan import sources
 from spark_atlas_bridge.plan.commands.inserts import EXISTS_ALREADY, overwrites_a_part
 from spark_atlas_bridge.plan.nodes import MISSING, Node

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.events import Describe, Event, Write
-from spark_atlas_bridge.model import ColumnId, Operation
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.events import Describe, Event, Write
+from spark_atlas_bridge.lineage.model import ColumnId, Operation
 from spark_atlas_bridge.plan.commands.inserts import EXISTS_ALREADY, write_v2
 from spark_atlas_bridge.plan.expressions import Value
 from spark_atlas_bridge.plan.nodes import Node

@@ -7,8 +7,8 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 
-from spark_atlas_bridge.events import Event, Skip, Write
-from spark_atlas_bridge.model import Dataset, Operation
+from spark_atlas_bridge.lineage.events import Event, Skip, Write
+from spark_atlas_bridge.lineage.model import Dataset, Operation
 from spark_atlas_bridge.plan.commands import read_command
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.reference import reference

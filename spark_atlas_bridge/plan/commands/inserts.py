@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from spark_atlas_bridge.events import Event
-from spark_atlas_bridge.model import Dataset, Operation
+from spark_atlas_bridge.lineage.events import Event
+from spark_atlas_bridge.lineage.model import Dataset, Operation
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.reference import reference
 from spark_atlas_bridge.plan.sources.tables import metastore_table, table_id

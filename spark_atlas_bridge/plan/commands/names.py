@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spark_atlas_bridge.events import Drop, Event, Rename
-from spark_atlas_bridge.model import DatasetId
+from spark_atlas_bridge.lineage.events import Drop, Event, Rename
+from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.plan import sources
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.reference import Reference, reference

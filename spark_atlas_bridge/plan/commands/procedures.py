@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from spark_atlas_bridge.events import Event
+from spark_atlas_bridge.lineage.events import Event
+from spark_atlas_bridge.lineage.procedures import is_maintenance
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement
-from spark_atlas_bridge.procedures import is_maintenance
 
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 

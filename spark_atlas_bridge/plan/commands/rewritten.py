@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from spark_atlas_bridge.events import Event
-from spark_atlas_bridge.model import Operation
+from spark_atlas_bridge.lineage.events import Event
+from spark_atlas_bridge.lineage.model import Operation
 from spark_atlas_bridge.plan.commands.inserts import write_v2
 from spark_atlas_bridge.plan.commands.row_level import Change, read_change
 from spark_atlas_bridge.plan.expressions import Scope

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from spark_atlas_bridge.events import Event, Write
-from spark_atlas_bridge.model import Column, Operation
+from spark_atlas_bridge.lineage.events import Event, Write
+from spark_atlas_bridge.lineage.model import Column, Operation
 from spark_atlas_bridge.plan import expressions
 from spark_atlas_bridge.plan.expressions import Scope, Value
 from spark_atlas_bridge.plan.nodes import Node

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from spark_atlas_bridge.events import Event, Write
-from spark_atlas_bridge.model import ColumnId, Operation
+from spark_atlas_bridge.lineage.events import Event, Write
+from spark_atlas_bridge.lineage.model import ColumnId, Operation
 from spark_atlas_bridge.plan.commands.inserts import EXISTS_ALREADY, overwrites_a_part
 from spark_atlas_bridge.plan.commands.row_level import Change, followed
 from spark_atlas_bridge.plan.nodes import Node

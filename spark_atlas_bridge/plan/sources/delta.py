@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from spark_atlas_bridge.model import Dataset
+from spark_atlas_bridge.lineage.model import Dataset
 from spark_atlas_bridge.plan.reference import Reference, Source
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import metastore_table

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.model import Column, Dataset
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Column, Dataset
 from spark_atlas_bridge.plan.reference import Reference, Source
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.jdbc import query_source, unquoted

@@ -7,7 +7,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 
-from spark_atlas_bridge.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 from spark_atlas_bridge.plan.reference import Reference, Source
 from spark_atlas_bridge.plan.site import Site
 

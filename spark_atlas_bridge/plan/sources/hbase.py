@@ -8,8 +8,8 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.model import Dataset
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Dataset
 from spark_atlas_bridge.plan.reference import Reference, Source
 from spark_atlas_bridge.plan.site import Site
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.derivation import DerivedColumn, DerivedTable
-from spark_atlas_bridge.model import ColumnId, Dataset, Kind
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.derivation import DerivedColumn, DerivedTable
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, Kind
 from spark_atlas_bridge.plan.reference import Reference, Source
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import metastore_table

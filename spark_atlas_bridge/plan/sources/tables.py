@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.model import Column, Dataset, DatasetId, Storage, TableType
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, Storage, TableType
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.reference import Reference, Source
 from spark_atlas_bridge.plan.site import Site

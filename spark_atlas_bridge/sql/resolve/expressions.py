@@ -7,9 +7,9 @@ from typing import Any
 
 from sqlglot import exp
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.derivation import FUNCTION_KINDS, Derivation
-from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.derivation import FUNCTION_KINDS, Derivation
+from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.sql.resolve import grouping
 from spark_atlas_bridge.sql.resolve.nodes import column_name, function_name, is_star, long_name
 from spark_atlas_bridge.sql.resolve.relation import Field

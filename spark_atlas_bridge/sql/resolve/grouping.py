@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator
 
 from sqlglot import exp
 
-from spark_atlas_bridge.derivation import FUNCTION_KINDS
-from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.lineage.derivation import FUNCTION_KINDS
+from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.sql.resolve.nodes import (
     function_name,
     long_name,

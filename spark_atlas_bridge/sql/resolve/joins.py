@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.sql.resolve.expressions import note_indirect
 from spark_atlas_bridge.sql.resolve.nodes import column_name
 from spark_atlas_bridge.sql.resolve.relation import Relation, Unlisted, merged

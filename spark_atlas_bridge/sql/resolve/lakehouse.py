@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.derivation import CONSTANT
-from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.derivation import CONSTANT
+from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Table, Unlisted
 
 # Iceberg's follow the table's name, as in db.t.tag_v1 and db.t.snapshots.

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from sqlglot import exp
 
-from spark_atlas_bridge import derivation
+from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.from_clause import read_from
 from spark_atlas_bridge.sql.resolve.nodes import alias_of, function_name

@@ -8,10 +8,10 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.derivation import Derivation, DerivedTable
-from spark_atlas_bridge.model import Column, ColumnId, Dataset, DatasetId, Kind
-from spark_atlas_bridge.privacy.columns import shown
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.derivation import Derivation, DerivedTable
+from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, DatasetId, Kind
+from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql import types
 
 # Worked out only for the columns that are written in the end.

@@ -6,8 +6,8 @@ from functools import partial
 
 from sqlglot import exp
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.model import DatasetId
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import grouping
 from spark_atlas_bridge.sql.resolve.expressions import derive, has_aggregate, note_indirect

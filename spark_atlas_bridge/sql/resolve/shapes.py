@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from spark_atlas_bridge.derivation import CONSTANT
+from spark_atlas_bridge.lineage.derivation import CONSTANT
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.resolve.nodes import (
     column_name,

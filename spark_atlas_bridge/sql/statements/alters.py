@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spark_atlas_bridge.model import Column, Dataset, Operation, TableType
+from spark_atlas_bridge.lineage.model import Column, Dataset, Operation, TableType
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.outcomes import Defined, Dropped, Outcome, Renamed
 from spark_atlas_bridge.sql.problems import SqlError

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.model import Dataset, Kind, Lineage, Operation
-from spark_atlas_bridge.privacy.columns import shown
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.model import Dataset, Kind, Lineage, Operation
+from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.expressions import note_indirect
 from spark_atlas_bridge.sql.resolve.from_clause import read_from

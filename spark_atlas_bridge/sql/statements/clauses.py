@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from spark_atlas_bridge.model import Column
+from spark_atlas_bridge.lineage.model import Column
 from spark_atlas_bridge.sql.catalog import FILE_FORMATS
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_column

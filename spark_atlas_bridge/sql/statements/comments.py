@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from spark_atlas_bridge.model import Column, Dataset
-from spark_atlas_bridge.privacy.columns import is_plain
+from spark_atlas_bridge.lineage.model import Column, Dataset
+from spark_atlas_bridge.lineage.privacy.columns import is_plain
 from spark_atlas_bridge.sql.outcomes import Commented
 from spark_atlas_bridge.sql.resolve.scope import Name
 from spark_atlas_bridge.sql.statements.clauses import read_options

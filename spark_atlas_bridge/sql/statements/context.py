@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from sqlglot import exp
 
-from spark_atlas_bridge.model import Dataset, Lineage, Operation
+from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation
 from spark_atlas_bridge.sql import result
 from spark_atlas_bridge.sql.catalog import Catalog, ViewQuery
 from spark_atlas_bridge.sql.problems import SqlError

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spark_atlas_bridge.model import Lineage, Operation
+from spark_atlas_bridge.lineage.model import Lineage, Operation
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.statements.inserts import Insert, write
 from spark_atlas_bridge.sql.syntax.cursor import Cursor

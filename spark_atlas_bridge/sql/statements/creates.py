@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spark_atlas_bridge.model import Column, Dataset, Operation, System, TableType
+from spark_atlas_bridge.lineage.model import Column, Dataset, Operation, System, TableType
 from spark_atlas_bridge.sql import result
 from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP
 from spark_atlas_bridge.sql.outcomes import Defined, Outcome

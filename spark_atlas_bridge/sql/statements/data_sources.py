@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.model import Column, Dataset, DatasetId
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId
 from spark_atlas_bridge.sql import foreign
 from spark_atlas_bridge.sql.catalog import Catalog, TempView
 from spark_atlas_bridge.sql.problems import SqlError

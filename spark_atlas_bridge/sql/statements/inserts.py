@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from spark_atlas_bridge import derivation
-from spark_atlas_bridge.model import Dataset, Lineage, Operation
-from spark_atlas_bridge.privacy.columns import shown
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation
+from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql import result
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import lakehouse

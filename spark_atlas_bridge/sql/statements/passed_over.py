@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from spark_atlas_bridge.procedures import is_maintenance
+from spark_atlas_bridge.lineage.procedures import is_maintenance
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import Item, find, kind_at, word_at

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spark_atlas_bridge import derivation
+from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.catalog import Catalog, Variable
 from spark_atlas_bridge.sql.outcomes import Outcome

@@ -4,9 +4,9 @@ import pytest
 
 from spark_atlas_bridge import destinations
 from spark_atlas_bridge.destinations.atlas import connect
-from spark_atlas_bridge.events import Describe
-from spark_atlas_bridge.model import Column, Dataset
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.lineage.events import Describe
+from spark_atlas_bridge.lineage.model import Column, Dataset
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from tests.support import hive_hook
 from tests.support.atlas_users import RESTRICTED

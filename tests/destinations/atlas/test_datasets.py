@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.atlas import connect
-from spark_atlas_bridge.events import Describe, Remove, Write
-from spark_atlas_bridge.model import (
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Remove, Write
+from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
     Dataset,

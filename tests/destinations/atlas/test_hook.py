@@ -10,13 +10,14 @@ from dataclasses import replace
 
 import pytest
 
-from spark_atlas_bridge import naming, settings
+from spark_atlas_bridge import settings
 from spark_atlas_bridge.destinations import atlas as rest
 from spark_atlas_bridge.destinations import hook
 from spark_atlas_bridge.destinations.atlas import notifications
 from spark_atlas_bridge.errors import Denied, Unreachable
-from spark_atlas_bridge.events import Describe, Write
-from spark_atlas_bridge.model import Column, Dataset, Lineage, Operation
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage.model import Column, Dataset, Lineage, Operation
 from tests.support import atlas_server, hive_hook, loopback
 from tests.support import kafka as broker
 from tests.support.atlas_fixtures import proxied

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.atlas import connect
 from spark_atlas_bridge.errors import BridgeError, Refused
-from spark_atlas_bridge.events import Describe, Write
-from spark_atlas_bridge.model import ColumnLineage, Dataset, Gap, Kind, Lineage, Operation
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage.model import ColumnLineage, Dataset, Gap, Kind, Lineage, Operation
 from tests.support import hive_hook
 from tests.support.atlas_fixtures import faked
 from tests.support.atlas_view import title

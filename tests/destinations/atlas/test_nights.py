@@ -1,6 +1,6 @@
 """A month of a nightly pipeline, each night from a new driver with an empty store."""
 
-from spark_atlas_bridge.capture.pipeline import Pipeline
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from tests.support import hive_hook
 from tests.support.values import create, drop, rename, run, write
 

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from spark_atlas_bridge import naming
-from spark_atlas_bridge.capture.pipeline import Pipeline
 from spark_atlas_bridge.delivery.permissions import PartlyForbidden
 from spark_atlas_bridge.destinations.atlas import connect
-from spark_atlas_bridge.events import Describe, Flow, Remove, Settle, subject
-from spark_atlas_bridge.model import Column, ColumnId, Dataset, ForeignKey
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Flow, Remove, Settle, subject
+from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, ForeignKey
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from tests.support import hive_hook
 from tests.support.atlas_users import NOBODY, RESTRICTED, TABLES_ONLY
 from tests.support.fake_http import Reply

@@ -7,7 +7,7 @@ import pytest
 
 from spark_atlas_bridge.destinations.atlas import connect
 from spark_atlas_bridge.errors import Unavailable
-from spark_atlas_bridge.events import Flow, Remove, Settle
+from spark_atlas_bridge.lineage.events import Flow, Remove, Settle
 from tests.support import hive_hook
 from tests.support.atlas_fixtures import faked
 from tests.support.atlas_view import title

@@ -2,10 +2,10 @@
 
 import pytest
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.atlas import connect
-from spark_atlas_bridge.events import Describe, Flow, Remove, Settle, Write
-from spark_atlas_bridge.model import Column, Dataset, DatasetId, Lineage, Operation, System
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Flow, Remove, Settle, Write
+from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, Lineage, Operation, System
 from tests.support.values import dataset, overwrite, rename, run, write
 
 SUPERTYPES = {

@@ -3,7 +3,7 @@
 import pytest
 
 from spark_atlas_bridge.destinations.atlas import connect
-from spark_atlas_bridge.events import Settle
+from spark_atlas_bridge.lineage.events import Settle
 from tests.support.atlas_view import title
 from tests.support.values import create, dataset, run, write
 

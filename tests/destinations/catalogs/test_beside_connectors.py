@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from spark_atlas_bridge.errors import Denied
-from spark_atlas_bridge.events import Remove
+from spark_atlas_bridge.lineage.events import Remove
 from tests.support.catalogs import CUSTOMERS, copy, settle
 from tests.support.values import dataset, overwrite, run, write
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from spark_atlas_bridge.events import Describe
-from spark_atlas_bridge.model import Column, Dataset, TableType
+from spark_atlas_bridge.lineage.events import Describe
+from spark_atlas_bridge.lineage.model import Column, Dataset, TableType
 from tests.support.values import dataset, run, write
 
 T = dataset("dw.t")

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from spark_atlas_bridge.errors import Denied, Faltered, Refused, Unavailable
-from spark_atlas_bridge.events import Remove
-from spark_atlas_bridge.model import Gap
+from spark_atlas_bridge.lineage.events import Remove
+from spark_atlas_bridge.lineage.model import Gap
 from tests.support.catalogs import OTHER_SYSTEMS, copy, everything, settle
 from tests.support.fake_http import CUT, Reply
 from tests.support.values import column, dataset, overwrite, rename, run, write

@@ -3,7 +3,7 @@
 import pytest
 
 from spark_atlas_bridge import destinations, settings
-from spark_atlas_bridge.routing import Route
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from tests.support.fake_http import Reply
 from tests.support.values import write

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.openmetadata import columns
-from spark_atlas_bridge.events import Describe
-from spark_atlas_bridge.model import Column, Dataset, TableType
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe
+from spark_atlas_bridge.lineage.model import Column, Dataset, TableType
 from tests.support.cache import cached
 from tests.support.catalogs import everything
 from tests.support.loopback import prepare

@@ -2,8 +2,8 @@
 
 import pytest
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.errors import UsageError
+from spark_atlas_bridge.lineage import naming
 from tests.support.catalogs import copy
 from tests.support.values import dataset
 

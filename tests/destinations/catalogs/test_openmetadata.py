@@ -5,11 +5,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.destinations.openmetadata import columns
 from spark_atlas_bridge.errors import Denied, Refused
-from spark_atlas_bridge.events import Describe, Remove
-from spark_atlas_bridge.model import Column, ColumnId, Dataset, Family, ForeignKey, Index, Kind
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Remove
+from spark_atlas_bridge.lineage.model import (
+    Column,
+    ColumnId,
+    Dataset,
+    Family,
+    ForeignKey,
+    Index,
+    Kind,
+)
 from tests.support.catalogs import CUSTOMERS, ORDERS, copy, in_database, settle
 from tests.support.fake_openmetadata import FakeOpenMetadata
 from tests.support.values import dataset, overwrite, run, write

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from spark_atlas_bridge import naming
 from spark_atlas_bridge.errors import Denied, Unavailable
-from spark_atlas_bridge.events import Describe, Remove
-from spark_atlas_bridge.model import Column
+from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage.events import Describe, Remove
+from spark_atlas_bridge.lineage.model import Column
 from tests.support.catalogs import CUSTOMERS, copy, in_database, settle
 from tests.support.fake_http import Reply
 from tests.support.fake_purview import CLIENT, COLLECTION, SECRET

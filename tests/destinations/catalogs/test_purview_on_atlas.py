@@ -10,8 +10,8 @@ import requests
 
 from spark_atlas_bridge import settings
 from spark_atlas_bridge.destinations import purview as destination
-from spark_atlas_bridge.events import Describe, Remove
-from spark_atlas_bridge.model import Column, Dataset
+from spark_atlas_bridge.lineage.events import Describe, Remove
+from spark_atlas_bridge.lineage.model import Column, Dataset
 from tests.support.atlas_server import PASSWORD, USER
 from tests.support.catalogs import settle
 from tests.support.fake_http import FakeServer, forwarding_to

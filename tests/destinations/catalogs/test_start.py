@@ -5,7 +5,9 @@ import sys
 
 PROGRAM = """
 from concurrent.futures import ThreadPoolExecutor
-from spark_atlas_bridge import destinations, routing, settings
+from spark_atlas_bridge import destinations
+from spark_atlas_bridge.settings import routing
+from spark_atlas_bridge import settings
 
 url = "http://127.0.0.1:1"  # never asked
 given = settings.load({"url": url, "purview.url": url, "openmetadata.url": url}, {})

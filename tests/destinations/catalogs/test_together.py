@@ -7,7 +7,7 @@ import time
 import pytest
 
 from spark_atlas_bridge import settings
-from spark_atlas_bridge.capture.pipeline import Pipeline
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from tests.support import fake_openmetadata, fake_purview
 from tests.support.fake_http import HANG
 from tests.support.values import write

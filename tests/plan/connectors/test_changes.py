@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from spark_atlas_bridge import sql
-from spark_atlas_bridge.model import Kind
+from spark_atlas_bridge.lineage.model import Kind
 from tests.plan import live
 from tests.plan.connectors import runs
 from tests.support.connectors import SPARK_VERSIONS

@@ -3,7 +3,7 @@
 import pytest
 
 from spark_atlas_bridge import sql
-from spark_atlas_bridge.model import Column
+from spark_atlas_bridge.lineage.model import Column
 from spark_atlas_bridge.plan import sources
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.reference import Reference

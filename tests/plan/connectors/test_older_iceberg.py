@@ -2,8 +2,8 @@
 
 import pytest
 
-from spark_atlas_bridge.capture.statements import StatementReader
-from spark_atlas_bridge.events import Run
+from spark_atlas_bridge.ingest.statements import StatementReader
+from spark_atlas_bridge.lineage.events import Run
 from spark_atlas_bridge.settings import Settings
 from tests.support.recording.cases import render
 

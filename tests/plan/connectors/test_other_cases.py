@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from spark_atlas_bridge.events import Describe, Skip, Write
+from spark_atlas_bridge.lineage.events import Describe, Skip, Write
 from tests.plan.connectors import other_runs
 
 pytestmark = pytest.mark.servers

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from spark_atlas_bridge import settings
-from spark_atlas_bridge.capture.pipeline import Pipeline
-from spark_atlas_bridge.events import Skip
+from spark_atlas_bridge.lineage.events import Skip
 from spark_atlas_bridge.plan.tracer import TOO_LARGE
+from spark_atlas_bridge.runtime.pipeline import Pipeline
 from tests.plan.connectors import runs
 from tests.support import kafka, mariadb
 from tests.support.connectors import SPARK_VERSIONS

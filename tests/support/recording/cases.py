@@ -14,8 +14,8 @@ Paths in Spark's folder start with `~`. Skipped statements are left out, unless 
 import re
 from typing import NamedTuple
 
-from spark_atlas_bridge.capture.statements import StatementReader
-from spark_atlas_bridge.events import Describe, Drop, Rename, Run, Skip, Write
+from spark_atlas_bridge.ingest.statements import StatementReader
+from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, Run, Skip, Write
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.sql.text import split
 from tests.support.recording import Job

@@ -1,1 +1,0 @@
-"""From a running Spark application to the store."""

@@ -1,0 +1,117 @@
+"""Applies the rule for column names to what a reader or an importer has found."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import TypeVar
+
+from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage.model import (
+    Column,
+    ColumnId,
+    Dataset,
+    DatasetId,
+    Gap,
+    Lineage,
+    System,
+)
+from spark_atlas_bridge.lineage.privacy.addresses import MASKED
+from spark_atlas_bridge.lineage.privacy.columns import is_plain, masks, safe_type
+
+_T = TypeVar("_T")
+_UNNUMBERED = "a source's name is masked, and only its table's schema tells which column it is"
+
+
+def masked(found: _T) -> _T:
+    """A write, a description, a lineage or a dataset with masks for names; others as they are."""
+    result: object = found
+    match found:
+        case Lineage():
+            result = _lineage(found)
+        case Write():
+            result = replace(found, lineage=_lineage(found.lineage))
+        case Dataset():
+            result = _dataset(found, masks(_names(found.columns)))
+        case Describe():
+            dataset = found.dataset
+            if found.adds_columns:  # a mask depends on the other columns, so these must wait
+                dataset = replace(
+                    dataset, columns=tuple(c for c in dataset.columns if is_plain(c.name))
+                )
+            result = replace(found, dataset=masked(dataset))
+    return result  # type: ignore[return-value]
+
+
+def _names(columns: Iterable[Column | ColumnId]) -> list[str]:
+    return [column.name for column in columns]
+
+
+@lru_cache(maxsize=1024)
+def _are_plain(columns: tuple[Column, ...]) -> bool:
+    return all(is_plain(each.name) and safe_type(each.type) == each.type for each in columns)
+
+
+def _dataset(dataset: Dataset, mask: Mapping[str, str]) -> Dataset:
+    if dataset.id.system is System.HBASE or _are_plain(dataset.columns):
+        return dataset
+
+    def names(found: Iterable[str]) -> tuple[str, ...]:
+        return tuple(mask.get(name.lower(), name) for name in found)
+
+    storage = dataset.storage
+    return replace(
+        dataset,
+        columns=tuple(
+            each._replace(name=names([each.name])[0], type=safe_type(each.type))
+            for each in dataset.columns
+        ),
+        storage=storage and storage._replace(bucket_columns=names(storage.bucket_columns)),
+        indexes=tuple(each._replace(columns=names(each.columns)) for each in dataset.indexes),
+        foreign_keys=tuple(
+            key._replace(columns=names(key.columns))
+            for key in dataset.foreign_keys
+            if all(map(is_plain, _names(key.references)))
+        ),
+    )
+
+
+def _lineage(lineage: Lineage) -> Lineage:
+    if lineage.replaces_all and any(part.endswith(f"={MASKED}") for part in lineage.output.parts):
+        lineage = replace(lineage, replaces_all=False)  # the name stands for many folders
+    used = [*lineage.indirect]
+    for column in lineage.columns:
+        used += (column.target, *column.sources)
+    odd = [c for c in used if not is_plain(c.name) and c.dataset.system is not System.HBASE]
+    if not odd and all(_are_plain(each.columns) for each in lineage.datasets):
+        return lineage
+
+    known: dict[DatasetId, list[str]] = defaultdict(list)
+    for dataset in lineage.datasets:
+        known[dataset.id] += _names(dataset.columns)
+    unnumbered = {each for each in odd if not known[each.dataset]}
+    for each in odd:
+        known[each.dataset].append(each.name)
+    mask = {dataset: masks(names) for dataset, names in known.items()}
+    renamed = {each: each._replace(name=mask[each.dataset][each.name.lower()]) for each in odd}
+
+    def columns(found: Iterable[ColumnId]) -> tuple[ColumnId, ...]:
+        return tuple(sorted({renamed.get(each, each) for each in found}))
+
+    gaps = [
+        *lineage.gaps,
+        *(Gap(_UNNUMBERED, c.target.name) for c in lineage.columns if unnumbered & {*c.sources}),
+    ]
+    in_output = mask.get(lineage.output, {})
+    return replace(
+        lineage,
+        columns=tuple(
+            each._replace(target=columns([each.target])[0], sources=columns(each.sources))
+            for each in lineage.columns
+        ),
+        indirect=columns(lineage.indirect),
+        gaps=tuple(gap._replace(column=in_output.get(gap.column, gap.column)) for gap in gaps),
+        datasets=tuple(_dataset(each, mask[each.id]) for each in lineage.datasets),
+    )

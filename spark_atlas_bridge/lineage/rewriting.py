@@ -1,0 +1,156 @@
+"""Lineage as it would be with a table renamed, or with a table looked through."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.derivation import Derivation
+from spark_atlas_bridge.lineage.events import Describe, Rename, Write, mentions
+from spark_atlas_bridge.lineage.model import (
+    Column,
+    ColumnId,
+    ColumnLineage,
+    Dataset,
+    DatasetId,
+    Gap,
+    Kind,
+    Lineage,
+    Operation,
+)
+
+_BETWEEN_STATEMENTS = ";\n"
+_UNTRACED = "it passed through a staging table whose columns were not traced"
+
+
+def renamed(
+    change: Write | Describe | Rename, old: DatasetId, new: DatasetId
+) -> Write | Describe | Rename:
+    if old not in mentions(change):
+        return change
+    match change:
+        case Write():
+            return renamed_write(change, old, new)
+        case Describe():
+            return replace(change, dataset=replace(change.dataset, id=new))
+        case Rename():
+            return replace(change, new=new)
+
+
+def renamed_write(write: Write, old: DatasetId, new: DatasetId) -> Write:
+    def dataset(each: DatasetId) -> DatasetId:
+        return new if each == old else each
+
+    def columns(found: Iterable[ColumnId]) -> tuple[ColumnId, ...]:
+        return tuple(sorted({ColumnId(dataset(each.dataset), each.name) for each in found}))
+
+    lineage = write.lineage
+    described = {dataset(each.id): each for each in reversed(lineage.datasets)}
+    renamed = replace(
+        lineage,
+        output=dataset(lineage.output),
+        inputs=tuple(sorted(set(map(dataset, lineage.inputs)))),
+        columns=tuple(
+            each._replace(target=columns([each.target])[0], sources=columns(each.sources))
+            for each in lineage.columns
+        ),
+        indirect=columns(lineage.indirect),
+        star_inputs=tuple(sorted(set(map(dataset, lineage.star_inputs)))),
+        datasets=tuple(replace(each, id=name) for name, each in described.items()),
+    )
+    return replace(write, lineage=renamed)
+
+
+def merged_columns(columns: Iterable[ColumnLineage]) -> tuple[ColumnLineage, ...]:
+    """One entry for each target, with the sources of all and the expression of the last."""
+    by_target = defaultdict(list)
+    for column in columns:
+        by_target[column.target].append(column)
+    return tuple(
+        _with(found[-1], derivation.either([derivation.held(each) for each in found]))
+        if len(found) > 1
+        else found[0]
+        for found in by_target.values()
+    )
+
+
+def combined(lineages: Sequence[Lineage]) -> Lineage:
+    """The last of `lineages`, with the sources, gaps and statements of them all."""
+    statements = (text for each in lineages for text in each.sql.split(_BETWEEN_STATEMENTS))
+    return replace(
+        lineages[-1],
+        inputs=tuple(sorted({dataset for each in lineages for dataset in each.inputs})),
+        columns=merged_columns(column for each in lineages for column in each.columns),
+        indirect=tuple(sorted({column for each in lineages for column in each.indirect})),
+        gaps=tuple(dict.fromkeys(gap for each in lineages for gap in each.gaps)),
+        star_inputs=tuple(sorted({dataset for each in lineages for dataset in each.star_inputs})),
+        datasets=tuple({found.id: found for each in lineages for found in each.datasets}.values()),
+        sql=_BETWEEN_STATEMENTS.join(dict.fromkeys(filter(None, statements))),
+    )
+
+
+def bridged(reader: Lineage, content: Lineage) -> Lineage:
+    """`reader`, reading straight from what `content` put into a staging table."""
+    staging = content.output
+    filled = {each.target: each for each in content.columns}
+
+    def behind(column: ColumnId) -> Derivation:
+        if column.dataset != staging:
+            return derivation.read(column)
+        return derivation.held(filled[column]) if column in filled else derivation.CONSTANT
+
+    def through(column: ColumnLineage) -> ColumnLineage:
+        if all(source.dataset != staging for source in column.sources):
+            return column
+        operands = [behind(source) for source in column.sources]
+        if column.kind is not Kind.COPY:
+            return _with(column, derivation.recorded(column, operands))
+        expression = filled.get(column.sources[0], column).expression
+        return _with(column._replace(expression=expression), derivation.either(operands))
+
+    both = combined([content, reader])
+    return replace(
+        both,
+        inputs=tuple(each for each in both.inputs if each != staging),
+        columns=tuple(map(through, reader.columns)),
+        indirect=tuple(
+            sorted({source for each in both.indirect for source in behind(each).sources})
+        ),
+        gaps=tuple(dict.fromkeys([*reader.gaps, *_inherited_gaps(reader, content)])),
+        star_inputs=tuple(each for each in both.star_inputs if each != staging),
+        datasets=tuple(each for each in both.datasets if each.id != staging),
+    )
+
+
+def _inherited_gaps(reader: Lineage, content: Lineage) -> list[Gap]:
+    reasons = defaultdict(list)
+    for gap in content.gaps:
+        reasons[gap.column].append(gap.reason)
+    # LOCATION and LOAD DATA fill a table without naming its columns.
+    untraced = [_UNTRACED] if content.inputs and not (content.columns or content.gaps) else []
+    return [Gap(reason) for reason in reasons[""]] + [
+        Gap(reason, column.target.name)
+        for column in reader.columns
+        for source in column.sources
+        if source.dataset == content.output
+        for reason in reasons.get(source.name, untraced)
+    ]
+
+
+def as_copy(rename: Rename, columns: tuple[Column, ...]) -> Write:
+    """A rename as a flow, for when both names live on."""
+    old, new = rename.old, rename.new
+    copies = tuple(
+        ColumnLineage(ColumnId(new, name), (ColumnId(old, name),), Kind.COPY)
+        for name in (column.name.lower() for column in columns)
+    )
+    described = (Dataset(old, columns), Dataset(new, columns))
+    lineage = Lineage(Operation.CREATE_TABLE_AS, new, (old,), copies, datasets=described)
+    return Write(rename.run, lineage)
+
+
+def _with(column: ColumnLineage, found: Derivation) -> ColumnLineage:
+    sources, text = tuple(sorted(found.sources)), derivation.text_of(found, column.expression)
+    return ColumnLineage(column.target, sources, found.kind, text)

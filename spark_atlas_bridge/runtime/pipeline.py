@@ -1,0 +1,126 @@
+"""What a worker runs: events into the store, and senders from there to the destinations."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from spark_atlas_bridge import destinations
+from spark_atlas_bridge.delivery.sender import drain
+from spark_atlas_bridge.ingest.recording import DISSOLVED, Recording, release_abandoned
+from spark_atlas_bridge.lineage.events import Event, Write
+from spark_atlas_bridge.runtime.spool_copy import SpoolCopy, Update
+from spark_atlas_bridge.settings import PREFIX, Settings
+from spark_atlas_bridge.settings.routing import Route
+from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.store.database import now
+
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """What became of an application's statements."""
+
+    captured: int
+    delivered: int
+    skipped: int
+    failed: int  # statements that failed, and writes that a destination refused
+    pending: int
+    disagreements: int
+    unread: int  # statements that may have changed data in a way that we could not tell
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        counts = (
+            f"captured {self.captured}, delivered {self.delivered}, skipped {self.skipped}, "
+            f"failed {self.failed}, pending {self.pending}."
+        )
+        return " ".join((counts, *self.notes))
+
+
+class Pipeline:
+    """For one thread. Any method may raise `StoreError`, and may then be called again."""
+
+    def __init__(self, settings: Settings, application: str) -> None:
+        self._settings = settings
+        self._application = application
+        self._route = Route.of(settings)
+        self.store = Store.open(settings)
+        release_abandoned(self.store, settings, but=application)
+        self._recording = Recording(self.store, self._route, settings, application)
+        if self._recording.held:  # by a worker that died
+            self.store.holds.claim(application)
+        self._copy = SpoolCopy(self.store.outbox, self._route, application)
+        self._senders = destinations.start_senders(self.store, settings)
+
+    def accept(self, events: Iterable[Event]) -> None:
+        """On return, the events are on disk."""
+        self._recording.accept(events)
+        self._wake()
+
+    def tick(self) -> None:
+        """Call about once a second."""
+        held = len(self._recording.held)
+        self._recording.release(now())
+        if len(self._recording.held) != held:
+            self._wake()
+
+    def flush(self, timeout: float) -> bool:
+        """Stop holding staging tables, and wait for delivery. Returns whether it finished."""
+        self._recording.release(math.inf)
+        return drain(self._senders, self.store.outbox, timeout)
+
+    def close(self, timeout: float, complete: bool = True) -> Summary:
+        """The application has ended. `complete` says that none of its statements went unseen."""
+        start = time.monotonic()
+        self._recording.end(complete)
+        self.flush(timeout - (time.monotonic() - start))
+        for sender in self._senders:
+            sender.stop()
+        summary = self.summary()
+        self.store.history.forget_counts(self._application)
+        return summary
+
+    def undelivered(self, exact: bool = False) -> Update | None:
+        """What the spool lacks, if anything. `exact` gives the senders no time to deliver it."""
+        # A mistake in the settings may be why there is none, and the store may end with the job.
+        if not (self._senders or self._settings.problems):
+            return None
+        failing = any(sender.error for sender in self._senders)
+        return self._copy.update(self._recording.unheld(), exact or failing, exact)
+
+    def summary(self) -> Summary:
+        counts = self.store.history.counts(self._application)
+        queued, refused = self.store.outbox.outstanding_writes(self._application)
+        held = sum(isinstance(entry.change, Write) for entry in self._recording.held)
+        due = counts["captured"] - counts[DISSOLVED]
+        pending = min(queued + held, due)  # a rename queues earlier writes again
+        return Summary(
+            captured=counts["captured"],
+            delivered=max(due - pending - refused, 0),
+            skipped=counts["skipped"] + counts[DISSOLVED],
+            failed=counts["failed"] + refused,
+            pending=pending,
+            disagreements=counts["disagreements"],
+            unread=counts["unread"],
+            notes=(*self._unread_note(counts["unread"]), *self._notes()),
+        )
+
+    def _unread_note(self, count: int) -> list[str]:
+        reasons = [reason.rstrip(".") for reason in self._recording.unread_reasons]
+        named = "; ".join(reasons[:_MOST_NAMED] + ["..."] * (len(reasons) > _MOST_NAMED))
+        note = f"Unread statements, whose lineage is missing: {count}"
+        return [f"{note} ({named})." if named else f"{note}."] if count else []
+
+    def _notes(self) -> tuple[str, ...]:
+        if not self._senders:
+            return (f"{PREFIX}url is not set, so the lineage stays in {self.store.database.path}.",)
+        refusals = list(dict.fromkeys(self.store.outbox.refusals(self._application)))[:_MOST_NAMED]
+        return tuple(f"Refused {each.dataset}: {each.reason}" for each in refusals)
+
+    def _wake(self) -> None:
+        for sender in self._senders:
+            sender.wake()

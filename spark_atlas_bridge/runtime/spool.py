@@ -1,0 +1,146 @@
+"""Takes into a store what drivers left in the spool."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from spark_atlas_bridge import codec
+from spark_atlas_bridge import settings as known
+from spark_atlas_bridge.errors import BridgeError, StoreError
+from spark_atlas_bridge.ingest.application import Application
+from spark_atlas_bridge.ingest.recording import FROM_SPOOL, Recording
+from spark_atlas_bridge.lineage.events import Settle, subject
+from spark_atlas_bridge.runtime import spool_files, spool_folders
+from spark_atlas_bridge.runtime.spool_files import SpoolFile
+from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
+from spark_atlas_bridge.store import Parcel, Store
+from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.store.holds import Waiting
+
+log = logging.getLogger("spark_atlas_bridge")
+
+_RECORDS = "records from the spool"
+
+
+class Replay:
+    """Each file is deleted once it is in the store, unless `keep`.
+
+    A change that a job held stays in the spool while that job may live, or until `due`.
+    """
+
+    def __init__(
+        self, settings: Settings, store: Store, keep: bool = False, due: float | None = None
+    ) -> None:
+        self.intact = True  # False if something could not be read, which is logged and left
+        self.absent = ""  # the folder that the settings name, if there is no such folder
+        self.held: list[Waiting] = []
+        self._settings = settings
+        self._store = store
+        self._keep = keep
+        self._due = due
+        self._incomplete: set[str] = set()  # applications of which a change could not be read
+
+    def run(self) -> Replay:
+        for borrow in spool_folders.find(self._settings, self._store.database.path):
+            try:
+                with borrow as folder:
+                    self.absent = folder.name if folder.is_missing else self.absent
+                    self._take_folder(folder)
+            except StoreError:
+                raise
+            except (BridgeError, OSError) as error:
+                log.warning("Cannot read the spool: %s", error)
+                self.intact = False
+        return self
+
+    def _take_folder(self, folder: spool_folders.Folder) -> None:
+        for path in sorted(folder.files.glob("*.jsonl")):  # the order of writing
+            try:
+                file = spool_files.read(path)
+                take = self._take_changes if file.kind == "changes" else self._take_records
+                if take(file) and not self._keep:
+                    path.unlink(missing_ok=True)
+            except FileNotFoundError:
+                continue  # its job is running, and has replaced it
+            except (OSError, ValueError, re.error) as error:
+                cause = str(error.strerror if isinstance(error, OSError) else error).rstrip(".")
+                name = f"{folder.name}/{path.name}"
+                log.warning("%s is kept, as it cannot be read: %s.", name, cause)
+                self.intact = False
+
+    def _take_changes(self, file: SpoolFile) -> bool:
+        """Returns whether the file is needed no more."""
+        application, parcels = file.application.id, []
+        for line in file.lines:
+            with suppress(codec.Undecodable):
+                parcels.append(codec.decode(Parcel, line))
+        if unreadable := len(file.lines) - len(parcels):
+            self._incomplete.add(application)
+        due, ended = self._due or now(), file.driver.has_ended()
+        taken = []
+        for parcel in parcels:
+            change, until = parcel.change, parcel.held_until
+            if until > due and not ended:
+                self.held.append(Waiting(application, change.run.job, str(subject(change)), until))
+            # Old lineage is not retired while what replaces it may be among the unreadable.
+            elif not (isinstance(change, Settle) and application in self._incomplete):
+                taken.append(parcel)
+        # Where the job's own store has survived, what it holds is sent on from there.
+        held_here = bool(self._store.holds.of(application))
+        self._store.adopt(each for each in taken if not (each.held_until and held_here))
+        if unreadable:
+            raise ValueError(
+                f"{unreadable} of its {len(file.lines)} changes are not of this format, being "
+                "damaged or from a newer spark-atlas-bridge; the others were taken"
+            )
+        return len(taken) == len(parcels)
+
+    def _take_records(self, file: SpoolFile) -> bool:
+        from spark_atlas_bridge.ingest.records import Records  # slow to import, and seldom needed
+
+        store, settings = self._store, _overlaid(self._settings, _texts(file.application))
+        records = Records(file.application, settings)
+        events = [event for line in file.lines for event in records.read(line)]
+        key, history = file.application.id + FROM_SPOOL, store.history
+        with store.database.transaction():
+            recording = Recording(store, Route.of(settings), settings, key)
+            recording.accept(events)
+            history.count(key, [_RECORDS] * len(file.lines))
+            if file.end is None:  # a later file may drop or rename its staging tables
+                store.holds.leave(key, file.driver)
+            else:
+                # A worker, or a flush into another store, may have had some of its records.
+                recording.end(complete=0 < file.end == history.counts(key)[_RECORDS])
+                history.forget_counts(key)
+        if not records.all_read:
+            raise ValueError("the statements that could be read were taken, but some could not")
+        return True
+
+
+def _overlaid(ours: Settings, jobs: Mapping[known.Spec, str]) -> Settings:
+    """The job's settings over ours, which stand in for the site's file that the JVM did not read.
+
+    They only name and route. Delivery is by our own settings, so that a spool file cannot draw our
+    login to an address of its choice.
+    """
+    values = {"job": ""}
+    for spec, text in jobs.items():
+        try:
+            values[spec.attribute] = spec.read(text)
+        except ValueError as error:
+            if spec.guards:
+                raise ValueError(f"its job's {known.PREFIX}{spec.key} {error}") from None
+    return replace(ours, **values)  # type: ignore[arg-type]
+
+
+def _texts(application: Application) -> dict[known.Spec, str]:
+    texts = {spec: application.environment.get(spec.variable, "") for spec in known.SPECS}
+    texts.update(
+        (spec, text) for key, text in application.conf.items() if (spec := known.find(key))
+    )
+    return {spec: text.strip() for spec, text in texts.items() if text.strip()}
