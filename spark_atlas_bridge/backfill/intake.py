@@ -1,19 +1,16 @@
 """What scripts and logs tell, on its way into the store.
 
-It is of the past, or has never run, so it only adds: nothing is retired, and no table that the
-store or a destination holds is renamed.
+A log's statements ran, and are facts like a job's. A script's never did, so it only adds flows.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from spark_atlas_bridge.ingest.staging import Staging
-from spark_atlas_bridge.ingest.stated import deferring_to_known
-from spark_atlas_bridge.lineage import rewriting
-from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, Run, Skip, Write
+from spark_atlas_bridge.ingest.recording import Recording, counts_of
+from spark_atlas_bridge.ingest.scripts import NetEffects
+from spark_atlas_bridge.lineage.events import Describe, Drop, Event, Rename, Run, Skip, Write
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
@@ -22,6 +19,7 @@ from spark_atlas_bridge.sql.outcomes import Outcome
 from spark_atlas_bridge.store import Store
 
 _BATCH = 500  # changes in a transaction, during which running jobs wait for the store
+_FROM_LOG = " from its event log"  # as its worker may be on the same store
 _MOST_PROBLEMS = 1000
 
 
@@ -59,10 +57,12 @@ class Backfill:
         self.tables: dict[DatasetId, Dataset | None] = {}  # as defined last; None if unknown
         self._store = store
         self._route = route
-        self._hold = int(settings.scratch_hold * 1000)
-        self._staging = Staging(settings.scratch)
-        self._ready: list[Write | Describe | Skip] = []
-        self._unit_start = 0  # where the current script's or application's changes begin
+        self._settings = settings
+        self._net_effects = NetEffects(settings.scratch)
+        self._stated: list[Write | Describe | Skip] = []
+        self._events: list[Event] = []  # of the current script or application
+        self._recording: Recording | None = None
+        self._processes = store.processes.count()
 
     def lookup(self, dataset: DatasetId) -> Dataset | None:
         if dataset not in self.tables:
@@ -70,24 +70,24 @@ class Backfill:
         return self.tables[dataset]
 
     def add(self, outcomes: Iterable[Outcome | Unreadable], run: Run) -> None:
-        until = run.at + self._hold
         for outcome in outcomes:
             match outcome:
                 case Lineage():
                     self.report.writes += 1
                     self.report.partial += bool(outcome.gaps)
-                    self._staging.add(Write(run, outcome), until)
+                    self._events.append(Write(run, outcome))
                 case Defined(dataset, created):
-                    self._staging.add(Describe(run, dataset, created), until)
+                    self._events.append(Describe(run, dataset, created))
                 case Commented(dataset):
-                    described = Describe(run, dataset, adds_columns=bool(dataset.columns))
-                    self._staging.add(described, until)
+                    self._events.append(Describe(run, dataset, adds_columns=bool(dataset.columns)))
                 case Renamed(old, new):
-                    self._staging.add(Rename(run, old, new), until)
+                    self._events.append(Rename(run, old, new))
                 case Dropped(dataset):
-                    self._staging.add(Drop(run, dataset), until)
+                    self._events.append(Drop(run, dataset))
                 case Unreadable():
                     self.add_problem(outcome, run)
+        if run.application and len(self._events) >= _BATCH:
+            self._record(run.application)
 
     def add_problem(self, problem: Unreadable, run: Run) -> None:
         """What could not be read may have written any table, so `status` and `why` name it."""
@@ -96,51 +96,33 @@ class Backfill:
 
     def skip(self, skip: Skip) -> None:
         self.report.failed += skip.failed
-        self._ready.append(skip)
-
-    def pass_time(self, at: float) -> None:
-        """Let go of the staging tables that were held for long enough by then."""
-        self._staging.release(at)
-        for change in self._staging.released:
-            if isinstance(change, Rename):
-                self._fold(change)
-            else:
-                self._ready.append(change)
-        self._staging.released.clear()
-        if len(self._ready) >= _BATCH:
-            self.save()
+        self._stated.append(skip)
 
     def end(self) -> None:
-        self.pass_time(math.inf)
-        self._unit_start = len(self._ready)
-
-    def _fold(self, rename: Rename) -> None:
-        """What was just written under the old name goes in under the new one."""
-        for index in range(self._unit_start, len(self._ready)):
-            if not isinstance(change := self._ready[index], Skip):
-                renamed = rewriting.renamed(change, rename.old, rename.new)
-                assert not isinstance(renamed, Rename)
-                self._ready[index] = renamed
+        if application := next((event.run.application for event in self._events), ""):
+            self._record(application)
+        if self._recording:
+            self._recording.end(complete=False)  # a log lacks the statements that have no text
+            self._store.history.forget_counts(self._recording.application)
+        self._stated += self._net_effects.of(self._events)
+        self._events, self._recording = [], None
+        if len(self._stated) >= _BATCH:
+            self._save_stated()
 
     def save(self) -> None:
-        store, database = self._store, self._store.database
-        with database.transaction():
-            processes = database.value("SELECT coalesce(max(id), 0) FROM processes")
-            entries = database.value("SELECT coalesce(max(id), 0) FROM history")
-            store.commit(map(self._deferring, self._ready), self._route)
-            new = database.value("SELECT count(*) FROM processes WHERE id > ?", processes)
-            # Counted from the history, which takes each run once however often it is loaded.
-            outcomes = database.rows(
-                "SELECT replace(outcome, 'written', 'captured') FROM history WHERE id > ?1"
-                " UNION ALL SELECT 'partial' FROM history"
-                "  WHERE id > ?1 AND outcome = 'written' AND detail != ''",
-                entries,
-            )
-            store.history.count("", [outcome for (outcome,) in outcomes])
-        self.report.new_processes += new
-        self._ready, self._unit_start = [], 0
+        self._save_stated()
+        self.report.new_processes = self._store.processes.count() - self._processes
 
-    def _deferring(self, change: Write | Describe | Skip) -> Write | Describe | Skip:
-        if isinstance(change, Write) and not change.run.application:  # it has never run
-            return deferring_to_known(self._store, change)
-        return change
+    def _record(self, application: str) -> None:
+        if self._recording is None:
+            key = application + _FROM_LOG
+            self._recording = Recording(self._store, self._route, self._settings, key)
+        self._recording.accept(self._events)
+        self._events = []
+
+    def _save_stated(self) -> None:
+        with self._store.intake(self._route) as intake:
+            fresh = intake.take(self._stated)
+            self._store.history.count("", (name for each in fresh for name in counts_of(each)))
+            intake.publish()
+        self._stated = []

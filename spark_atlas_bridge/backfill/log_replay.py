@@ -43,7 +43,6 @@ class LogReplay:
             match item:
                 case Statement() if item.text:
                     self._read(item)
-                    self._backfill.pass_time(item.at)
                 case Statement():
                     report.without_text += 1
                     last_without_text = item

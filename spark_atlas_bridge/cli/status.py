@@ -36,7 +36,7 @@ def command(settings: Settings, output_format: str) -> None:
         counts = {name: counted[name] for name in _STATEMENT_COUNTS}
         refused = sum(each.set_aside for each in backlogs)
         counts |= {
-            "held": store.holds.count(),
+            "held": len(store.holds.waiting()),
             "pending": sum(each.pending for each in backlogs),
             "refused": refused,
             "failed": refused + counted["failed"],

@@ -24,7 +24,7 @@ from spark_atlas_bridge.errors import (
     Unavailable,
     Unreachable,
 )
-from spark_atlas_bridge.lineage.events import Settle, Target, subject
+from spark_atlas_bridge.lineage.events import Target, subject
 from spark_atlas_bridge.settings.routing import UNFILTERED, Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.outbox import Outbox, Queued, State
@@ -152,24 +152,12 @@ class Sender:
         with store.database.lock(f"sender{outbox.row(self.target)}") as taken:
             if not taken:
                 return _LOCK_POLL
-            batch = admitted(store, outbox.batch(self.target, self._size), self._filters)
-            if batch := self._unblocked(outbox, batch):
+            if batch := admitted(store, outbox.batch(self.target, self._size), self._filters):
                 self._attempt(outbox, batch)
         oldest = outbox.oldest_pending(self.target)
         caught_up = oldest is None or oldest > newest
         linger = min(_LINGER, _LINGER_PER_CHANGE * len(batch)) - (time.monotonic() - start)
         return max(linger, 0) if caught_up and not self._hurried else 0
-
-    def _unblocked(self, outbox: Outbox, batch: Sequence[Queued]) -> list[Queued]:
-        """Old lineage is not retired while the lineage that replaces it is set aside."""
-        free = []
-        for queued in batch:
-            change = queued.change
-            if isinstance(change, Settle) and (state := outbox.blocker(self.target, change)):
-                outbox.set_aside(queued, state, "It waits for the table's new lineage.")
-            else:
-                free.append(queued)
-        return free
 
     def _attempt(self, outbox: Outbox, batch: list[Queued]) -> None:
         try:

@@ -20,4 +20,4 @@ def rule_for(dataset: DatasetId, rules: Mapping[str, str]) -> str:
 def ends(write: Write) -> list[Dataset]:
     """A write's inputs and output, with at least the columns that it names."""
     linked = {*write.lineage.inputs, write.lineage.output}
-    return [each for each in mentioned(replace(write, beyond=())) if each.id in linked]
+    return [each for each in mentioned(replace(write, through_folders=())) if each.id in linked]

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 from spark_atlas_bridge.errors import BridgeError, StoreError
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Selection
-from spark_atlas_bridge.lineage.events import Describe, Flow, Remove, Run, Settle, Write, subject
+from spark_atlas_bridge.lineage.events import Describe, Remove, Retire, Run, Write, subject
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, TableType
 from spark_atlas_bridge.lineage.privacy.events import masked
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.store.processes import Scope
 
 # The store is locked for one batch at a time, and never while the source is being asked.
 _BATCH = 500
@@ -94,22 +95,18 @@ class Import:
         with self._store.database.transaction(self._keep):
             news = [each for each in batch if self._store.commit_imported([each], self._route)]
             # A view has one definition, so its new lineage retires what earlier imports found.
-            settlements = [
-                self._settlement(each.lineage)
+            retirements = [
+                Retire(self._run, each.lineage.output)
                 for each in news
                 if isinstance(each, Write) and not each.lineage.gaps
             ]
-            self._store.commit(settlements, self._route)
+            self._store.commit(retirements, self._route)
             for each in news:
                 # A plain table may have taken the name of a view.
                 is_plain = isinstance(each, Describe) and each.dataset.type is TableType.MANAGED
                 if is_plain and self._remove_lineage(subject(each)):
                     self._store.commit_imported([each], self._route)  # a removal forgets it
         self._report.changed.update(map(subject, news))
-
-    def _settlement(self, lineage: Lineage) -> Settle:
-        flow = Flow(lineage.key, tuple(column.key for column in lineage.columns))
-        return Settle(self._run, lineage.output, (flow,), replaced_all=True)
 
     def _gone(self) -> Iterator[DatasetId]:
         listed = {*map(str, self._report.read), *(each.subject for each in self._report.problems)}
@@ -130,10 +127,11 @@ class Import:
 
     def _remove_lineage(self, dataset: DatasetId) -> bool:
         """Returns whether earlier imports had found any into it. What jobs wrote stays."""
+        scope = Scope(cluster=self._route.cluster)
         removals = [
-            Remove(self._run, dataset, process.write.lineage.key)
-            for process in self._store.processes.writing(dataset)
-            if process.write.run.job == self._run.job and not process.shared
+            Remove(self._run, dataset, process.lineage.key)
+            for process in self._store.processes.writing(dataset, scope, ended=True)
+            if process.jobs == (self._run.job,)
         ]
         return bool(self._store.commit(removals, self._route))
 

@@ -4,15 +4,32 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
-from spark_atlas_bridge.ingest.staging import Staging
-from spark_atlas_bridge.lineage.events import Change, Drop, Event, Rename, Skip, Write, subject
+from spark_atlas_bridge.ingest import retiring
+from spark_atlas_bridge.ingest.staging import Staging, is_scratch
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Drop,
+    Event,
+    Rename,
+    Skip,
+    Truncate,
+    Write,
+    subject,
+)
+from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.store.expiry import expire
 from spark_atlas_bridge.store.history import outcome_of
+from spark_atlas_bridge.store.intake import Intake
 
 log = logging.getLogger("spark_atlas_bridge")
 
@@ -29,95 +46,104 @@ class Recording:
         self._store = store
         self._route = route
         self._settings = settings
-        self._application = application
-        self.held = store.holds.of(application)
+        self.application = application
+        self._is_scratch = partial(is_scratch, settings.scratch)
+        self._unsent: list[Change] | None = None
+        self._latest = 0  # the time of its last event
+        self.holds = store.holds.of(application)
         self.unread_reasons: dict[str, None] = {}  # in the order met
-        # If a worker died between storing a batch and saying so, the batch comes again.
-        self._stored = store.history.last_batch(application)
 
-    def accept(self, events: Iterable[Event]) -> None:
-        staging = self._staging()
+    def accept(self, events: Iterable[Event]) -> list[Change | Skip]:
+        """Returns those that were new: a worker that died may have stored some already."""
+        events = list(events)
         until = now() + int(self._settings.scratch_hold * 1000)
-        marked = [(_mark(event), event) for event in events]
-        fresh = [event for mark, event in marked if mark not in self._stored]
+        with self._staging() as (intake, staging):
+            fresh = intake.take(events, self._is_scratch)
+            staging.review(self._named(events), until)
+            store, application = self._store, self.application
+            store.history.count(application, [name for each in fresh for name in counts_of(each)])
+            store.holds.touch(application, retiring.touched(events))
+        self._latest = max([self._latest, *(event.run.at for event in events)])
         for event in fresh:
-            if not isinstance(event, Skip):
-                staging.add(event, until)
-        self._save(staging, fresh, [mark for mark, _ in marked])
-        for event in fresh:
-            if isinstance(event, Skip) and event.unread:
-                self._warn_once(event)
-
-    def _warn_once(self, skip: Skip) -> None:
-        if skip.reason not in self.unread_reasons:
-            self.unread_reasons[skip.reason] = None
-            log.warning(
-                "The lineage of a statement%s is missing: %s. "
-                "`spark-atlas-bridge link` can record its flow.",
-                f" on {skip.dataset}" if skip.dataset else "",
-                skip.reason.rstrip("."),
-            )
+            if isinstance(event, Skip) and event.unread and event.reason not in self.unread_reasons:
+                self.unread_reasons[event.reason] = None
+                log.warning(
+                    "The lineage of a statement%s is missing: %s. "
+                    "`spark-atlas-bridge link` can record its flow.",
+                    f" on {event.dataset}" if event.dataset else "",
+                    event.reason.rstrip("."),
+                )
+        return fresh
 
     def release(self, due: float) -> None:
-        """Send on, as they are, the changes held until `due` or earlier."""
-        if any(entry.until <= due for entry in self.held):
-            staging = self._staging()
-            staging.release(due)
-            self._save(staging)
+        """Send on, as they are, the tables held until `due` or earlier."""
+        if any(hold.until <= due for hold in self.holds.values()):
+            self._release(lambda staging: staging.due(due))
+
+    def idle(self) -> None:
+        """The application has run nothing for a while."""
+        if self.holds:
+            self._release(Staging.doubtful)
 
     def unheld(self) -> list[Change]:
         """What would be sent on if the application ended now."""
-        staging = self._staging()
-        staging.release(math.inf)
-        return [change for change in staging.released if not isinstance(change, Skip)]
+        if self.holds and self._unsent is None:
+            with self._store.intake(self._route, self.application, keep=False) as intake:
+                Staging(intake.graph, self._settings.scratch, self.holds).release(self.holds)
+                self._unsent = intake.unsent()
+        return self._unsent or []
 
     def end(self, complete: bool) -> None:
         """Nothing is retired unless `complete`: every statement of the application was seen."""
         self.release(math.inf)
-        store = self._store
-        with store.database.transaction():
-            counts = store.history.counts(self._application)
+        store, application = self._store, self.application
+        with store.intake(self._route, application) as intake:
+            counts, touched = store.history.counts(application), store.holds.untouch(application)
             if complete and not counts["failed"] and not counts["unread"]:
-                store.commit(store.ledger.settlements(self._application), self._route)
-            store.ledger.forget(self._application)
+                own = application.removesuffix(FROM_SPOOL)
+                intake.take(retiring.retirements(intake.graph, own, touched))
+                intake.publish()
+        keep = int(self._settings.keep * 1000)
+        expire(store.database, store.datasets, min(self._latest, now()), keep)
 
-    def _staging(self) -> Staging:
-        return Staging(self._settings.scratch, self.held, self._store.datasets.get)
+    def _release(self, choose: Callable[[Staging], Iterable[DatasetId]]) -> None:
+        with self._staging() as (_, staging):
+            staging.release(choose(staging))
 
-    def _own(self, items: Iterable[Event | Change]) -> list[Write | Rename]:
-        """A rename also records again what other applications wrote."""
-        own = self._application.removesuffix(FROM_SPOOL)
-        return [e for e in items if isinstance(e, Write | Rename) and e.run.application == own]
+    @contextmanager
+    def _staging(self) -> Iterator[tuple[Intake, Staging]]:
+        """On the way out, all that is no longer held is queued."""
+        store, application = self._store, self.application
+        with store.intake(self._route, application) as intake:
+            # A `flush` may have taken this application for dead, and released them.
+            before = store.holds.of(application) if self.holds else {}
+            staging = Staging(intake.graph, self._settings.scratch, before)
+            yield intake, staging
+            is_held = partial(staging.is_held, staging.held_since()) if staging.holds else None
+            published = intake.publish(is_held)
+            store.history.count(application, [DISSOLVED for e in published if isinstance(e, Skip)])
+            if before or staging.holds:
+                store.holds.update(application, self._route, before, staging.holds)
+        self.holds, self._unsent = staging.holds, None
 
-    def _save(
-        self, staging: Staging, events: Sequence[Event] = (), marks: Sequence[str] = ()
-    ) -> None:
-        store = self._store
-        counted = [name for event in events for name in _counts(event)]
-        skips = [
-            Skip(each.run, "DROP makes no lineage", each.dataset)
-            if isinstance(each, Drop)
-            else each
-            for each in events
-            if isinstance(each, Skip | Drop)
-        ]
-        with store.database.transaction():
-            recorded = store.commit(staging.released, self._route)
-            dissolved = [DISSOLVED for item in recorded if isinstance(item, Skip)]
-            store.commit(skips, self._route)
-            store.ledger.add(self._application, self._own(events), self._own(recorded))
-            store.history.count(self._application, [*counted, *dissolved])
-            store.history.note_batch(self._application, marks)
-            if self.held or staging.held:
-                store.holds.update(self._application, self._route, self.held, staging.held)
-        self.held = staging.held
+    def _named(self, events: Sequence[Event]) -> Iterable[DatasetId]:
+        """The names whose tables may have begun or ceased to be staging."""
+        names: dict[DatasetId, None] = {}
+        for event in events:
+            if isinstance(event, Rename):
+                names |= {event.old: None, event.new: None}
+            elif isinstance(event, Drop) or _creates(event):
+                assert not isinstance(event, Skip)
+                if self._is_scratch(name := subject(event)) or name in self.holds:
+                    names[name] = None
+        return names
 
 
 def release_abandoned(
     store: Store, settings: Settings, but: str = "", due: float | None = None
 ) -> None:
     """Send on what dead workers held, or any held past `due`, except the application `but`."""
-    if not store.holds.count():
+    if not store.holds.is_any():
         return
     # In one transaction, as a live worker takes a new lock whenever it starts to hold again.
     with store.database.transaction():
@@ -126,15 +152,14 @@ def release_abandoned(
                 Recording(store, route, settings, application).release(math.inf)
 
 
-def _mark(event: Event) -> str:
-    about = event.dataset if isinstance(event, Skip) else subject(event)
-    key = event.lineage.key if isinstance(event, Write) else ""
-    if isinstance(event, Skip) and event.unread:
-        key = event.reason
-    return f"{type(event).__name__} {event.run.at} {about} {key}"
+def _creates(event: Event) -> bool:
+    if isinstance(event, Write):
+        return rule.creates(event.lineage)
+    return isinstance(event, Describe) and event.created
 
 
-def _counts(event: Event) -> Iterator[str]:
+def counts_of(event: Change | Skip) -> Iterator[str]:
+    """The counts of `status` that an event adds to."""
     if isinstance(event, Write):
         yield "captured"
         if event.disagreement:
@@ -143,5 +168,5 @@ def _counts(event: Event) -> Iterator[str]:
             yield "partial"
     elif isinstance(event, Skip):
         yield outcome_of(event)
-    elif isinstance(event, Drop):
+    elif isinstance(event, Drop | Truncate):
         yield "skipped"

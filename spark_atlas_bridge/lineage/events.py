@@ -13,7 +13,7 @@ class Run:
     """Who did something, and when."""
 
     job: str
-    at: int  # epoch milliseconds; orders replays
+    at: int  # epoch milliseconds
     job_is_certain: bool = False  # named by the setting or a scheduler, not by the application
     user: str = ""
     application: str = ""  # empty if nothing ran, as for a loaded script
@@ -27,8 +27,8 @@ class Write:
     lineage: Lineage
     rows: int | None = None
     disagreement: str = ""  # how the SQL reader's answer differed from the plan's
-    # For each source column in a path or topic, the table columns that are known to feed it.
-    beyond: tuple[ColumnLineage, ...] = ()
+    # For each source column in a folder or topic, the table columns that are known to feed it.
+    through_folders: tuple[ColumnLineage, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,21 +42,45 @@ class Describe:
 
 
 @dataclass(frozen=True, slots=True)
+class Truncate:
+    """All rows were removed from a dataset, which still exists."""
+
+    run: Run
+    dataset: DatasetId
+
+
+@dataclass(frozen=True, slots=True)
+class Drop:
+    """A table or view was dropped. No destination deletes it."""
+
+    run: Run
+    dataset: DatasetId
+
+
+@dataclass(frozen=True, slots=True)
 class Rename:
-    """As a change: rename in place, unless `new` exists already or `old` does not."""
+    """The rows that `old` held are now in `new`.
+
+    As a change, it stands for a whole chain of renames, and does nothing to `old` if that is not
+    renamed in place: a `Drop`, or whatever filled the name again, follows.
+    """
 
     run: Run
     old: DatasetId
     new: DatasetId
     carried: tuple[str, ...] = ()  # keys of the processes into `old` that follow, under `new`
+    refilled: bool = False  # another table has taken the old name, so its entity must stay
+    left_at: int = 0  # when the rows left `old`, if that was before `run.at`
 
 
 @dataclass(frozen=True, slots=True)
-class Drop:
-    """Never delivered: it only tells that a scratch table is gone."""
+class RenameColumn:
+    """A column was renamed, or dropped if `new` is empty. Both names are in lower case."""
 
     run: Run
     dataset: DatasetId
+    old: str
+    new: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,25 +95,28 @@ class Skip:
 
 
 @dataclass(frozen=True, slots=True)
-class Flow:
-    """A process and its column lineage, by their keys."""
+class Withdraw:
+    """Marks a process superseded, as its flow is now shown under other names.
 
-    key: str
-    column_keys: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Settle:
-    """An application of a job named for certain ended, having run just `flows` into `output`.
-
-    What else that job alone wrote there, last run strictly before `run.at`, is retired if
-    `replaced_all`, and otherwise marked superseded. Answers with gaps lead to no `Settle`.
+    With `column_keys`, only that column lineage is marked. A run after `run.at` outranks it.
     """
 
     run: Run
-    output: DatasetId
-    flows: tuple[Flow, ...]
-    replaced_all: bool
+    dataset: DatasetId
+    process_key: str
+    column_keys: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Retire:
+    """Allows the deletion of a job's ended flows into a dataset; `rule.may_delete` says which.
+
+    An application of the job began at `run.at`, replaced all of the dataset without reading its
+    old rows, and ended with every statement seen.
+    """
+
+    run: Run
+    dataset: DatasetId
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,8 +128,8 @@ class Remove:
     process_key: str = ""
 
 
-Event = Write | Describe | Rename | Drop | Skip
-Change = Write | Describe | Rename | Settle | Remove
+Event = Write | Describe | Truncate | Drop | Rename | RenameColumn | Skip
+Change = Write | Describe | Truncate | Drop | Rename | RenameColumn | Withdraw | Retire | Remove
 
 
 class Target(NamedTuple):
@@ -121,19 +148,16 @@ class Target(NamedTuple):
         return Target("", "", cluster)
 
 
-def subject(item: Change | Drop) -> DatasetId:
-    """The dataset that an event or a change is about."""
-    match item:
+def subject(change: Change) -> DatasetId:
+    """The dataset that a change is about."""
+    match change:
         case Write():
-            return item.lineage.output
+            return change.lineage.output
         case Describe():
-            return item.dataset.id
+            return change.dataset.id
         case Rename():
-            return item.new
-        case Settle():
-            return item.output
-        case Drop() | Remove():
-            return item.dataset
+            return change.new
+    return change.dataset
 
 
 def mentions(change: Change) -> tuple[DatasetId, ...]:

@@ -75,13 +75,13 @@ class Filter:
             if not column or self._shows(ColumnId(lineage.output, column))
         ]
         gaps += [Gap(_LEFT_OUT)] * bool(lacks_input or ignored & sources)
-        beyond = [
+        behind = [
             each._replace(sources=columns(each.sources))
-            for each in write.beyond
+            for each in write.through_folders
             if self._shows(each.target)
         ]
         inputs = tuple(each for each in lineage.inputs if not self.is_hidden(each))
-        named = {lineage.output, *inputs, *(s.dataset for each in beyond for s in each.sources)}
+        named = {lineage.output, *inputs, *(s.dataset for each in behind for s in each.sources)}
         lineage = replace(
             lineage,
             inputs=inputs,
@@ -100,7 +100,7 @@ class Filter:
             write,
             lineage=lineage,
             disagreement=write.disagreement and (text(write.disagreement) or _LEFT_OUT),
-            beyond=tuple(each for each in beyond if each.sources),
+            through_folders=tuple(each for each in behind if each.sources),
         )
 
     def _shows(self, column: ColumnId) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple
 
@@ -185,6 +185,10 @@ class Lineage:
     def key(self) -> str:
         """The process's identity: the output and the inputs, whatever the run or the reader."""
         return _digest(str(self.output), *sorted(map(str, self.inputs)))
+
+    def bare(self) -> Lineage:
+        """Without what differs between two runs of one statement, or two copies of it."""
+        return replace(self, datasets=(), file="", line=0)
 
     def as_json(self) -> dict[str, object]:
         """The public form, without the keys that say where it was seen."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.derivation import Derivation
-from spark_atlas_bridge.lineage.events import Describe, Rename, Write, mentions
+from spark_atlas_bridge.lineage.events import Rename, Write
 from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
@@ -25,42 +25,47 @@ _BETWEEN_STATEMENTS = ";\n"
 _UNTRACED = "it passed through a staging table whose columns were not traced"
 
 
-def renamed(
-    change: Write | Describe | Rename, old: DatasetId, new: DatasetId
-) -> Write | Describe | Rename:
-    if old not in mentions(change):
-        return change
-    match change:
-        case Write():
-            return renamed_write(change, old, new)
-        case Describe():
-            return replace(change, dataset=replace(change.dataset, id=new))
-        case Rename():
-            return replace(change, new=new)
-
-
-def renamed_write(write: Write, old: DatasetId, new: DatasetId) -> Write:
+def renamed(lineage: Lineage, old: DatasetId, new: DatasetId) -> Lineage:
     def dataset(each: DatasetId) -> DatasetId:
         return new if each == old else each
 
-    def columns(found: Iterable[ColumnId]) -> tuple[ColumnId, ...]:
-        return tuple(sorted({ColumnId(dataset(each.dataset), each.name) for each in found}))
-
-    lineage = write.lineage
     described = {dataset(each.id): each for each in reversed(lineage.datasets)}
-    renamed = replace(
-        lineage,
+    return replace(
+        _with_names(lineage, lambda column: ColumnId(dataset(column.dataset), column.name)),
         output=dataset(lineage.output),
         inputs=tuple(sorted(set(map(dataset, lineage.inputs)))),
-        columns=tuple(
-            each._replace(target=columns([each.target])[0], sources=columns(each.sources))
-            for each in lineage.columns
-        ),
-        indirect=columns(lineage.indirect),
         star_inputs=tuple(sorted(set(map(dataset, lineage.star_inputs)))),
         datasets=tuple(replace(each, id=name) for name, each in described.items()),
     )
-    return replace(write, lineage=renamed)
+
+
+def with_column_renamed(lineage: Lineage, dataset: DatasetId, old: str, new: str) -> Lineage:
+    """With no new name the column is dropped: it is written no more, but what read it did so."""
+    column = ColumnId(dataset, old)
+    if dataset == lineage.output:
+        gaps = (gap._replace(column=new) if gap.column == old else gap for gap in lineage.gaps)
+        kept = tuple(gaps) if new else tuple(g for g in lineage.gaps if g.column != old)
+        columns = tuple(each for each in lineage.columns if new or each.target != column)
+        lineage = replace(lineage, columns=columns, gaps=kept)
+    if not new:
+        return lineage
+    return _with_names(lineage, lambda each: ColumnId(dataset, new) if each == column else each)
+
+
+def _with_names(lineage: Lineage, name: Callable[[ColumnId], ColumnId]) -> Lineage:
+    columns = tuple(
+        each._replace(target=name(each.target), sources=tuple(sorted(set(map(name, each.sources)))))
+        for each in lineage.columns
+    )
+    return replace(
+        lineage, columns=columns, indirect=tuple(sorted(set(map(name, lineage.indirect))))
+    )
+
+
+def as_written(dataset: DatasetId, writes: Sequence[Lineage]) -> Dataset:
+    """A dataset with the columns of the last of its writes, in their order."""
+    last = writes[-1].columns if writes else ()
+    return Dataset(dataset, tuple(Column(column.target.name) for column in last))
 
 
 def merged_columns(columns: Iterable[ColumnLineage]) -> tuple[ColumnLineage, ...]:

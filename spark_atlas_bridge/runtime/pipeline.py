@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from spark_atlas_bridge import destinations
 from spark_atlas_bridge.delivery.sender import drain
 from spark_atlas_bridge.ingest.recording import DISSOLVED, Recording, release_abandoned
-from spark_atlas_bridge.lineage.events import Event, Write
+from spark_atlas_bridge.lineage.events import Event
 from spark_atlas_bridge.runtime.spool_copy import SpoolCopy, Update
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.settings.routing import Route
@@ -51,9 +51,9 @@ class Pipeline:
         self.store = Store.open(settings)
         release_abandoned(self.store, settings, but=application)
         self._recording = Recording(self.store, self._route, settings, application)
-        if self._recording.held:  # by a worker that died
+        if self._recording.holds:  # by a worker that died
             self.store.holds.claim(application)
-        self._copy = SpoolCopy(self.store.outbox, self._route, application)
+        self._copy = SpoolCopy(self.store, self._route, application)
         self._senders = destinations.start_senders(self.store, settings)
 
     def accept(self, events: Iterable[Event]) -> None:
@@ -63,10 +63,15 @@ class Pipeline:
 
     def tick(self) -> None:
         """Call about once a second."""
-        held = len(self._recording.held)
+        held = len(self._recording.holds)
         self._recording.release(now())
-        if len(self._recording.held) != held:
+        if len(self._recording.holds) != held:
             self._wake()
+
+    def idle(self) -> None:
+        """The application has run nothing for a while."""
+        self._recording.idle()
+        self._wake()
 
     def flush(self, timeout: float) -> bool:
         """Stop holding staging tables, and wait for delivery. Returns whether it finished."""
@@ -95,7 +100,8 @@ class Pipeline:
     def summary(self) -> Summary:
         counts = self.store.history.counts(self._application)
         queued, refused = self.store.outbox.outstanding_writes(self._application)
-        held = sum(isinstance(entry.change, Write) for entry in self._recording.held)
+        own = self._application
+        held = sum(each.is_write for each in self.store.holds.waiting() if each.application == own)
         due = counts["captured"] - counts[DISSOLVED]
         pending = min(queued + held, due)  # a rename queues earlier writes again
         return Summary(

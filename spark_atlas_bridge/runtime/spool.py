@@ -13,7 +13,7 @@ from spark_atlas_bridge import settings as known
 from spark_atlas_bridge.errors import BridgeError, StoreError
 from spark_atlas_bridge.ingest.application import Application
 from spark_atlas_bridge.ingest.recording import FROM_SPOOL, Recording
-from spark_atlas_bridge.lineage.events import Settle, subject
+from spark_atlas_bridge.lineage.events import Retire, subject
 from spark_atlas_bridge.runtime import spool_files, spool_folders
 from spark_atlas_bridge.runtime.spool_files import SpoolFile
 from spark_atlas_bridge.settings import Settings
@@ -88,11 +88,9 @@ class Replay:
             if until > due and not ended:
                 self.held.append(Waiting(application, change.run.job, str(subject(change)), until))
             # Old lineage is not retired while what replaces it may be among the unreadable.
-            elif not (isinstance(change, Settle) and application in self._incomplete):
+            elif not (isinstance(change, Retire) and application in self._incomplete):
                 taken.append(parcel)
-        # Where the job's own store has survived, what it holds is sent on from there.
-        held_here = bool(self._store.holds.of(application))
-        self._store.adopt(each for each in taken if not (each.held_until and held_here))
+        self._store.adopt(taken)
         if unreadable:
             raise ValueError(
                 f"{unreadable} of its {len(file.lines)} changes are not of this format, being "

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage.events import Change, Skip
 from spark_atlas_bridge.settings.routing import Route
-from spark_atlas_bridge.store import Parcel
+from spark_atlas_bridge.store import Parcel, Store
 from spark_atlas_bridge.store.database import now
-from spark_atlas_bridge.store.outbox import Outbox
 
 # All in milliseconds.
 _DELIVERY_GRACE = 2500  # a busy job's sender takes two seconds, and then no file is needed
@@ -37,8 +36,9 @@ class SpoolCopy:
     about log n files, and each change is written about log n times.
     """
 
-    def __init__(self, outbox: Outbox, route: Route, application: str) -> None:
-        self._outbox = outbox
+    def __init__(self, store: Store, route: Route, application: str) -> None:
+        self._outbox = store.outbox
+        self._store_id = store.id
         self._route = route
         self._application = application
         self._files: list[set[_Key]] | None = None  # at first, it may be a dead worker's copy
@@ -89,7 +89,10 @@ class SpoolCopy:
             if id(change) in known:
                 self._held[id(change)] = known[id(change)]
             elif not isinstance(admitted := self._route.admit(change), Skip):
-                self._held[id(change)] = change, codec.encode(Parcel(admitted, self._route, lease))
+                self._held[id(change)] = (
+                    change,
+                    codec.encode(Parcel(admitted, self._route, lease, self._store_id)),
+                )
         return [line for _, line in self._held.values()]
 
     def _line(self, key: _Key) -> str:
@@ -99,7 +102,7 @@ class SpoolCopy:
             return ""
         target, change = found
         # With the filters, as the store that takes it in adds what it knows.
-        return codec.encode(Parcel(change, self._route.to([target])))
+        return codec.encode(Parcel(change, self._route.to([target]), store=self._store_id))
 
 
 def _still_fit(files: Iterable[set[_Key]], current: set[_Key], exact: bool) -> list[set[_Key]]:

@@ -87,6 +87,8 @@ class Worker:
                 if command.name == "close":
                     summary = self._close(command)
                     return f"{json.dumps(asdict(summary))}\t{one_line(str(summary))}"
+                if command.name == "idle":
+                    self._pipeline.idle()
                 if command.name == "flush":
                     self._pipeline.flush(command.seconds_left)
                     self._spool_undelivered(exact=True)

@@ -175,6 +175,12 @@ class Settings:
         "2h",
         "The longest that a staging table or a rename is held back to see what becomes of it.",
     )
+    keep: float = _setting(
+        "keep",
+        types.seconds,
+        "400d",
+        "How long the store keeps the past. What is still current is kept for good.",
+    )
 
     catalog_aliases: Mapping[str, str] = _setting(
         "catalogAliases",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -56,16 +56,19 @@ class Route:
             return f"it does not match {PREFIX}include"
         return ""
 
-    def admit(self, change: Change) -> Change | Skip:
-        """The change without what must be left out. Admitting it again changes nothing."""
+    def admit(self, change: Change, but: Container[DatasetId] = ()) -> Change | Skip:
+        """The change without what must be left out. Admitting it again changes nothing.
+
+        The datasets in `but` are let through.
+        """
         if not self.has_filters:
             return change
         about = [subject(change), *([change.old] if isinstance(change, Rename) else [])]
         for dataset in about:
-            if rule := self.rule_against(dataset):
+            if dataset not in but and (rule := self.rule_against(dataset)):
                 return Skip(change.run, rule, dataset)
         left_out = Filter(
-            cache(lambda dataset: bool(self.rule_against(dataset))),
+            cache(lambda dataset: dataset not in but and bool(self.rule_against(dataset))),
             cache(lambda dataset: bool(self._denial(dataset))),
             cache(lambda dataset: self._is_listed_table(self.prune, dataset)),
             cache(self._is_ignored_column),

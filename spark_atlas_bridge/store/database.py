@@ -63,15 +63,15 @@ class Database:
     and home directories are often on NFS.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path | None) -> None:
+        self.path = path or Path(":memory:")
         self._after_commit: list[Callable[[], None]] = []
         with self._explained():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not path.exists():
-                # Only if absent: closing any descriptor of the file drops this process's locks.
+            # Only if absent: closing any descriptor of the file drops this process's locks.
+            if path and not path.exists():
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 path.touch(mode=0o600)
-            self._connection = _connect(path, _BUSY_POLL)
+            self._connection = _connect(self.path, _BUSY_POLL)
         self.rows("PRAGMA foreign_keys = ON")
         if self._version() < len(MIGRATIONS):
             self._migrate()
@@ -105,6 +105,20 @@ class Database:
         """The first column of the first row, or None."""
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
+
+    def changed(self, sql: str, *parameters: object) -> bool:
+        """Within a transaction: whether the statement added or changed a row."""
+        return self._execute(sql, parameters).rowcount > 0
+
+    def insert(self, sql: str, *parameters: object) -> int:
+        """Within a transaction: the new row's id."""
+        return int(self._execute(sql, parameters).lastrowid or 0)
+
+    def _execute(self, sql: str, parameters: Sequence[object]) -> sqlite3.Cursor:
+        try:
+            return self._connection.execute(sql, _storable(parameters))
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
 
     def each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self.transaction(), self._explained():

@@ -22,12 +22,8 @@ class Datasets:
         """The dataset's row, made if missing."""
         if (row := self.row(dataset)) is not None:
             return row
-        self._db.rows(
-            "INSERT INTO datasets (name, identity) VALUES (?, ?)",
-            str(dataset),
-            codec.encode(dataset),
-        )
-        return int(self._db.value("SELECT last_insert_rowid()"))
+        add = "INSERT INTO datasets (name, identity) VALUES (?, ?)"
+        return self._db.insert(add, str(dataset), codec.encode(dataset))
 
     def get(self, dataset: DatasetId) -> Dataset | None:
         text = self._db.value("SELECT description FROM datasets WHERE name = ?", str(dataset))
@@ -52,7 +48,7 @@ class Datasets:
             row,
         )
 
-    def glimpse(self, dataset: Dataset) -> None:
+    def add_seen_columns(self, dataset: Dataset) -> None:
         """Add the columns that a job used, to what an import may have said of them all."""
         known = self.get(dataset.id) or dataset
         names = {column.name.lower() for column in known.columns}
@@ -60,20 +56,31 @@ class Datasets:
         at = self._db.value("SELECT described_at FROM datasets WHERE name = ?", str(dataset.id))
         self.describe(replace(known, columns=(*known.columns, *unseen)), at or 0)
 
-    def forget(self, dataset: DatasetId) -> None:
-        """Remove a dataset, unless a process still refers to it."""
-        row = self.row(dataset)
+    def add_columns(self, partial: Dataset, at: int) -> None:
+        """Merges new or commented columns in, unless they would pass for the whole table."""
+        known = self.get(partial.id)
+        if not (known and known.columns):
+            return
+        columns = {each.name.lower(): each for each in known.columns}
+        for each in partial.columns:
+            old = columns.get(each.name.lower(), each)
+            columns[each.name.lower()] = old._replace(
+                type=each.type or old.type, comment=each.comment or old.comment
+            )
+        in_order = sorted(columns.values(), key=lambda column: column.partition)
+        self.describe(replace(known, columns=tuple(in_order)), at)
+
+    def rename_column(self, dataset: DatasetId, old: str, new: str, at: int) -> None:
+        """With no new name, it is dropped."""
+        if known := self.get(dataset):
+            renamed = (c._replace(name=new) if c.name.lower() == old else c for c in known.columns)
+            self.describe(replace(known, columns=tuple(c for c in renamed if c.name)), at)
+
+    def forget_if_unused(self, dataset: DatasetId) -> None:
         self._db.rows(
             "DELETE FROM datasets WHERE name = ?"
-            " AND NOT EXISTS (SELECT 1 FROM processes WHERE output = datasets.id)"
-            " AND NOT EXISTS (SELECT 1 FROM inputs WHERE dataset = datasets.id)",
+            " AND NOT EXISTS (SELECT 1 FROM timelines WHERE dataset = datasets.id)",
             str(dataset),
-        )
-        # The next dataset may be given the same row number.
-        self._db.rows(
-            "DELETE FROM overwrites WHERE output = ?1"
-            " AND NOT EXISTS (SELECT 1 FROM datasets WHERE id = ?1)",
-            row,
         )
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from spark_atlas_bridge.lineage.events import Run, Skip, Write
@@ -44,17 +43,19 @@ class History:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def add(self, event: Write | Skip) -> None:
+    def add(self, event: Write | Skip) -> bool:
+        """Returns whether it was not known yet, as far as that can be told."""
         if isinstance(event, Write):
             lineage = event.lineage
             gaps = "; ".join(dict.fromkeys(gap.reason for gap in lineage.gaps))
             facts = ("written", gaps, lineage.key, event.disagreement)
-            self._add(str(lineage.output), event.run, facts, _KEPT_PER_DATASET)
-        elif event.dataset:
+            return self._add(str(lineage.output), event.run, facts, _KEPT_PER_DATASET)
+        if event.dataset:
             facts = (outcome_of(event), event.reason, "", "")
-            self._add(str(event.dataset), event.run, facts, _KEPT_PER_DATASET)
-        elif event.unread:
+            return self._add(str(event.dataset), event.run, facts, _KEPT_PER_DATASET)
+        if event.unread:
             self._add_without_dataset(event)
+        return True
 
     def _add_without_dataset(self, skip: Skip) -> None:
         """A job keeps only its latest for each reason, so that a frequent one hides no other."""
@@ -66,9 +67,11 @@ class History:
             self._add(_NO_DATASET, skip.run, facts, _KEPT_WITHOUT_DATASET)
             self._db.rows(f"DELETE {same} < ?", *key)
 
-    def _add(self, name: str, run: Run, facts: tuple[str, str, str, str], kept: int) -> None:
+    def _add(self, name: str, run: Run, facts: tuple[str, str, str, str], kept: int) -> bool:
         entry = Entry(run.at, run.job, run.application, *facts)
-        self._db.rows("INSERT OR IGNORE INTO history VALUES (NULL,?,?,?,?,?,?,?,?)", name, *entry)
+        add = "INSERT OR IGNORE INTO history VALUES (NULL,?,?,?,?,?,?,?,?)"
+        if not self._db.changed(add, name, *entry):
+            return False
         self._db.rows(
             "DELETE FROM history WHERE id IN"
             " (SELECT id FROM history WHERE dataset = ?"
@@ -76,6 +79,7 @@ class History:
             name,
             kept,
         )
+        return True
 
     def unread(self, most: int) -> list[Unread]:
         """The latest unread statement of each job, reason and dataset, newest first."""
@@ -115,16 +119,6 @@ class History:
         rows = self._db.rows("SELECT name, value FROM counts WHERE application = ?", application)
         return Counter(dict(rows))
 
-    def last_batch(self, application: str) -> set[str]:
-        text = self._db.value("SELECT marks FROM last_batches WHERE application = ?", application)
-        return set(json.loads(text or "[]"))
-
-    def note_batch(self, application: str, marks: Sequence[str]) -> None:
-        if marks and application != _WHOLE_STORE:
-            text = json.dumps(marks)
-            self._db.rows("INSERT OR REPLACE INTO last_batches VALUES (?, ?)", application, text)
-
     def forget_counts(self, application: str) -> None:
         if application != _WHOLE_STORE:
-            self._db.rows("DELETE FROM last_batches WHERE application = ?", application)
             self._db.rows("DELETE FROM counts WHERE application = ?", application)

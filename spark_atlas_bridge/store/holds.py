@@ -1,40 +1,40 @@
-"""Changes held back until it is known what becomes of a staging table or a rename."""
+"""What running applications keep in the store: the tables that they hold, and those they wrote."""
 
 from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.errors import StoreError
-from spark_atlas_bridge.lineage.events import Describe, Rename, Write, subject
+from spark_atlas_bridge.lineage.facts import Step
+from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store.database import Database, now
-from spark_atlas_bridge.store.liveness import ProcessId, is_running
+from spark_atlas_bridge.store.datasets import identity
+from spark_atlas_bridge.store.liveness import ProcessId
 
+_CRASHED_AFTER = 30 * 24 * 3600 * 1000
 _LOCK_WAIT = 1.0  # another program has the lock only for the moment that it takes to test it
-_ENTRY = "CAST(entry AS BLOB)"
 
 
-@dataclass(frozen=True, slots=True)
-class Held:
-    position: int
-    until: int
-    change: Write | Describe | Rename
-    refilled: bool = False  # of a rename: another table has taken the old name since
+class Hold(NamedTuple):
+    since: int  # by the application's events
+    until: int  # by the clock
 
 
 class Waiting(NamedTuple):
     """A held change, as `flush` reports it."""
 
     application: str
-    job: str | None  # None if this release cannot read the change
+    job: str
     dataset: str
     until: int
+    at: int = 0
+    is_write: bool = False
 
 
 class Holds:
@@ -51,23 +51,45 @@ class Holds:
         while self._locks:
             self._locks.popitem()[1].close()
 
-    def of(self, application: str) -> list[Held]:
-        query = f"SELECT {_ENTRY} FROM held WHERE application = ? ORDER BY position"
-        return _readable(text for (text,) in self._db.rows(query, application))
+    def of(self, application: str) -> dict[DatasetId, Hold]:
+        query = "SELECT identity, since, until FROM holds WHERE application = ?"
+        return {identity(name): Hold(*times) for name, *times in self._db.rows(query, application)}
 
-    def about(self, name: str) -> list[Held]:
-        rows = self._db.rows(f"SELECT {_ENTRY} FROM held WHERE dataset = ?", name)
-        return _readable(text for (text,) in rows)
-
-    def count(self) -> int:
-        return int(self._db.value("SELECT count(*) FROM held"))
+    def is_any(self) -> bool:
+        return bool(self._db.value("SELECT 1 FROM holders LIMIT 1"))
 
     def waiting(self) -> list[Waiting]:
-        rows = self._db.rows(f"SELECT application, dataset, until, {_ENTRY} FROM held")
-        return [
-            Waiting(application, next((e.change.run.job for e in _readable([text])), None), *rest)
-            for application, *rest, text in rows
-        ]
+        """The statements that are in the graph, and not yet queued for any destination."""
+        rows = self._db.rows(
+            "SELECT e.owner, j.name, d.name, coalesce(until, 0), at, max(step = ?)"
+            " FROM entries e INDEXED BY entries_unsent JOIN jobs j ON j.id = job"
+            " JOIN timelines t ON t.id = timeline JOIN datasets d ON d.id = dataset"
+            " LEFT JOIN (SELECT application AS holder, max(until) AS until FROM holds GROUP BY 1)"
+            "  ON holder = e.owner WHERE e.owner IS NOT NULL AND step NOT IN (?, ?, ?)"
+            " GROUP BY e.owner, timeline, at ORDER BY at",
+            *map(int, (Step.WRITTEN, Step.MOVED, Step.WITHDRAWN, Step.LEFT)),
+        )
+        return [Waiting(*row) for row in rows]
+
+    def touch(self, application: str, datasets: Mapping[DatasetId, int]) -> None:
+        """Notes what an application wrote, and since when, for a worker that may take its place."""
+        if datasets:
+            self._db.each(
+                "INSERT OR IGNORE INTO touched VALUES (?, ?, ?, ?)",
+                [(application, codec.encode(name), at, now()) for name, at in datasets.items()],
+            )
+
+    def untouch(self, application: str) -> dict[DatasetId, int]:
+        """Returns those notes, and forgets them with those of applications that crashed long ago."""
+        rows = self._db.rows(
+            "SELECT identity, since FROM touched WHERE application = ?", application
+        )
+        self._db.rows(
+            "DELETE FROM touched WHERE application = ? OR noted_at < ?",
+            application,
+            now() - _CRASHED_AFTER,
+        )
+        return {identity(name): at for name, at in rows}
 
     def claim(self, application: str) -> None:
         """Show to other users of the store that this process looks after what it holds."""
@@ -77,7 +99,11 @@ class Holds:
                     self._locks[application] = stack.pop_all()
 
     def update(
-        self, application: str, route: Route, before: Sequence[Held], after: Sequence[Held]
+        self,
+        application: str,
+        route: Route,
+        before: Mapping[DatasetId, Hold],
+        after: Mapping[DatasetId, Hold],
     ) -> None:
         """Store the difference between what an application held and what it holds now."""
         if after:
@@ -90,25 +116,20 @@ class Holds:
                 os.getpid(),
                 codec.encode(route),
             )
-        stored = {each.position: each for each in before}
-        changed = [each for each in after if stored.pop(each.position, None) is not each]
         self._db.each(
-            "DELETE FROM held WHERE application = ? AND position = ?",
-            [(application, position) for position in stored],
+            "DELETE FROM holds WHERE application = ? AND identity = ?",
+            [(application, codec.encode(name)) for name in before.keys() - after.keys()],
         )
         self._db.each(
-            "INSERT OR REPLACE INTO held VALUES (?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?)",
             [
-                (application, e.position, str(subject(e.change)), e.until, codec.encode(e))
-                for e in changed
+                (application, codec.encode(n), *hold)
+                for n, hold in after.items()
+                if before.get(n) != hold
             ],
         )
         if not after:
-            self._db.rows(
-                "DELETE FROM holders WHERE application = ?1"
-                " AND NOT EXISTS (SELECT 1 FROM held WHERE application = ?1)",
-                application,
-            )
+            self._db.rows("DELETE FROM holders WHERE application = ?", application)
             self._db.after_commit(lambda: self._unclaim(application))
 
     def leave(self, application: str, driver: ProcessId) -> None:
@@ -123,7 +144,7 @@ class Holds:
         found = []
         for application, host, pid, route, until in self._db.rows(
             "SELECT application, host, pid, CAST(route AS BLOB), max(until)"
-            " FROM holders JOIN held USING (application) GROUP BY application"
+            " FROM holders JOIN holds USING (application) GROUP BY application"
         ):
             if until < (due or now()) or self._has_died(application, ProcessId(host, pid)):
                 with suppress(codec.Undecodable):  # it stays held, and `flush` names it
@@ -135,8 +156,6 @@ class Holds:
         if self._db.lock_file(name).exists():
             with self._db.lock(name) as taken:
                 return taken
-        if holder.machine == os.uname().nodename:  # a worker of release 0.1.0 takes no lock
-            return not is_running(holder.pid)
         return holder.has_ended()
 
     def _unclaim(self, application: str) -> None:
@@ -151,12 +170,3 @@ class Holds:
 
 def _lock_name(application: str) -> str:
     return f"holder{hashlib.sha256(application.encode(errors='replace')).hexdigest()[:16]}"
-
-
-def _readable(texts: Iterable[bytes]) -> list[Held]:
-    """The others stay in the store, for a release that can read them."""
-    entries = []
-    for text in texts:
-        with suppress(codec.Undecodable):
-            entries.append(codec.decode(Held, text))
-    return entries

@@ -11,21 +11,22 @@ from enum import Enum
 from typing import NamedTuple
 
 from spark_atlas_bridge import codec
+from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import (
     Change,
     Describe,
     Remove,
     Rename,
+    RenameColumn,
     Run,
-    Settle,
     Target,
+    Withdraw,
     Write,
     subject,
 )
 from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.store.database import Database, now
 from spark_atlas_bridge.store.datasets import identity
-from spark_atlas_bridge.store.graph import is_overwritten
 
 log = logging.getLogger("spark_atlas_bridge")
 
@@ -118,7 +119,18 @@ class Outbox:
         topic = _topic(change)
         return all(self._db.value(find, self.row(each), topic, change.run.at) for each in targets)
 
-    def news_to(self, change: Change, targets: Iterable[Target]) -> list[Target]:
+    def knows(self, dataset: DatasetId, process_key: str) -> bool:
+        """Whether a write of this process has ever been queued."""
+        return bool(
+            self._db.value(
+                "SELECT EXISTS (SELECT 1 FROM receipts WHERE process_key = ?2) OR EXISTS"
+                " (SELECT 1 FROM outbox WHERE dataset = ?1 AND process_key = ?2)",
+                str(dataset),
+                process_key,
+            )
+        )
+
+    def mark_imported(self, change: Change, targets: Iterable[Target]) -> list[Target]:
         """The targets that no import has told this yet. From now on they count as told."""
         digest = _digest(codec.encode(replace(change, run=Run("", 0))))
         fresh = []
@@ -145,11 +157,7 @@ class Outbox:
         return sorted({identity(text) for target, text in found if target in rows})
 
     def batch(self, target: Target, size: int, after: int = 0) -> list[Queued]:
-        """The oldest pending changes.
-
-        A batch ends before a `Settle` that follows other changes, so that it is known whether
-        those arrived before anything is retired in their favour.
-        """
+        """The oldest pending changes."""
         batch: list[Queued] = []
         total = 0
         while not batch and (
@@ -169,10 +177,7 @@ class Outbox:
                     log.warning("A change to %s is set aside. %s", dataset, error)
                     continue
                 total += len(text)
-                starts_settling = isinstance(change, Settle) and not (
-                    batch and isinstance(batch[0].change, Settle)
-                )
-                if batch and (starts_settling or total > _LARGEST_BATCH_BYTES):
+                if batch and total > _LARGEST_BATCH_BYTES:
                     break
                 batch.append(Queued(row, change))
         return batch
@@ -182,17 +187,6 @@ class Outbox:
         while batch := self.batch(target, _PAGE, last):
             yield batch
             last = batch[-1].id
-
-    def blocker(self, target: Target, settle: Settle) -> State | None:
-        """The state of a set-aside write that `settle` counts on, if there is one."""
-        state = self._db.value(
-            "SELECT state FROM outbox WHERE target = ? AND dataset = ? AND state != 'pending'"
-            " AND type = 'Write' AND at >= ?",
-            self.row(target),
-            str(settle.output),
-            settle.run.at,
-        )
-        return codec.member(State, state) if state else None
 
     def delivered(self, target: Target, batch: Sequence[Queued]) -> None:
         with self._db.transaction():
@@ -219,7 +213,7 @@ class Outbox:
         )
 
     def revive(self, target: Target, state: State) -> None:
-        """Queue again what was set aside, except the writes that newer lineage has retired.
+        """Queue again what was set aside.
 
         What another release could not read is queued again too, if this one can.
         """
@@ -231,11 +225,8 @@ class Outbox:
             State.UNREADABLE.value,
         ):
             with suppress(codec.Undecodable):
-                change = codec.decode_change(text)
-                if isinstance(change, Write) and is_overwritten(self._db, change):
-                    self.remove([Queued(row, change)])
-                else:
-                    revived.append((row,))
+                codec.decode_change(text)
+                revived.append((row,))
         if revived:
             self._db.each("UPDATE outbox SET state = 'pending' WHERE id = ?", revived)
 
@@ -311,7 +302,9 @@ def _topic(change: Change) -> str:
     match change:
         case Write():
             columns = (column.key for column in change.lineage.columns)
-            parts = [change.lineage.key, change.run.job, *columns]
+            # An append must not displace an overwrite, which also ends the flows before it.
+            removes = str(rule.cutoffs_of(change).rows > 0)
+            parts = [change.lineage.key, change.run.job, removes, *columns]
         case Describe():
             # One that says less, such as a comment alone, must not displace one that says more.
             columns_said = change.dataset.columns if change.adds_columns else ()
@@ -322,10 +315,14 @@ def _topic(change: Change) -> str:
             parts = [change.run.job, shape, *said]
         case Rename():
             parts = [str(change.old), str(change.run.at)]
-        case Settle():
-            parts = [change.run.job, str(change.replaced_all)]
+        case RenameColumn():
+            parts = [change.old, change.new, str(change.run.at)]
+        case Withdraw():
+            parts = [change.process_key, *change.column_keys]
         case Remove():
             parts = [change.process_key]
+        case _:
+            parts = [change.run.job]
     return _digest(codec.encode([type(change).__name__, str(subject(change)), *parts]))
 
 

@@ -1,46 +1,72 @@
-"""Reading processes back from the store."""
+"""Reading flows and processes back from the store, as they are now or were at some time."""
 
 from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from spark_atlas_bridge import codec
-from spark_atlas_bridge.lineage.events import Run, Write
-from spark_atlas_bridge.lineage.model import (
-    ColumnId,
-    ColumnLineage,
-    DatasetId,
-    Gap,
-    Kind,
-    Lineage,
-    Operation,
-)
+from spark_atlas_bridge.lineage import rewriting, rule
+from spark_atlas_bridge.lineage.events import Run
+from spark_atlas_bridge.lineage.facts import Step
+from spark_atlas_bridge.lineage.model import DatasetId, Gap, Lineage
+from spark_atlas_bridge.lineage.rule import Cutoffs
 from spark_atlas_bridge.store.database import Database
-from spark_atlas_bridge.store.datasets import identity
+from spark_atlas_bridge.store.entries import FOREVER
 
 _PAGE = 200
+_LAST_OF_FLOW = """(e.timeline, e.at, e.sequence) = (
+    SELECT timeline, at, sequence FROM entries INDEXED BY entries_by_flow
+    WHERE flow = f.id AND at <= ?2 ORDER BY at DESC, timeline DESC, sequence DESC LIMIT 1)"""
+_LAST_OF_DATASET = """(c.timeline, c.at, c.sequence) = (
+    SELECT timeline, at, sequence FROM entries
+    WHERE timeline = f.timeline AND at <= ?2 ORDER BY at DESC, sequence DESC LIMIT 1)"""
+_STATES = f"""SELECT f.lineage, cluster, j.name, user, is_certain, ran,
+    coalesce(e.ran_at, e.at), e.rows, (SELECT min(at) FROM entries WHERE flow = f.id),
+    c.step = {Step.DROPPED:d}, operation, e.at, c.rows_cutoff, c.definition_cutoff
+    FROM json_each(?1) n CROSS JOIN flows f ON f.lineage = n.value
+    CROSS JOIN lineages l ON l.id = f.lineage CROSS JOIN timelines t ON t.id = f.timeline
+    CROSS JOIN jobs j ON j.id = f.job
+    CROSS JOIN entries e ON {_LAST_OF_FLOW} CROSS JOIN entries c ON {_LAST_OF_DATASET}
+    WHERE e.step = {Step.WRITTEN:d} AND cluster = coalesce(?3, cluster)"""
+
+
+class Scope(NamedTuple):
+    """The moment and the cluster that a question is about."""
+
+    at: int = FOREVER
+    cluster: str | None = None  # None for all of them
+
+
+class State(NamedTuple):
+    """One job's flow with one lineage. A flow that has moved to other names has none."""
+
+    lineage: int  # its row
+    cluster: str
+    job: str
+    user: str
+    job_is_certain: bool
+    ran: bool  # not so if it was only loaded from a script, linked or imported
+    last_run: int
+    rows: int | None
+    first_run: int
+    output_is_dropped: bool
+    is_current: bool
 
 
 class Process(NamedTuple):
-    """A process as of its last run. A column may appear once for each set of sources seen."""
+    """An output and its inputs in one cluster. A column appears once for each lineage that it has."""
 
-    write: Write
-    shared: bool
-    superseded: bool
+    lineage: Lineage
+    run: Run  # the last, where a real one outranks a loaded script; without its application
+    rows: int | None
+    jobs: tuple[str, ...]
+    superseded: bool  # all of its flows have ended
     first_run: int
-
-
-class Outline(NamedTuple):
-    """A process without its columns, and so much quicker to read."""
-
-    key: str
-    output: DatasetId
-    inputs: tuple[DatasetId, ...]
-    job: str
-    first_run: int
+    cluster: str
 
 
 def stored_gaps(text: str) -> tuple[Gap, ...]:
@@ -52,98 +78,66 @@ class Processes:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def all(self, superseded: bool = False) -> Iterator[Process]:
-        """In the order first seen; with `superseded`, also the flows that their job has left."""
-        return self.where("1" if superseded else "NOT p.superseded", superseded=superseded)
+    def states(self, lineages: Iterable[int], scope: Scope) -> list[State]:
+        """Of the flows that have these lineages."""
+        rows = self._db.rows(_STATES, json.dumps(list(lineages)), *scope)
+        return [State(*row[:10], rule.is_current(*row[10:12], Cutoffs(*row[12:]))) for row in rows]  # type: ignore[call-arg]
 
-    def outlines(self) -> list[Outline]:
-        """In the order first seen, superseded ones included."""
-        rows = self._db.rows(
-            "SELECT key, identity, job, first_run, (SELECT json_group_array(i.identity)"
-            "  FROM inputs JOIN datasets i ON i.id = dataset WHERE process = p.id)"
-            " FROM processes p JOIN datasets d ON d.id = output ORDER BY p.id"
-        )
-        return [
-            Outline(
-                key, identity(output), tuple(sorted(map(identity, json.loads(inputs)))), job, at
-            )
-            for key, output, job, at, inputs in rows
-        ]
-
-    def writing(self, dataset: DatasetId) -> list[Process]:
-        return list(self.where("d.name = ?", str(dataset)))
-
-    def reading(self, dataset: DatasetId) -> list[Process]:
-        readers = "SELECT process FROM inputs JOIN datasets i ON i.id = dataset WHERE i.name = ?"
-        return list(self.where(f"p.id IN ({readers})", str(dataset)))
-
-    def where(
-        self, condition: str, *parameters: object, superseded: bool = True
-    ) -> Iterator[Process]:
-        """`condition` is SQL of ours over the process `p` and its output `d`.
+    def all(self, scope: Scope | None = None, ended: bool = False) -> Iterator[Process]:
+        """In the order first seen; with `ended`, also the flows whose rows are gone.
 
         Read in pages, so that a slow consumer does not keep writers waiting.
         """
-        last = 0
-        while True:
+        groups = self._lineages("1")
+        for start in range(0, len(groups), _PAGE):
             with self._db.snapshot():
-                rows = self._db.rows(
-                    "SELECT p.id, d.identity, operation, sql, gaps, job, user, application,"
-                    " last_run, rows_written, shared, superseded, first_run, job_is_certain"
-                    " FROM processes p JOIN datasets d ON d.id = output"
-                    f" WHERE p.id > ? AND ({condition}) ORDER BY p.id LIMIT {_PAGE}",
-                    last,
-                    *parameters,
-                )
-                page = [self._process(row, superseded) for row in rows]
+                page = list(self._processes(groups[start : start + _PAGE], scope, ended))
             yield from page
-            if len(rows) < _PAGE:
-                return
-            last = rows[-1][0]
 
-    def _process(self, row: Any, with_superseded: bool) -> Process:
-        process, output, operation, sql, gaps, job, user, application, at, written = row[:10]
-        shared, superseded, first_run, certain = row[10:]
-        inputs = self._db.rows(
-            "SELECT id, identity, star FROM inputs JOIN datasets ON id = dataset"
-            " WHERE process = ? ORDER BY name",
-            process,
-        )
-        by_row = {dataset: identity(text) for dataset, text, _ in inputs}
-        indirect = self._db.rows("SELECT dataset, name FROM indirect WHERE process = ?", process)
-        lineage = Lineage(
-            codec.member(Operation, operation),
-            identity(output),
-            inputs=tuple(by_row.values()),
-            columns=self._columns(process, identity(output), by_row, with_superseded),
-            indirect=tuple(sorted(ColumnId(by_row[dataset], name) for dataset, name in indirect)),
-            gaps=stored_gaps(gaps),
-            star_inputs=tuple(by_row[dataset] for dataset, _, star in inputs if star),
-            sql=sql,
-        )
-        run = Run(job, at, bool(certain), user, application)
-        return Process(Write(run, lineage, written), bool(shared), bool(superseded), first_run)
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(DISTINCT process_key) FROM lineages"))
 
-    def _columns(
-        self, process: int, output: DatasetId, inputs: dict[int, DatasetId], superseded: bool
-    ) -> tuple[ColumnLineage, ...]:
-        sources = defaultdict(list)
-        for flow, dataset, name in self._db.rows(
-            "SELECT flow, dataset, name FROM sources WHERE process = ?", process
-        ):
-            sources[flow].append(ColumnId(inputs[dataset], name))
-        flows = self._db.rows(
-            "SELECT key, target, kind, expression FROM flows"
-            " WHERE process = ? AND superseded <= ? ORDER BY position, last_run",
-            process,
-            superseded,
+    def writing(
+        self, dataset: DatasetId, scope: Scope | None = None, ended: bool = False
+    ) -> list[Process]:
+        groups = self._lineages("output = (SELECT id FROM datasets WHERE name = ?)", str(dataset))
+        return list(self._processes(groups, scope, ended))
+
+    def _lineages(self, condition: str, *parameters: object) -> list[list[int]]:
+        rows = self._db.rows(
+            f"SELECT json_group_array(id) FROM lineages WHERE {condition}"
+            " GROUP BY process_key ORDER BY min(id)",
+            *parameters,
         )
-        return tuple(
-            ColumnLineage(
-                ColumnId(output, target),
-                tuple(sorted(sources[key])),
-                codec.member(Kind, kind),
-                text,
-            )
-            for key, target, kind, text in flows
+        return [json.loads(text) for (text,) in rows]
+
+    def _processes(
+        self, groups: Sequence[list[int]], scope: Scope | None, ended: bool
+    ) -> Iterator[Process]:
+        position = {lineage: at for at, group in enumerate(groups) for lineage in group}
+        found = defaultdict(list)
+        for state in self.states(position, scope or Scope()):
+            if ended or state.is_current:
+                found[position[state.lineage], state.cluster].append(state)
+        for key in sorted(found):
+            yield self._process(sorted(found[key], key=lambda s: (s.ran, s.last_run, s.job)))
+
+    def _process(self, states: list[State]) -> Process:
+        query = "SELECT CAST(text AS BLOB) FROM texts WHERE id = ?"
+        rows = reversed(dict.fromkeys(state.lineage for state in reversed(states)))
+        lineages = [codec.decode(Lineage, self._db.value(query, r), lenient=True) for r in rows]
+        lineage, last = lineages[-1], states[-1]
+        if len(lineages) > 1:
+            columns = {(c.key, c.kind): c for each in lineages for c in each.columns}
+            merged = rewriting.combined(lineages)
+            sql = next((each.sql for each in reversed(lineages) if each.sql), "")
+            lineage = replace(merged, columns=tuple(columns.values()), sql=sql)
+        return Process(
+            lineage,
+            Run(last.job, last.last_run, bool(last.job_is_certain), last.user),
+            last.rows,
+            tuple(sorted({state.job for state in states})),
+            not any(state.is_current for state in states),
+            min(state.first_run for state in states),
+            last.cluster,
         )

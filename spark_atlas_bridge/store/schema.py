@@ -160,4 +160,158 @@ MIGRATIONS = (
         PRIMARY KEY (application, position)
     )
     """,
+    """
+    DROP INDEX processes_by_output;
+    DROP INDEX inputs_by_dataset;
+    DROP INDEX sources_by_column;
+    DROP INDEX indirect_by_column;
+    DROP TABLE ledger;
+    DROP TABLE last_batches;
+    -- `migration.py` moves what these hold, a share at a time, and then drops them.
+    ALTER TABLE processes RENAME TO old_processes;
+    ALTER TABLE inputs RENAME TO old_inputs;
+    ALTER TABLE flows RENAME TO old_flows;
+    ALTER TABLE sources RENAME TO old_sources;
+    ALTER TABLE indirect RENAME TO old_indirect;
+    ALTER TABLE overwrites RENAME TO old_overwrites;
+    ALTER TABLE held RENAME TO old_held;
+    ALTER TABLE holders RENAME TO old_holders;
+
+    CREATE TABLE about (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+    INSERT INTO about VALUES ('id', lower(hex(randomblob(16))));
+
+    CREATE TABLE texts (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, text TEXT NOT NULL);
+    CREATE TABLE jobs (
+        id INTEGER PRIMARY KEY,
+        name TEXT NOT NULL,
+        user TEXT NOT NULL,
+        is_certain INTEGER NOT NULL,
+        ran INTEGER NOT NULL, -- 0 for what was loaded from a script, linked or imported
+        UNIQUE (name, user, is_certain, ran)
+    );
+    CREATE TABLE timelines ( -- one dataset in one cluster
+        id INTEGER PRIMARY KEY,
+        dataset INTEGER NOT NULL REFERENCES datasets,
+        cluster TEXT NOT NULL,
+        oldest INTEGER, -- no fact before this time is waiting to expire
+        UNIQUE (dataset, cluster)
+    );
+    CREATE INDEX timelines_by_age ON timelines (oldest);
+    CREATE TABLE facts (
+        timeline INTEGER NOT NULL,
+        at INTEGER NOT NULL,
+        what INTEGER NOT NULL, -- `facts.What`
+        content INTEGER NOT NULL, -- the text of its lineage, other name or detail, else 0
+        job INTEGER NOT NULL,
+        application TEXT NOT NULL,
+        rows INTEGER,
+        description INTEGER, -- a text
+        is_scratch INTEGER NOT NULL,
+        has_location INTEGER NOT NULL,
+        PRIMARY KEY (timeline, at, what, content, job)
+    ) WITHOUT ROWID;
+    CREATE INDEX facts_of_lives ON facts (timeline, at, what) WHERE what <= 5;
+    CREATE INDEX facts_of_keeping ON facts (timeline, application) WHERE what = 5;
+    CREATE INDEX facts_of_renames ON facts (at) WHERE what IN (2, 7);
+    CREATE TABLE purges (
+        timeline INTEGER NOT NULL,
+        process_key TEXT NOT NULL,
+        at INTEGER NOT NULL,
+        PRIMARY KEY (timeline, process_key)
+    ) WITHOUT ROWID;
+    CREATE TABLE reads ( -- of timelines, at any time
+        source INTEGER NOT NULL,
+        reader INTEGER NOT NULL,
+        PRIMARY KEY (source, reader)
+    ) WITHOUT ROWID;
+    CREATE INDEX reads_by_reader ON reads (reader);
+    CREATE TABLE locations ( -- where a table has lain at any time
+        timeline INTEGER NOT NULL,
+        folder TEXT NOT NULL,
+        PRIMARY KEY (timeline, folder)
+    ) WITHOUT ROWID;
+    CREATE INDEX locations_by_folder ON locations (folder);
+
+    -- The tables from here to `indirect` are derived from the facts.
+    CREATE TABLE entries (
+        timeline INTEGER NOT NULL,
+        at INTEGER NOT NULL,
+        sequence INTEGER NOT NULL,
+        step INTEGER NOT NULL, -- `facts.Step`
+        flow INTEGER,
+        job INTEGER NOT NULL,
+        ran_at INTEGER, -- the flow's last run, if that is not `at`
+        read_at INTEGER,
+        rows INTEGER,
+        rows_cutoff INTEGER NOT NULL,
+        definition_cutoff INTEGER NOT NULL,
+        owner TEXT, -- who has yet to queue it for the destinations
+        application TEXT, -- kept until then
+        PRIMARY KEY (timeline, at, sequence)
+    ) WITHOUT ROWID;
+    CREATE INDEX entries_by_flow ON entries (flow, at) WHERE flow IS NOT NULL;
+    CREATE INDEX entries_unsent ON entries (owner) WHERE owner IS NOT NULL;
+    CREATE TABLE flows (
+        id INTEGER PRIMARY KEY,
+        lineage INTEGER NOT NULL,
+        timeline INTEGER NOT NULL,
+        job INTEGER NOT NULL,
+        UNIQUE (lineage, timeline, job)
+    );
+    CREATE INDEX flows_by_timeline ON flows (timeline);
+    CREATE TABLE lineages (
+        id INTEGER PRIMARY KEY, -- that of its text
+        process_key TEXT NOT NULL,
+        output INTEGER NOT NULL,
+        operation TEXT NOT NULL,
+        gaps TEXT NOT NULL,
+        has_columns INTEGER NOT NULL
+    );
+    CREATE INDEX lineages_by_output ON lineages (output);
+    CREATE TABLE inputs (
+        lineage INTEGER NOT NULL REFERENCES lineages ON DELETE CASCADE,
+        dataset INTEGER NOT NULL,
+        star INTEGER NOT NULL,
+        PRIMARY KEY (lineage, dataset)
+    ) WITHOUT ROWID;
+    CREATE INDEX inputs_by_dataset ON inputs (dataset);
+    CREATE TABLE edges (
+        lineage INTEGER NOT NULL REFERENCES lineages ON DELETE CASCADE,
+        target TEXT NOT NULL,
+        dataset INTEGER NOT NULL,
+        name TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        expression TEXT NOT NULL,
+        PRIMARY KEY (lineage, target, dataset, name, kind)
+    ) WITHOUT ROWID;
+    CREATE INDEX edges_by_source ON edges (dataset, name);
+    CREATE TABLE indirect (
+        lineage INTEGER NOT NULL REFERENCES lineages ON DELETE CASCADE,
+        dataset INTEGER NOT NULL,
+        name TEXT NOT NULL,
+        PRIMARY KEY (lineage, dataset, name)
+    ) WITHOUT ROWID;
+    CREATE INDEX indirect_by_column ON indirect (dataset, name);
+
+    CREATE TABLE holders (
+        application TEXT PRIMARY KEY,
+        host TEXT NOT NULL,
+        pid INTEGER NOT NULL,
+        route TEXT NOT NULL
+    );
+    CREATE TABLE holds ( -- tables whose fate an application has yet to show
+        application TEXT NOT NULL REFERENCES holders ON DELETE CASCADE,
+        identity TEXT NOT NULL,
+        since INTEGER NOT NULL,
+        until INTEGER NOT NULL,
+        PRIMARY KEY (application, identity)
+    ) WITHOUT ROWID;
+    CREATE TABLE touched ( -- what a running application has written, for its end
+        application TEXT NOT NULL,
+        identity TEXT NOT NULL,
+        since INTEGER NOT NULL,
+        noted_at INTEGER NOT NULL,
+        PRIMARY KEY (application, identity)
+    ) WITHOUT ROWID
+    """,
 )

@@ -1,4 +1,5 @@
 import pytest
+
 from tests.ingest.nights import Site
 
 

@@ -3,6 +3,7 @@ package sparkatlasbridge;
 import java.io.IOException;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.SparkConf;
 
@@ -10,6 +11,7 @@ import org.apache.spark.SparkConf;
 final class Capture {
     // A waiting event keeps its plan in memory. The thread that takes them never waits for I/O.
     private static final int MAX_WAITING_EVENTS = 10_000;
+    private static final long IDLE_SECONDS = 10;
     private static final long LEAST_CLOSING_MILLIS = 1000;
     private static final long MOST_SPOOLING_MILLIS = 3000;
 
@@ -90,15 +92,19 @@ final class Capture {
     }
 
     private void recordForever() throws InterruptedException {
+        boolean busy = false;
         while (true) {
-            Object next = waiting.take();
+            Object next = busy ? waiting.poll(IDLE_SECONDS, TimeUnit.SECONDS) : waiting.take();
+            busy = next != null || recorder.isRunningAny();
             try {
                 if (next instanceof Request) {
                     supervisor.submit((Request) next);
                 } else if (next instanceof Record) {
                     submit((Record) next);
-                } else {
+                } else if (next != null) {
                     recorder.record(next).forEach(this::submit);
+                } else if (!busy) { // so that a table that only looks like staging waits no longer
+                    supervisor.submit(Request.command(() -> "idle 0"));
                 }
             } catch (Throwable error) {
                 submit(Record.unread("the listener failed with " + Console.place(error) + "; please report this"));

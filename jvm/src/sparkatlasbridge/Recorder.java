@@ -41,6 +41,10 @@ final class Recorder {
         jobNames = new JobNames(conf);
     }
 
+    boolean isRunningAny() {
+        return !open.isEmpty();
+    }
+
     List<Record> record(Object event) {
         List<Record> records = new ArrayList<>();
         String type = Reflect.name(event);

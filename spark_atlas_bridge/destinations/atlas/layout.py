@@ -112,7 +112,9 @@ def mentioned(change: Write | Describe) -> list[Dataset]:
         lineage = change.lineage
         known, ids = list(lineage.datasets), [*lineage.inputs, lineage.output]
         columns = [column.target for column in lineage.columns]
-        columns += [s for column in (*lineage.columns, *change.beyond) for s in column.sources]
+        columns += [
+            s for column in (*lineage.columns, *change.through_folders) for s in column.sources
+        ]
     columns += [column for dataset in known for column in _constrained(dataset)]
     return _completed({each: Dataset(each) for each in ids} | {d.id: d for d in known}, columns)
 

@@ -113,7 +113,7 @@ def table_edge(write: Write, names: Mapping[DatasetId, Name]) -> Edge:
 
 def _column_edges(write: Write, site: Site) -> list[tuple[Edge, ColumnLineage]]:
     """Atlas has no columns for a path or a topic, so a source there stands for what feeds it."""
-    beyond = {column.target: column.sources for column in write.beyond}
+    beyond = {column.target: column.sources for column in write.through_folders}
     edges = []
     for column in write.lineage.columns:
         sources = [each for source in column.sources for each in (source, *beyond.get(source, ()))]

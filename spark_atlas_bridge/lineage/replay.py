@@ -1,0 +1,234 @@
+"""What each fact does to the flows that one dataset holds. The graph is this, over all facts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from spark_atlas_bridge.lineage import folders, rewriting, rule
+from spark_atlas_bridge.lineage.events import Write
+from spark_atlas_bridge.lineage.facts import Entry, Fact, Flow, Past, Step, What, after, before
+from spark_atlas_bridge.lineage.model import (
+    Dataset,
+    DatasetId,
+    Lineage,
+    Operation,
+    System,
+    TableType,
+)
+from spark_atlas_bridge.lineage.passages import is_refilled, passage_at
+from spark_atlas_bridge.lineage.rule import Cutoffs
+
+_VIEWS = frozenset({Operation.CREATE_VIEW, Operation.ALTER_VIEW})
+
+
+class Replay:
+    """Takes, in order of time, the facts of a dataset, of its table or folder, and of its inputs."""
+
+    def __init__(self, past: Past, dataset: DatasetId, cutoffs: Cutoffs) -> None:
+        self._past = past
+        self._dataset = dataset
+        self._cutoffs = cutoffs
+
+    def entries(self, fact: Fact) -> Iterator[Entry]:
+        if fact.dataset == self._dataset:
+            yield from self._own(fact)
+            return
+        if self._dataset.system is System.PATH and fact.dataset.system is System.TABLE:
+            yield from self._as_folder_of(fact)
+        elif fact.dataset.system is System.PATH and fact.lineage:
+            yield from self._as_table_over(fact, fact.lineage)
+        if fact.what in (What.LEAVE, What.RENAME_COLUMN):
+            yield from self._follow_input(fact)
+
+    def _own(self, fact: Fact) -> Iterator[Entry]:
+        at = fact.run.at
+        match fact.what:
+            case What.CREATE | What.WRITE if fact.lineage:
+                yield from self._write(fact, fact.lineage)
+            case What.CREATE:
+                yield self._entry(Step.CREATED, fact, Cutoffs(at, at))
+            case What.DESCRIBE:
+                yield self._entry(Step.DESCRIBED, fact)
+            case What.TRUNCATE:
+                yield self._entry(Step.EMPTIED, fact, Cutoffs(at))
+            case What.DROP:
+                yield self._entry(Step.DROPPED, fact, Cutoffs(at, at))
+            case What.LEAVE:
+                yield from (self._entry(Step.MOVED, fact, flow=each) for each in self._held(fact))
+                yield self._entry(Step.LEFT, fact, Cutoffs(at, at))
+            case What.ARRIVE if fact.other:
+                yield from self._arrive(fact, fact.other)
+            case What.RENAME_COLUMN:
+                yield self._entry(Step.COLUMN_RENAMED, fact)
+                yield from self._follow_input(fact)
+
+    def _write(self, fact: Fact, ran: Lineage) -> Iterator[Entry]:
+        flow = Flow(ran, fact.run, fact.rows)
+        if ran.operation is Operation.LOCATION:
+            flow = flow._replace(lineage=self._with_columns(ran, fact))
+        elif (
+            ran.operation not in _VIEWS
+        ):  # a view holds no rows, so it shows its tables as they are
+            flow = self._bridged(flow)
+        cutoffs = rule.cutoffs_of(Write(fact.run, ran))
+        if self._dataset in flow.lineage.inputs and flow.read_at:
+            yield from self._restore(fact, flow.read_at)
+            flow, cutoffs = _appending(flow), Cutoffs()
+        yield self._entry(Step.WRITTEN, fact, cutoffs, flow)
+
+    def _bridged(self, flow: Flow) -> Flow:
+        """The flow without the names that its rows only passed through."""
+        at = flow.run.at
+        for name in flow.lineage.inputs:
+            passage = passage_at(self._past, name, before(at))
+            if passage is None or not passage.leaves_no_name:
+                continue
+            if passage.is_staged:
+                content = [self._as_read(each, at) for each in self._past.flows(name, at)]
+                content = [each for each in content if not _is_template(each)]
+                filled = [Lineage(Operation.INSERT, name, ()), *(each.lineage for each in content)]
+                lineage = rewriting.bridged(flow.lineage, rewriting.combined(filled))
+                times = [each.read_at or each.run.at for each in content]
+            else:
+                lineage = rewriting.renamed(flow.lineage, name, passage.names[0])
+                times = [passage.start.run.at]
+            flow = flow._replace(lineage=lineage, read_at=min([flow.read_at or at, *times]))
+        return flow
+
+    def _as_read(self, flow: Flow, at: int) -> Flow:
+        if flow.lineage.operation not in _VIEWS:
+            return flow
+        return self._bridged(flow._replace(run=replace(flow.run, at=at)))
+
+    def _restore(self, fact: Fact, read_at: int) -> Iterator[Entry]:
+        """The dataset gets back rows that it held then, so the flows that wrote them go on."""
+        self._cutoffs = self._past.cutoffs(self._dataset, read_at)
+        held = {_identity(flow) for flow in self._held(fact)}
+        for flow in self._past.flows(self._dataset, read_at):
+            if _identity(flow) not in held:
+                yield self._entry(Step.WRITTEN, fact, flow=flow)
+
+    def _arrive(self, fact: Fact, old: DatasetId) -> Iterator[Entry]:
+        at, dataset = fact.run.at, self._dataset
+        passage = passage_at(self._past, old, before(at))
+        flows = [flow for flow in self._past.flows(old, at) if not _is_template(flow)]
+        read_at = [flow.read_at or flow.run.at for flow in flows if dataset in flow.lineage.inputs]
+        if passage and not passage.is_staged and passage.names[0] == dataset:
+            read_at.append(passage.start.run.at)
+        if read_at:
+            yield from self._restore(fact, min(read_at))
+        yield self._entry(Step.ARRIVED, fact, rule.on_arrival(at, bool(read_at)))
+        yield from self._carry(fact, flows, old)
+
+    def _carry(self, fact: Fact, flows: list[Flow], old: DatasetId) -> Iterator[Entry]:
+        """The rows reach this name now, so no earlier overwrite of it has removed them."""
+        for flow in flows:
+            moved = Flow(
+                rewriting.renamed(flow.lineage, old, self._dataset),
+                replace(flow.run, at=fact.run.at),
+                flow.rows,
+                flow.read_at or flow.run.at,
+            )
+            yield self._entry(Step.WRITTEN, fact, flow=_appending(moved))
+
+    def _follow_input(self, fact: Fact) -> Iterator[Entry]:
+        """A renamed table or column keeps its readers, and a column its writers too."""
+        if fact.what is What.LEAVE and not self._readers_follow(fact):
+            return
+        for flow in self._held(fact):
+            if fact.other:
+                lineage = rewriting.renamed(flow.lineage, fact.dataset, fact.other)
+            else:
+                lineage = rewriting.with_column_renamed(flow.lineage, fact.dataset, *fact.detail)
+            if lineage != flow.lineage:
+                yield self._entry(
+                    Step.WRITTEN, fact, flow=_appending(flow._replace(lineage=lineage))
+                )
+                yield self._entry(Step.WITHDRAWN, fact, flow=flow)
+
+    def _readers_follow(self, left: Fact) -> bool:
+        """After a swap they stay with the name, which is what their jobs go on reading."""
+        earlier = passage_at(self._past, left.dataset, before(left.run.at))
+        if earlier and earlier.hides(left.dataset):
+            return True
+        later = passage_at(self._past, left.other or left.dataset, after(left.run.at))
+        return not (is_refilled(self._past, left) or (later and later.leaves_no_name))
+
+    def _with_columns(self, location: Lineage, fact: Fact) -> Lineage:
+        table = self._past.located(self._dataset, after(fact.run.at)) or fact.description
+        if location.columns or not table or len(location.inputs) != 1:
+            return location
+        written = self._past.flows(location.inputs[0], fact.run.at)
+        folder = rewriting.as_written(location.inputs[0], [flow.lineage for flow in written])
+        return replace(location, columns=folders.into_table(folder, table).columns)
+
+    def _as_table_over(self, fact: Fact, written: Lineage) -> Iterator[Entry]:
+        """Somebody wrote to a folder by its path."""
+        table = self._past.located(self._dataset, fact.position)
+        if table and table.location == str(fact.dataset):
+            lineage = folders.into_table(fact.description or Dataset(fact.dataset), table)
+            yield from self._mirror(fact, lineage, rule.cutoffs_of(Write(fact.run, written)))
+
+    def _as_folder_of(self, fact: Fact) -> Iterator[Entry]:
+        """Something happened to a table that lies, or has lain, in this folder."""
+        at, past, here = fact.run.at, self._past, str(self._dataset)
+        was, table = (past.located(fact.dataset, each) for each in (before(at), after(at)))
+        is_here = table is not None and table.location == here
+        if was and was.location == here and not is_here:
+            yield from self._lose_table(fact, was)
+        if not (table and is_here):
+            return
+        wrote = fact.lineage is not None and fact.lineage.operation is not Operation.LOCATION
+        cutoffs = Cutoffs(at) if fact.what is What.TRUNCATE else Cutoffs()
+        if fact.lineage and wrote:
+            cutoffs = rule.cutoffs_of(Write(fact.run, fact.lineage))
+        # Only the table can have filled a managed folder, also where we did not see it.
+        filled = wrote or (fact.description and table.type is TableType.MANAGED)
+        is_shown = filled and past.is_read_by_others(self._dataset, table.id)
+        lineage = folders.into_folder(table, self._dataset) if is_shown else None
+        yield from self._mirror(fact, lineage, cutoffs)
+
+    def _lose_table(self, fact: Fact, table: Dataset) -> Iterator[Entry]:
+        at, is_managed = fact.run.at, table.type is TableType.MANAGED
+        if is_managed and fact.what in (What.DROP, What.LEAVE):
+            yield self._entry(Step.EMPTIED, fact, Cutoffs(at, at))  # its files went with it
+        elif fact.what is What.LEAVE:
+            return  # it lies here still, under its new name
+        else:
+            flows = self._past.flows(table.id, at)
+            rows = [each for each in flows if each.lineage.operation is not Operation.LOCATION]
+            yield from self._carry(fact, [e for e in rows if not _is_template(e)], table.id)
+        for flow in self._held(fact):
+            if flow.lineage.operation is Operation.LOCATION and table.id in flow.lineage.inputs:
+                yield self._entry(Step.WITHDRAWN, fact, flow=flow)
+
+    def _mirror(self, fact: Fact, lineage: Lineage | None, cutoffs: Cutoffs) -> Iterator[Entry]:
+        if lineage:
+            yield self._entry(Step.WRITTEN, fact, flow=Flow(lineage, fact.run))
+        if cutoffs.rows:
+            yield self._entry(Step.EMPTIED, fact, Cutoffs(cutoffs.rows))
+
+    def _held(self, fact: Fact) -> list[Flow]:
+        return self._past.flows(self._dataset, fact.run.at + 1)
+
+    def _entry(
+        self, step: Step, fact: Fact, cutoffs: Cutoffs | None = None, flow: Flow | None = None
+    ) -> Entry:
+        if cutoffs:
+            self._cutoffs = rule.latest((self._cutoffs, cutoffs))
+        return Entry(step, fact.run, self._cutoffs, flow)
+
+
+def _appending(flow: Flow) -> Flow:
+    """A flow that is shown again must not remove rows a second time."""
+    lineage = flow.lineage
+    return flow._replace(lineage=replace(lineage, replaces_all=False))
+
+
+def _is_template(flow: Flow) -> bool:
+    return flow.lineage.operation is Operation.CREATE_TABLE_LIKE  # which gives no rows
+
+
+def _identity(flow: Flow) -> tuple[Lineage, str]:
+    return flow.lineage, flow.run.job

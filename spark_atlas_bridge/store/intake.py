@@ -1,0 +1,175 @@
+"""One transaction's way from events to facts, and from the entries that follow to the outbox."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Drop,
+    Remove,
+    Rename,
+    RenameColumn,
+    Retire,
+    Skip,
+    Withdraw,
+    Write,
+    mentions,
+)
+from spark_atlas_bridge.lineage.facts import Entry, Fact, Step, What, facts_of
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
+from spark_atlas_bridge.settings.routing import Route
+from spark_atlas_bridge.store.database import Database
+from spark_atlas_bridge.store.datasets import Datasets
+from spark_atlas_bridge.store.graph import Graph
+from spark_atlas_bridge.store.history import History
+from spark_atlas_bridge.store.outbox import Outbox
+from spark_atlas_bridge.store.publishing import Publisher
+
+_DESCRIBED_WHOLE_BY_SPARK = frozenset({System.TABLE, System.PATH})
+
+IsHeld = Callable[[DatasetId, Entry], bool]
+
+
+class Intake:
+    def __init__(
+        self,
+        database: Database,
+        datasets: Datasets,
+        history: History,
+        outbox: Outbox,
+        route: Route,
+        owner: str,
+    ) -> None:
+        self.graph = Graph(database, datasets, route.cluster, owner)
+        self._datasets = datasets
+        self._history = history
+        self._outbox = outbox
+        self._route = route
+        self._described: dict[DatasetId, Dataset] = {}  # by this transaction's events
+        self._publisher = Publisher(self.graph, self._describe)
+        self._left_out: list[Skip] = []
+        self._passed_on: list[Change] = []
+
+    def take(
+        self,
+        items: Iterable[Change | Skip],
+        is_scratch: Callable[[DatasetId], bool] = lambda _: False,
+    ) -> list[Change | Skip]:
+        """Stores their facts, and brings the graph up to date. Returns the items that were new."""
+        fresh = [item for item in items if self._take(item, is_scratch)]
+        self.graph.update()
+        return fresh
+
+    def publish(self, is_held: IsHeld | None = None) -> list[Change | Skip]:
+        """Queues the owner's entries that are not held.
+
+        Returns the changes, and a `Skip` for each write that needs no delivery.
+        """
+        graph = self.graph
+        unsent = graph.entries.unsent(graph.owner)
+        due = [each for each in unsent if not (is_held and is_held(each[0], each[2]))]
+        published: list[Change | Skip] = [*self._left_out]
+        withdrawn = (each for flow in graph.vanished for each in self._publisher.withdrawal(flow))
+        for change in [*self._changes(due), *withdrawn, *self._passed_on]:
+            if isinstance(change, Skip | Write):
+                self._history.add(change)
+            if not isinstance(change, Skip):
+                if self._is_needless(change):
+                    continue
+                self._outbox.add(change, self._route.targets)
+            published.append(change)
+        graph.entries.mark_sent(due)
+        self._left_out, self._passed_on, graph.vanished = [], [], []
+        return published
+
+    def _is_needless(self, change: Change) -> bool:
+        """No catalog has heard of a process that was shown otherwise before it was ever sent."""
+        if not isinstance(change, Withdraw) or change in self._passed_on:
+            return False
+        return not self._outbox.knows(change.dataset, change.process_key)
+
+    def unsent(self) -> list[Change]:
+        """What `publish` would queue if nothing were held."""
+        changes = self._changes(self.graph.entries.unsent(self.graph.owner))
+        return [change for change in changes if not isinstance(change, Skip)]
+
+    def _changes(self, entries: list[tuple[DatasetId, int, Entry]]) -> Iterator[Change | Skip]:
+        # Rows that arrive in the instant of an emptying go first, so that they are never marked.
+        for dataset, _, entry in sorted(entries, key=_sending_order):
+            for change in self._publisher.changes(dataset, entry):
+                admitted = change if isinstance(change, Skip) else self._route.admit(change)
+                if not isinstance(admitted, Skip) or isinstance(change, Write | Skip):
+                    yield admitted
+
+    def _take(self, item: Change | Skip, is_scratch: Callable[[DatasetId], bool]) -> bool:
+        if isinstance(item, Skip):
+            if item.failed and item.dataset and not self._route.rule_against(item.dataset):
+                self.graph.add(Fact(What.FAILURE, item.dataset, item.run, detail=(item.reason,)))
+            return self._history.add(item)
+        if isinstance(item, Withdraw | Retire | Remove):
+            self._pass_on(item)
+            return True
+        names = (*mentions(item), *([item.old] if isinstance(item, Rename) else ()))
+        scratch = set(filter(is_scratch, names))
+        # A staging table that is left out must still lead its readers to its sources.
+        admitted = self._route.admit(item, but=scratch)
+        if isinstance(admitted, Skip):
+            is_new = isinstance(item, Write) and self._history.add(admitted)
+            self._left_out += [admitted] if is_new else []
+            return is_new
+        assert not isinstance(admitted, Withdraw | Retire | Remove)
+        self._note_descriptions(admitted)
+        if isinstance(admitted, Write) and admitted.disagreement:
+            self._history.add(admitted)  # as no fact keeps it
+        if isinstance(admitted, Drop):
+            self._history.add(Skip(admitted.run, "DROP makes no lineage", admitted.dataset))
+        return sum(map(self.graph.add, facts_of(admitted, scratch))) > 0
+
+    def _pass_on(self, change: Withdraw | Retire | Remove) -> None:
+        if isinstance(change, Remove) and change.process_key:
+            self.graph.purge(change.dataset, change.process_key, change.run.at)
+        elif isinstance(change, Remove):
+            self.graph.forget(change.dataset)
+        if isinstance(change, Remove) or not self._route.rule_against(change.dataset):
+            self._passed_on.append(change)
+
+    def _note_descriptions(self, change: Change) -> None:
+        datasets, at = self._datasets, change.run.at
+        match change:
+            case Write():
+                for dataset in change.lineage.datasets:
+                    if dataset.id.system in _DESCRIBED_WHOLE_BY_SPARK:
+                        datasets.describe(dataset, at)
+                    else:
+                        datasets.add_seen_columns(dataset)
+                    self._note(dataset)
+            case Describe(adds_columns=True):
+                datasets.add_columns(change.dataset, at)
+                self._described.pop(change.dataset.id, None)
+            case Describe():
+                datasets.describe(change.dataset, at)
+                self._note(change.dataset)
+            case RenameColumn():
+                datasets.rename_column(change.dataset, change.old, change.new, at)
+                self._described.pop(change.dataset, None)
+            case Rename() if described := datasets.get(change.old):
+                datasets.describe(replace(described, id=change.new, location=""), at)
+                self._described.pop(change.new, None)
+
+    def _note(self, dataset: Dataset) -> None:
+        if dataset.columns:
+            self._described[dataset.id] = dataset
+        self.graph.locate(dataset)
+
+    def _describe(self, dataset: DatasetId) -> Dataset | None:
+        return self._described.get(dataset) or self._datasets.get(dataset)
+
+
+def _sending_order(unsent: tuple[DatasetId, int, Entry]) -> tuple[int, int]:
+    entry = unsent[2]
+    is_last = entry.step in (Step.EMPTIED, Step.ARRIVED, Step.WITHDRAWN)
+    is_first = entry.step in (Step.DROPPED, Step.LEFT, Step.CREATED, Step.COLUMN_RENAMED)
+    return entry.run.at, is_last - is_first

@@ -1,0 +1,149 @@
+"""Turns entries into the changes that make a destination show what the store shows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from spark_atlas_bridge.lineage import folders, rule
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Drop,
+    Rename,
+    RenameColumn,
+    Skip,
+    Truncate,
+    Withdraw,
+    Write,
+)
+from spark_atlas_bridge.lineage.facts import (
+    ADDS_COLUMNS,
+    Entry,
+    Fact,
+    Flow,
+    Step,
+    What,
+    after,
+    before,
+)
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation
+from spark_atlas_bridge.lineage.passages import is_refilled, passage_at
+from spark_atlas_bridge.store.graph import Graph
+
+BRIDGED = "a staging table, dropped by the same job: its readers show its sources"
+
+
+class Publisher:
+    """`describe` gives what is known of a dataset."""
+
+    def __init__(self, graph: Graph, describe: Callable[[DatasetId], Dataset | None]) -> None:
+        self._graph = graph
+        self._describe = describe
+
+    def changes(self, dataset: DatasetId, entry: Entry) -> Iterator[Change | Skip]:
+        """A write that no catalog needs to hear of is a `Skip`."""
+        graph, run, step = self._graph, entry.run, entry.step
+        is_ending = step in (Step.DROPPED, Step.LEFT, Step.MOVED)
+        passage = passage_at(graph, dataset, before(run.at) if is_ending else after(run.at))
+        if passage and passage.hides(dataset):
+            if step is Step.WRITTEN and passage.is_staged and passage.is_dropped:
+                yield from self._unless_carried(dataset, entry)
+            elif step in (Step.CREATED, Step.DESCRIBED) and not passage.is_dropped:
+                yield from self._descriptions(dataset, entry, passage.names[-1])
+            return
+        # Rows that were removed may have come back since, by way of a staging table.
+        is_final = run.at <= graph.cutoffs(dataset).rows
+        match step:
+            case Step.WRITTEN if entry.flow and not graph.entries.is_shown_otherwise(
+                dataset, entry
+            ):
+                yield self._write(entry.flow, is_final)
+            case Step.WITHDRAWN if entry.flow:
+                yield from self.withdrawal(entry.flow._replace(run=run))
+            case Step.CREATED | Step.DESCRIBED:
+                yield from self._descriptions(dataset, entry, dataset, is_final)
+            case Step.EMPTIED if is_final:
+                yield Truncate(run, dataset)
+            case Step.DROPPED if is_final:
+                yield Drop(run, dataset)
+            case Step.LEFT:
+                yield from self._departure(dataset, entry, is_final)
+            case Step.ARRIVED if is_final:
+                old = self._fact(dataset, entry, What.ARRIVE)[0].other or dataset
+                # For a table that the catalog has under its old name, the `Rename` does this.
+                if (earlier := passage_at(graph, old, before(run.at))) and earlier.is_staged:
+                    yield Truncate(run, dataset)
+            case Step.COLUMN_RENAMED:
+                for fact in self._fact(dataset, entry, What.RENAME_COLUMN):
+                    yield RenameColumn(run, dataset, *fact.detail)
+
+    def withdrawal(self, flow: Flow) -> Iterator[Withdraw]:
+        """For what the flow showed and no current one does."""
+        old = flow.lineage
+        same = [e.lineage for e in self._graph.flows(old.output) if e.lineage.key == old.key]
+        shown = {column.key for lineage in same for column in lineage.columns}
+        if not same:
+            yield Withdraw(flow.run, old.output, old.key)
+        elif gone := tuple(each.key for each in old.columns if each.key not in shown):
+            yield Withdraw(flow.run, old.output, old.key, gone)
+
+    def _unless_carried(self, dataset: DatasetId, entry: Entry) -> Iterator[Skip]:
+        """Each statement counts once, also if its table had several staging names."""
+        if entry.flow and entry.flow.run.at == entry.run.at:
+            facts = self._graph.between(dataset, before(entry.run.at), after(entry.run.at))
+            if any(fact.lineage for fact in facts):
+                yield Skip(entry.run, BRIDGED, dataset)
+
+    def _write(self, flow: Flow, is_final: bool) -> Write:
+        lineage, graph = flow.lineage, self._graph
+        # A table over a folder shows what the folder holds now, and a job what it held then.
+        at = (
+            flow.run.at + 1
+            if lineage.operation is Operation.LOCATION
+            else flow.read_at or flow.run.at
+        )
+
+        def writers(folder: DatasetId) -> list[Lineage]:
+            return [each.lineage for each in graph.flows(folder, at)]
+
+        through = folders.traced_through(lineage, writers)
+        behind = (source.dataset for column in through for source in column.sources)
+        named = dict.fromkeys((*lineage.inputs, lineage.output, *behind))
+        described = tuple(filter(None, map(self._describe, named)))
+        lineage = replace(
+            lineage, datasets=described, replaces_all=lineage.replaces_all and is_final
+        )
+        return Write(flow.run, lineage, flow.rows, through_folders=through)
+
+    def _descriptions(
+        self, dataset: DatasetId, entry: Entry, name: DatasetId, is_final: bool = False
+    ) -> Iterator[Describe]:
+        created = entry.step is Step.CREATED
+        for fact in self._fact(dataset, entry, What.CREATE if created else What.DESCRIBE):
+            if fact.description and not fact.lineage:
+                described, adds = replace(fact.description, id=name), ADDS_COLUMNS in fact.detail
+                # A comment goes alone, as the others that we know may have changed since.
+                is_comment = all(column.comment for column in described.columns)
+                known = self._describe(name)
+                if known and known.columns and adds and not is_comment:
+                    described, adds = known, False
+                elif known:
+                    described = replace(described, created_at=known.created_at)
+                yield Describe(entry.run, described, created and is_final, adds)
+
+    def _departure(self, old: DatasetId, entry: Entry, is_final: bool) -> Iterator[Change]:
+        graph, at = self._graph, entry.run.at
+        left = self._fact(old, entry, What.LEAVE)[0]
+        passage = passage_at(graph, left.other or old, after(at))
+        refilled = is_refilled(graph, left)
+        if passage and not passage.leaves_no_name:
+            carried = tuple(dict.fromkeys(flow.lineage.key for flow in graph.flows(old, at)))
+            arrived = passage.arrived.run
+            left_at = at if at != arrived.at else 0
+            yield Rename(arrived, old, passage.names[-1], carried, refilled, left_at)
+        if is_final and not refilled and rule.happened(entry.run):
+            yield Drop(entry.run, old)
+
+    def _fact(self, dataset: DatasetId, entry: Entry, what: What) -> list[Fact]:
+        return self._graph.between(dataset, (entry.run.at, what), (entry.run.at, what + 1))
