@@ -33,7 +33,6 @@ from spark_atlas_bridge.lineage.events import (
     Describe,
     Remove,
     Rename,
-    Settle,
     Write,
     subject,
 )
@@ -163,7 +162,6 @@ class Atlas:
             if isinstance(each, Rename):
                 for reason in self._add(renaming.rename(client, site, each)).values():
                     reasons[each] = reason
-        retiring.settle(client, site, [each for each in alike if isinstance(each, Settle)])
         retiring.remove(client, site, [each for each in alike if isinstance(each, Remove)])
         return reasons
 

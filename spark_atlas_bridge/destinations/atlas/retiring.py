@@ -14,65 +14,18 @@ from spark_atlas_bridge.destinations.atlas import (
     titles,
 )
 from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored, fact, is_ours
+from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored, is_ours
 from spark_atlas_bridge.destinations.atlas.layout import name_of
 from spark_atlas_bridge.destinations.atlas.processes import (
-    APPLICATION,
     COLUMNS,
     KEY,
-    LAST_RUN,
     PLAIN,
-    SOLE_JOB,
     SUPERSEDED,
 )
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.errors import Forbidden
-from spark_atlas_bridge.lineage.events import Remove, Run, Settle, Write, mentions
+from spark_atlas_bridge.lineage.events import Remove, Run, Write, mentions
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
-
-
-def settle(client: Client, site: Site, changes: Sequence[Settle]) -> None:
-    """Raises `Forbidden` only once it has done all that the login may."""
-    placed = _find(client, site, [change.output for change in changes])
-    outputs = filter(None, map(placed.stored.get, placed.names.values()))
-    into, refusal = _processes_into(client, site, outputs)
-    old_flows: list[tuple[Settle, Stored]] = []
-    still_run: list[tuple[Settle, Stored, tuple[str, ...]]] = []
-    for change in changes:
-        flows = {flow.key: flow.column_keys for flow in change.flows}
-        for process in into[placed.names[change.output]]:
-            facts = process.facts
-            if SOLE_JOB not in facts or not processes.is_by(facts, change.run.job):
-                continue
-            if facts[KEY] not in flows:
-                if facts.get(LAST_RUN, "") < processes.timestamp(change.run.at):
-                    old_flows.append((change, process))
-            elif facts.get(APPLICATION, "") == fact(change.run.application) and _has_more(process):
-                still_run.append((change, process, flows[facts[KEY]]))
-
-    parents = [each for _, each in old_flows] + [each for _, each, _ in still_run]
-    children = graph.children(client, site, parents)
-    displaced = [
-        (change, child)
-        for change, process, keys in still_run
-        for child in _except(children[process.guid], set(keys))
-    ]
-    for change, process in old_flows:
-        displaced += [(change, each) for each in (*children[process.guid], process)]
-    retired = {each.guid: each for change, each in displaced if change.replaced_all}
-    try:
-        client.delete(retired.values())
-    except Forbidden as error:  # they are marked instead, so that they do not pass for current
-        retired, refusal = {}, error
-    client.save(
-        [
-            _superseded(each, change.run)
-            for change, each in displaced
-            if each.guid not in retired and SUPERSEDED not in each.facts
-        ]
-    )
-    if refusal:
-        raise refusal
 
 
 def mark_misplaced(
@@ -118,16 +71,6 @@ def _processes_into(
         for output in process.ends("outputs"):
             into[output].append(process)
     return into, refusal
-
-
-def _has_more(process: Stored) -> bool:
-    """Whether it may have column lineage besides that of its last run."""
-    count = len(process.related("columnLineages"))
-    return count > processes.signed_count(process.facts) or not process.has_link("columnLineages")
-
-
-def _except(children: list[Stored], keys: set[str]) -> list[Stored]:
-    return [child for child in children if child.facts[KEY] not in keys]
 
 
 def _superseded(process: Stored, run: Run) -> Entity:
