@@ -79,7 +79,7 @@ def _store(path: Path) -> tuple[bool, str]:
     if not path.exists():
         return True, f"{path} will be made by the first job."
     with Store(path) as store, store.database.transaction(keep=False):
-        processes = store.database.value("SELECT count(*) FROM processes")
+        processes = store.processes.count()
         backlogs = [each for each in store.outbox.backlogs() if each.target.kind]
     if refused := sum(each.set_aside for each in backlogs):
         return False, (

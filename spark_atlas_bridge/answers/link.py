@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 
 from spark_atlas_bridge.answers import names
 from spark_atlas_bridge.errors import BridgeError, UsageError
-from spark_atlas_bridge.ingest.stated import deferring_to_known
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.events import Run, Skip, Write
 from spark_atlas_bridge.lineage.model import (
@@ -52,7 +51,7 @@ def link(
     described = tuple(each for each in {**inputs, output.id: output}.values() if each.columns)
     lineage = Lineage(Operation.LINK, output.id, tuple(sorted(inputs)), flows, datasets=described)
     route = Route.of(settings)
-    write = deferring_to_known(store, Write(Run(settings.job or "link", now()), lineage))
+    write = Write(Run(settings.job or "link", now()), lineage)
     if isinstance(skip := route.admit(write), Skip):
         raise UsageError(f"{output.id} is not recorded, as {skip.reason}.")
     store.commit([write], route)

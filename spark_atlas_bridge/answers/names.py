@@ -111,8 +111,8 @@ def _columns_of(store: Store, table: Node) -> set[str]:
     rows = store.database.rows(
         "SELECT json_extract(value, '$[0]') FROM datasets d, json_each(description, '$.columns')"
         "  WHERE d.id = ?1"
-        " UNION SELECT target FROM processes JOIN flows ON process = id WHERE output = ?1"
-        " UNION SELECT name FROM sources WHERE dataset = ?1"
+        " UNION SELECT target FROM lineages JOIN edges ON lineage = id WHERE output = ?1"
+        " UNION SELECT name FROM edges WHERE dataset = ?1"
         " UNION SELECT name FROM indirect WHERE dataset = ?1",
         table.row,
     )
@@ -147,8 +147,8 @@ def suggest(store: Store, text: str) -> list[str]:
     columns = [
         f"{name}.{column}"
         for (name,) in store.database.rows(
-            "SELECT name FROM datasets WHERE id IN (SELECT dataset FROM sources WHERE name = ?1"
-            " UNION SELECT output FROM flows JOIN processes ON id = process WHERE target = ?1)"
+            "SELECT name FROM datasets WHERE id IN (SELECT dataset FROM edges WHERE name = ?1"
+            " UNION SELECT output FROM edges JOIN lineages ON id = lineage WHERE target = ?1)"
             " ORDER BY name",
             column,
         )

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.answers import names
 from spark_atlas_bridge.answers.deliveries import Delivery, deliveries
-from spark_atlas_bridge.lineage.events import Describe, Target, Write
+from spark_atlas_bridge.lineage.events import Target
 from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.settings.routing import settings_for
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.datasets import identity
 from spark_atlas_bridge.store.history import Entry
-from spark_atlas_bridge.store.holds import Held
+from spark_atlas_bridge.store.holds import Waiting
 from spark_atlas_bridge.times import timestamp
 
 NEVER_SEEN = "never seen"
@@ -54,7 +54,7 @@ def why(store: Store, settings: Settings, table: str) -> list[Outcome]:
     if not names.find_table(store, text) and (column := names.find_column(store, text)):
         text = column.table  # it shares its table's fate
     for name in names.spellings(text):
-        found = [_held(name, each) for each in store.holds.about(name)]
+        found = [_held(name, each) for each in store.holds.waiting() if each.dataset == name]
         for entry in store.history.of(name):
             found += _recorded(store, settings, name, entry)
         if found:
@@ -76,15 +76,14 @@ def unread_suspects(store: Store, since: int = 0) -> str:
     return f"A statement that could not be read may have written it: {'; '.join(named)}."
 
 
-def _held(name: str, held: Held) -> Outcome:
-    run = held.change.run
-    what = {Write: "The write", Describe: "The definition"}.get(type(held.change), "The rename")
+def _held(name: str, held: Waiting) -> Outcome:
+    what = "The write" if held.is_write else "The change"
     detail = (
         f"{what} waits to see what becomes of a staging table or a rename: until its application "
         f"ends, and until {timestamp(held.until)} ({PREFIX}scratchHold) at the most. "
         f"{PREFIX}scratch says what is staging."
     )
-    return Outcome(name, "held", detail, run.at, run.job, run.application)
+    return Outcome(name, "held", detail, held.at, held.job, held.application)
 
 
 def _recorded(store: Store, settings: Settings, name: str, entry: Entry) -> list[Outcome]:
@@ -93,7 +92,7 @@ def _recorded(store: Store, settings: Settings, name: str, entry: Entry) -> list
         return [outcome]
     written = outcome._replace(gaps=entry.detail, disagreement=entry.disagreement)
     output = store.database.value(
-        "SELECT identity FROM processes JOIN datasets d ON d.id = output WHERE key = ?",
+        "SELECT identity FROM lineages JOIN datasets d ON d.id = output WHERE process_key = ?",
         entry.process_key,
     )
     if output is None:

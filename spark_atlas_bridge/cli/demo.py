@@ -51,7 +51,7 @@ def command(output: Path, conf: dict[str, str], output_format: str) -> None:
 
     store_file, page = output / "lineage.db", output / "lineage.html"
     with Store(store_file) as store:
-        writes = [process.write for process in store.processes.all()]
+        writes = list(store.processes.all())
         viewer.page(store).save(page)
     flows = sorted((each for each in writes if each.lineage.inputs), key=lambda each: each.run.at)
     if not flows:

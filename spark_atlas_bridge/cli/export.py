@@ -30,14 +30,14 @@ def command(settings: Settings, everything: bool, output_format: str) -> None:
     expect_many_objects()
     process = None
     with Store.open(settings, create=False) as store:
-        for process in store.processes.all(superseded=everything):
+        for process in store.processes.all(ended=everything):
             _print(process, output_format)
     if process is None:
         note(f"The store {store.database.path} holds no lineage yet.")
 
 
 def _print(process: Process, output_format: str) -> None:
-    write = process.write
+    write = process
     lineage = replace(write.lineage, columns=merged_columns(write.lineage.columns))
     last_run = timestamp(write.run.at)
     if output_format == "json":

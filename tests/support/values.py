@@ -1,6 +1,6 @@
 """Short ways to write events in tests, and to read a store's graph back."""
 
-from spark_atlas_bridge.lineage.events import Drop, Rename, Run, Write
+from spark_atlas_bridge.lineage.events import Drop, Rename, Run, Truncate, Write
 from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
@@ -64,6 +64,10 @@ def drop(name, by=None):
     return Drop(by or run(), dataset(name))
 
 
+def truncate(name, by=None):
+    return Truncate(by or run(), dataset(name))
+
+
 def edges(lineages):
     return {
         f"{flow.target} <- {source}"
@@ -74,7 +78,7 @@ def edges(lineages):
 
 
 def stored_edges(store, superseded=False):
-    return edges(process.write.lineage for process in store.processes.all(superseded))
+    return edges(process.lineage for process in store.processes.all(ended=superseded))
 
 
 def queued(store, target):
