@@ -31,7 +31,7 @@ class Unreachable(Unavailable):
     """Nothing listens at the address, so waiting for it is not worth a job's time."""
 
 
-class Faltered(Unavailable):
+class ServerError(Unavailable):
     """A server error that may be an outage or this batch's fault: retry, then split the batch."""
 
 

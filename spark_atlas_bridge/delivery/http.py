@@ -15,9 +15,9 @@ from requests.adapters import HTTPAdapter
 from spark_atlas_bridge.delivery.logins import Login
 from spark_atlas_bridge.errors import (
     Denied,
-    Faltered,
     Forbidden,
     LoginLapsed,
+    ServerError,
     Unavailable,
     Unreachable,
     UsageError,
@@ -116,7 +116,7 @@ class HttpClient:
             # Following it would drop the login, or hand it to another host.
             raise Unavailable(f"{where} redirects (HTTP {status}): it is not the active server.")
         if status >= 500:
-            raise Faltered(f"{where} failed: {reason(reply)}.")
+            raise ServerError(f"{where} failed: {reason(reply)}.")
         self._accepted = reply.request.headers.get("Authorization")
         return reply
 

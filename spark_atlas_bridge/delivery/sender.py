@@ -16,10 +16,10 @@ from spark_atlas_bridge.delivery.permissions import PartlyForbidden
 from spark_atlas_bridge.errors import (
     BridgeError,
     Denied,
-    Faltered,
     Forbidden,
     LoginLapsed,
     Refused,
+    ServerError,
     StoreError,
     Unavailable,
     Unreachable,
@@ -34,7 +34,7 @@ log = logging.getLogger("spark_atlas_bridge")
 _BATCH = 100
 _FIRST_DELAY = 0.1
 _LONGEST_DELAY = 60.0
-_LONGEST_HURRIED_DELAY = 1.0
+_LONGEST_FLUSHING_DELAY = 1.0
 _IDLE_POLL = 5.0  # for what other drivers leave in a shared store
 _LOCK_POLL = 0.05
 _LINGER = 2.0  # lets a busy job's writes share requests
@@ -63,12 +63,12 @@ class Sender:
         self._filters = filters
         self._size = _BATCH
         self._failures = 0
-        self._falters = 0
+        self._server_errors = 0
         self._warned: set[str] = set()
-        self._hurried = False
+        self._flushing = False
         self._stopped = False
         self._woken = threading.Event()  # ends an idle wait
-        self._prodded = threading.Event()  # ends any other pause
+        self._interrupted = threading.Event()  # ends any other pause
         self._progress = threading.Event()
         self._not_before = 0.0
         store.outbox.revive(target, State.DOUBTFUL)
@@ -79,22 +79,22 @@ class Sender:
         """There is something new in the outbox."""
         self._woken.set()
 
-    def hurry(self, hurried: bool) -> None:
+    def set_flushing(self, flushing: bool) -> None:
         """While somebody waits, retries come sooner."""
-        self._hurried = hurried
-        if hurried:
+        self._flushing = flushing
+        if flushing:
             self._woken.set()
-            self._prodded.set()
+            self._interrupted.set()
 
     def stop(self) -> None:
         self._stopped = True
-        self.hurry(True)
+        self.set_flushing(True)
 
     def await_progress(self, timeout: float) -> None:
         self._progress.wait(timeout)
         self._progress.clear()
 
-    def is_hopeless(self, waited: float, left: float) -> bool:
+    def should_give_up(self, waited: float, left: float) -> bool:
         """Whether waiting `left` seconds more can deliver nothing."""
         shut_out = isinstance(self.error, Unreachable | LoginLapsed) and waited > _PATIENCE_SHUT_OUT
         return shut_out or not self._thread.is_alive() or self._not_before > time.monotonic() + left
@@ -122,7 +122,7 @@ class Sender:
         revived = time.monotonic()
         while True:
             self._woken.clear()
-            self._prodded.clear()
+            self._interrupted.clear()
             if self._stopped:
                 return
             try:
@@ -139,9 +139,9 @@ class Sender:
             if pause is None:
                 self._woken.wait(_IDLE_POLL)
             else:
-                self._prodded.wait(pause)
+                self._interrupted.wait(pause)
             while not self._stopped and (asked := self._not_before - time.monotonic()) > 0:
-                time.sleep(min(asked, _LONGEST_HURRIED_DELAY))
+                time.sleep(min(asked, _LONGEST_FLUSHING_DELAY))
 
     def _step(self, store: Store) -> float | None:
         """Try one batch. Returns how long to pause, or None if there is nothing to send."""
@@ -157,7 +157,7 @@ class Sender:
         oldest = outbox.oldest_pending(self.target)
         caught_up = oldest is None or oldest > newest
         linger = min(_LINGER, _LINGER_PER_CHANGE * len(batch)) - (time.monotonic() - start)
-        return max(linger, 0) if caught_up and not self._hurried else 0
+        return max(linger, 0) if caught_up and not self._flushing else 0
 
     def _attempt(self, outbox: Outbox, batch: list[Queued]) -> None:
         try:
@@ -178,14 +178,14 @@ class Sender:
                 outbox.note_error(self.target, str(error))
             # A smaller batch may be answered in time, or leave out what the server trips on.
             self._size = max(len(batch) // 2, 1)
-            self._falters += isinstance(error, Faltered) and len(batch) == 1
-            if self._falters < _TRIES_BEFORE_DOUBT:
+            self._server_errors += isinstance(error, ServerError) and len(batch) == 1
+            if self._server_errors < _TRIES_BEFORE_DOUBT:
                 raise
             self._set_aside(outbox, batch[0], State.DOUBTFUL, error)
         else:
             outbox.delivered(self.target, batch)
             self._size = min(self._size * 2, _BATCH)
-        self.error, self._failures, self._falters = None, 0, 0
+        self.error, self._failures, self._server_errors = None, 0, 0
 
     def _deliver(self, batch: list[Queued]) -> None:
         try:
@@ -213,11 +213,11 @@ class Sender:
     def _back_off(self, error: Unavailable | StoreError) -> float:
         self.error = error
         self._failures += 1
-        if self._failures == _FAILURES_BEFORE_WARNING and not self._hurried:
+        if self._failures == _FAILURES_BEFORE_WARNING and not self._flushing:
             self.warn_undelivered()
         if isinstance(error, Unavailable):
             self._not_before = time.monotonic() + error.retry_after
-        longest = _LONGEST_HURRIED_DELAY if self._hurried else _LONGEST_DELAY
+        longest = _LONGEST_FLUSHING_DELAY if self._flushing else _LONGEST_DELAY
         delay: float = min(_FIRST_DELAY * 2 ** min(self._failures - 1, 20), longest)
         return random.uniform(delay / 2, delay)
 
@@ -230,7 +230,7 @@ def drain(senders: Sequence[Sender], outbox: Outbox, timeout: float, patience: f
     """
     newest, start = outbox.newest(), time.monotonic()
     for sender in senders:
-        sender.hurry(True)
+        sender.set_flushing(True)
     drained = True
     for sender in senders:
         deadline, last = start + timeout, None
@@ -238,10 +238,10 @@ def drain(senders: Sequence[Sender], outbox: Outbox, timeout: float, patience: f
             if patience and oldest != last:
                 deadline, last = time.monotonic() + timeout, oldest
             left = deadline + (0 if sender.error else patience) - time.monotonic()
-            if left <= 0 or sender.is_hopeless(time.monotonic() - start, left):
+            if left <= 0 or sender.should_give_up(time.monotonic() - start, left):
                 sender.warn_undelivered()
                 drained = False
                 break
             sender.await_progress(min(left, _LOCK_POLL))
-        sender.hurry(False)
+        sender.set_flushing(False)
     return drained

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from spark_atlas_bridge.destinations.atlas.entities import cut, digest
+from spark_atlas_bridge.destinations.texts import cut, digest
 from spark_atlas_bridge.lineage.events import Run, Settle
 
 _LONGEST_NAME = 200

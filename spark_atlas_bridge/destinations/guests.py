@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from spark_atlas_bridge.destinations.atlas.layout import mentioned
+from spark_atlas_bridge.destinations.datasets import mentioned
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 

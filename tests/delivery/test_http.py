@@ -11,8 +11,8 @@ from spark_atlas_bridge.delivery.logins import atlas_login
 from spark_atlas_bridge.errors import (
     DeliveryError,
     Denied,
-    Faltered,
     LoginLapsed,
+    ServerError,
     Unavailable,
     Unreachable,
 )
@@ -33,7 +33,7 @@ def echo_login(request):
 
 @pytest.mark.parametrize(
     ("status", "error"),
-    [(401, LoginLapsed), (403, Denied), (302, Unavailable), (429, Unavailable), (500, Faltered)],
+    [(401, LoginLapsed), (403, Denied), (302, Unavailable), (429, Unavailable), (500, ServerError)],
 )
 def test_replies_are_sorted_after_one_request(status, error):
     reply = Reply(status, b"<html>no</html>", {"Location": "/elsewhere"})

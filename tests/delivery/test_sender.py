@@ -8,8 +8,8 @@ from spark_atlas_bridge.delivery import sender as sender_module
 from spark_atlas_bridge.delivery.sender import Sender, drain
 from spark_atlas_bridge.errors import (
     Denied,
-    Faltered,
     Refused,
+    ServerError,
     StoreError,
     Unavailable,
     Unreachable,
@@ -65,7 +65,9 @@ def test_an_outage_delays_but_keeps_the_order(store, caplog):
     assert not caplog.records
 
 
-@pytest.mark.parametrize("error", [Refused("bad name"), Faltered("bad name"), KeyError("secret")])
+@pytest.mark.parametrize(
+    "error", [Refused("bad name"), ServerError("bad name"), KeyError("secret")]
+)
 def test_one_bad_record_is_set_aside_and_blocks_no_other(store, error, caplog):
     destination = Scripted(lambda names, _: "d.t5" in names and error)
     assert send(store, destination)
@@ -77,7 +79,9 @@ def test_one_bad_record_is_set_aside_and_blocks_no_other(store, error, caplog):
     assert "secret" not in caplog.text + refusal.reason
 
 
-@pytest.mark.parametrize(("error", "retried"), [(Faltered("500"), ["d.t5"]), (Refused("no"), [])])
+@pytest.mark.parametrize(
+    ("error", "retried"), [(ServerError("500"), ["d.t5"]), (Refused("no"), [])]
+)
 def test_the_next_job_retries_only_what_may_have_been_the_servers_fault(store, error, retried):
     send(store, Scripted(lambda names, _: "d.t5" in names and error))
     healthy = Scripted()

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from urllib.parse import quote
 
-from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.openmetadata import columns, places, shapes
 from spark_atlas_bridge.destinations.openmetadata.client import Client
 from spark_atlas_bridge.destinations.openmetadata.databases import IMPLIED, IMPLIED_IN, Databases
 from spark_atlas_bridge.destinations.openmetadata.places import Place
+from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.errors import Denied, Refused
 from spark_atlas_bridge.lineage.events import Describe, Run
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId

@@ -10,8 +10,8 @@ from requests import Response
 from spark_atlas_bridge.delivery.destination import Request
 from spark_atlas_bridge.delivery.http import HttpClient, reason
 from spark_atlas_bridge.delivery.logins import Bearer
-from spark_atlas_bridge.destinations.atlas.entities import Json
-from spark_atlas_bridge.errors import DeliveryError, Denied, Faltered, Refused
+from spark_atlas_bridge.destinations.texts import Json
+from spark_atlas_bridge.errors import DeliveryError, Denied, Refused, ServerError
 from spark_atlas_bridge.settings import PREFIX, Settings, secret
 
 _PAGE = 1_000
@@ -65,7 +65,7 @@ class Client:
 
     def _error(self, reply: Response, is_json: bool) -> DeliveryError:
         if is_json and reply.status_code in _LOST_A_RACE:
-            return Faltered(f"OpenMetadata changed while we wrote to it ({reason(reply)}).")
+            return ServerError(f"OpenMetadata changed while we wrote to it ({reason(reply)}).")
         if reply.status_code in (400, 413, 414, 422):
             return Refused(f"OpenMetadata refused it ({reason(reply)}).")
         return Denied(

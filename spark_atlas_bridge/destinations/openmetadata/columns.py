@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.openmetadata.places import entity_name, joined
+from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.lineage.model import Column
 
 TYPE_FIELDS = ("dataType", "dataTypeDisplay", "dataLength", "precision", "scale", "arrayDataType")

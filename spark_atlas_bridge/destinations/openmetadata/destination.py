@@ -7,10 +7,10 @@ from itertools import groupby
 from urllib.parse import quote
 
 from spark_atlas_bridge.delivery.destination import Finding, Request
+from spark_atlas_bridge.destinations.dispatch import dispatch, preview
 from spark_atlas_bridge.destinations.openmetadata import checks, columns, lineage, places
 from spark_atlas_bridge.destinations.openmetadata.catalog import Catalog
 from spark_atlas_bridge.destinations.openmetadata.client import Client
-from spark_atlas_bridge.destinations.rehearsal import rehearsing
 from spark_atlas_bridge.errors import DeliveryError
 from spark_atlas_bridge.lineage.events import Change, Describe, Remove, Rename, Settle, Write
 from spark_atlas_bridge.lineage.model import Column, DatasetId
@@ -34,9 +34,7 @@ class OpenMetadata:
                 _apply(catalog, change)
 
     def preview(self, changes: Sequence[Change]) -> Iterable[Request]:
-        with rehearsing(self._client) as requests:
-            self.deliver(changes)
-        return requests
+        return preview(self._client, self.deliver, changes)
 
     def check(self) -> Iterator[Finding]:
         try:

@@ -9,10 +9,10 @@ from collections.abc import Callable, Container, Sequence
 from copy import deepcopy
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.atlas.entities import Json, cut
 from spark_atlas_bridge.destinations.claims import Claim, mark
 from spark_atlas_bridge.destinations.openmetadata import sections
 from spark_atlas_bridge.destinations.openmetadata.sections import Section, Texts
+from spark_atlas_bridge.destinations.texts import Json, cut
 from spark_atlas_bridge.lineage.events import Write
 
 _SOURCE = "SparkLineage"

@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spark_atlas_bridge.destinations import guests
-from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.claims import Claim
 from spark_atlas_bridge.destinations.openmetadata import places
 from spark_atlas_bridge.destinations.openmetadata.catalog import Catalog
 from spark_atlas_bridge.destinations.openmetadata.columns import Fqns
 from spark_atlas_bridge.destinations.openmetadata.edge import Edge, Flow
+from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.errors import Forbidden
 from spark_atlas_bridge.lineage.events import Run, Write
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Kind, Lineage

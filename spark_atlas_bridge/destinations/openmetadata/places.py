@@ -6,9 +6,9 @@ import csv
 import re
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.atlas.entities import Json, digest
 from spark_atlas_bridge.destinations.guests import rule_for
 from spark_atlas_bridge.destinations.openmetadata.databases import IMPLIED
+from spark_atlas_bridge.destinations.texts import Json, digest
 from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.settings import Settings
 

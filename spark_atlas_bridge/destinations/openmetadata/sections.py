@@ -14,8 +14,8 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.atlas.entities import cut
 from spark_atlas_bridge.destinations.claims import Claim
+from spark_atlas_bridge.destinations.texts import cut
 
 _HEADING = "-- spark-atlas-bridge "
 _SECTION = re.compile(f"^(?={_HEADING})", re.MULTILINE)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator
 
-from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.openmetadata import columns
 from spark_atlas_bridge.destinations.openmetadata.places import entity_name
+from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.lineage.model import Column, Dataset, System, TableType
 
 # A connector that takes the entity over writes its own hash here.

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.destinations import guests
-from spark_atlas_bridge.destinations.atlas.api import MissingReference
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, Stored, cut, digest
+from spark_atlas_bridge.destinations.entities import Entity, Link, Name, Stored
+from spark_atlas_bridge.destinations.entity_api import MissingReference
 from spark_atlas_bridge.destinations.purview import names, types
 from spark_atlas_bridge.destinations.purview.client import Client
+from spark_atlas_bridge.destinations.texts import cut, digest
 from spark_atlas_bridge.lineage.events import Describe, Write
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, TableType
 from spark_atlas_bridge.settings import Settings

@@ -10,11 +10,12 @@ from urllib.parse import quote
 from requests import Response
 
 from spark_atlas_bridge.delivery.http import HttpClient, reason
-from spark_atlas_bridge.destinations.atlas.api import EntityApi, MissingReference
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Name, Stored, bulk_body
+from spark_atlas_bridge.destinations.entities import Entity, Name, Stored, bulk_body
+from spark_atlas_bridge.destinations.entity_api import EntityApi, MissingReference
 from spark_atlas_bridge.destinations.purview import types
 from spark_atlas_bridge.destinations.purview.login import EntraLogin
-from spark_atlas_bridge.errors import DeliveryError, Denied, Faltered, Forbidden, Refused
+from spark_atlas_bridge.destinations.texts import Json
+from spark_atlas_bridge.errors import DeliveryError, Denied, Forbidden, Refused, ServerError
 from spark_atlas_bridge.settings import PREFIX, Settings
 
 _VERSION = "api-version=2023-09-01"
@@ -100,7 +101,7 @@ class Client(EntityApi):
         try:
             return super()._write(method, _versioned(method, path), body)
         except MissingReference as error:
-            raise Faltered(f"{error} It may have been deleted meanwhile.") from None
+            raise ServerError(f"{error} It may have been deleted meanwhile.") from None
 
     def _url(self, path: str) -> str:
         return f"{self.address}/datamap/api/{'atlas/' if path.startswith('v2/') else ''}{path}"
@@ -114,7 +115,7 @@ class Client(EntityApi):
         if status == 404 and "errorCode" in json:
             return MissingReference(f"Purview lacks something ({said}).")
         if status == 409:
-            return Faltered(f"Purview met a conflict ({said}).")
+            return ServerError(f"Purview met a conflict ({said}).")
         if status in (400, 413, 414):
             return Refused(f"Purview refused it ({said}).")
         return Denied(

@@ -8,10 +8,10 @@ from itertools import groupby, islice
 
 from spark_atlas_bridge.delivery.destination import Finding, Request
 from spark_atlas_bridge.delivery.permissions import isolate
+from spark_atlas_bridge.destinations.dispatch import dispatch, preview
 from spark_atlas_bridge.destinations.purview import assets, names, processes, types
 from spark_atlas_bridge.destinations.purview.assets import Draft
 from spark_atlas_bridge.destinations.purview.client import SEARCH_PAGE, Client
-from spark_atlas_bridge.destinations.rehearsal import rehearsing
 from spark_atlas_bridge.errors import DeliveryError, Forbidden
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.events import Change, Describe, Remove, Rename, Settle, Write
@@ -39,9 +39,7 @@ class Purview:
                     self._rename(each)
 
     def preview(self, changes: Sequence[Change]) -> Iterable[Request]:
-        with rehearsing(self._client) as requests:
-            self.deliver(changes)
-        return requests
+        return preview(self._client, self.deliver, changes)
 
     def check(self) -> Iterator[Finding]:
         try:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from spark_atlas_bridge.delivery.http import HttpClient
 from spark_atlas_bridge.delivery.logins import Bearer, Login
-from spark_atlas_bridge.errors import Denied, Faltered, Unavailable
+from spark_atlas_bridge.errors import Denied, ServerError, Unavailable
 from spark_atlas_bridge.settings import PREFIX, Settings, secret
 
 _SCOPE = "https://purview.azure.net/.default"
@@ -65,7 +65,7 @@ class _ClientSecret:
         url = f"{settings.purview_authority}/{tenant}/oauth2/v2.0/token"
         try:
             reply = self._http.request("POST", url, data=form)
-        except Faltered:
+        except ServerError:
             # Not the batch's fault, so it must not be set aside.
             raise Unavailable("Entra ID failed to give a token.") from None
         try:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from spark_atlas_bridge.destinations.atlas.entities import Name, named
-from spark_atlas_bridge.destinations.atlas.layout import is_foreign
+from spark_atlas_bridge.destinations.datasets import is_foreign
+from spark_atlas_bridge.destinations.entities import Name, named
 from spark_atlas_bridge.destinations.guests import rule_for
 from spark_atlas_bridge.destinations.purview import types
 from spark_atlas_bridge.errors import Denied

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Link, Name, Stored
 from spark_atlas_bridge.destinations.claims import Claim
+from spark_atlas_bridge.destinations.entities import Entity, Link, Name, Stored
 from spark_atlas_bridge.destinations.purview import mapping, names, types
 from spark_atlas_bridge.destinations.purview.assets import Asset, Draft, titled
 from spark_atlas_bridge.destinations.purview.client import Client
 from spark_atlas_bridge.destinations.purview.mapping import Pair
+from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.lineage.events import Settle, Write
 from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings import Settings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from spark_atlas_bridge.destinations.atlas.entities import Json
+from spark_atlas_bridge.destinations.texts import Json
 
 JOB = "spark_bridge_job"
 PROCESS = "spark_bridge_process"

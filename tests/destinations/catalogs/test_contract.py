@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from spark_atlas_bridge.errors import Denied, Faltered, Refused, Unavailable
+from spark_atlas_bridge.errors import Denied, Refused, ServerError, Unavailable
 from spark_atlas_bridge.lineage.events import Remove
 from spark_atlas_bridge.lineage.model import Gap
 from tests.support.catalogs import OTHER_SYSTEMS, copy, everything, settle
@@ -202,10 +202,10 @@ def test_a_preview_changes_nothing_and_tells_the_writes(catalog):
     [
         (Reply(400, {"message": "bad"}), Refused),
         (Reply(413, b"<html>"), Refused),
-        (Reply(404, {"errorCode": "ATLAS-404-00-00A"}), Faltered),
+        (Reply(404, {"errorCode": "ATLAS-404-00-00A"}), ServerError),
         (Reply(404, b"<html>"), Denied),
         (Reply(200, b"<html>Sign in</html>"), Denied),
-        (Reply(409, {"message": "conflict"}), Faltered),
+        (Reply(409, {"message": "conflict"}), ServerError),
         (Reply(429, headers={"Retry-After": "1"}), Unavailable),
     ],
 )
