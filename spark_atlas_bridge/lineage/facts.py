@@ -40,7 +40,8 @@ Position = tuple[float, int]
 """A place among a dataset's facts: a time, and a value of `What`."""
 
 END: Position = (math.inf, 0)
-ADDS_COLUMNS = "adds columns"
+# The `detail` of a description that is partial, and of one that a reader of the table gave.
+ADDS_COLUMNS, ONLY_READ = "adds columns", "only read"
 
 
 def before(at: int) -> Position:

@@ -5,9 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spark_atlas_bridge.lineage import folders, rewriting, rule
+from spark_atlas_bridge.lineage import folders, naming, rewriting, rule
 from spark_atlas_bridge.lineage.events import Write
-from spark_atlas_bridge.lineage.facts import Entry, Fact, Flow, Past, Step, What, after, before
+from spark_atlas_bridge.lineage.facts import (
+    ONLY_READ,
+    Entry,
+    Fact,
+    Flow,
+    Past,
+    Step,
+    What,
+    after,
+    before,
+)
 from spark_atlas_bridge.lineage.model import (
     Dataset,
     DatasetId,
@@ -48,6 +58,8 @@ class Replay:
                 yield from self._write(fact, fact.lineage)
             case What.CREATE:
                 yield self._entry(Step.CREATED, fact, Cutoffs(at, at))
+            case What.DESCRIBE if ONLY_READ in fact.detail and fact.description:
+                yield from self._found_over_folder(fact, fact.description)
             case What.DESCRIBE:
                 yield self._entry(Step.DESCRIBED, fact)
             case What.TRUNCATE:
@@ -114,7 +126,7 @@ class Replay:
         passage = passage_at(self._past, old, before(at))
         flows = [flow for flow in self._past.flows(old, at) if not _is_template(flow)]
         read_at = [flow.read_at or flow.run.at for flow in flows if dataset in flow.lineage.inputs]
-        if passage and not passage.is_staged and passage.names[0] == dataset:
+        if passage and not passage.is_staged and passage.names[0] == dataset and passage.hides(old):
             read_at.append(passage.start.run.at)
         if read_at:
             yield from self._restore(fact, min(read_at))
@@ -163,6 +175,17 @@ class Replay:
         folder = rewriting.as_written(location.inputs[0], [flow.lineage for flow in written])
         return replace(location, columns=folders.into_table(folder, table).columns)
 
+    def _found_over_folder(self, fact: Fact, table: Dataset) -> Iterator[Entry]:
+        """A table that we did not see created lies in a folder that we did see written."""
+        known = self._past.located(table.id, before(fact.run.at))
+        if known and known.location == table.location:
+            return
+        folder = naming.path(table.location)
+        flows = self._past.flows(folder, fact.run.at)
+        if written := [f.lineage for f in flows if f.lineage.operation is not Operation.LOCATION]:
+            lineage = folders.into_table(rewriting.as_written(folder, written), table)
+            yield from self._mirror(fact, lineage, Cutoffs())
+
     def _as_table_over(self, fact: Fact, written: Lineage) -> Iterator[Entry]:
         """Somebody wrote to a folder by its path."""
         table = self._past.located(self._dataset, fact.position)
@@ -184,7 +207,8 @@ class Replay:
         if fact.lineage and wrote:
             cutoffs = rule.cutoffs_of(Write(fact.run, fact.lineage))
         # Only the table can have filled a managed folder, also where we did not see it.
-        filled = wrote or (fact.description and table.type is TableType.MANAGED)
+        is_new = was is None or was.location != here
+        filled = wrote or (is_new and table.type is TableType.MANAGED)
         is_shown = filled and past.is_read_by_others(self._dataset, table.id)
         lineage = folders.into_folder(table, self._dataset) if is_shown else None
         yield from self._mirror(fact, lineage, cutoffs)

@@ -17,6 +17,8 @@ _COLUMNS = "timeline, at, what, content, job, application, rows, description, is
 _OF_A_LIFE = f"what <= {What.KEEP:d}"
 _RENAMES = f"what IN ({What.LEAVE:d}, {What.RENAME_COLUMN:d})"
 _KEEPS = f"what = {What.KEEP:d}"
+_LAST_LOCATING = f"""(location OR what <= {What.CREATE:d}) AND (at, what) < (?, ?)
+    ORDER BY at DESC, what DESC LIMIT 1"""
 _WHATS = {each.value: each for each in What}
 
 
@@ -45,7 +47,7 @@ class Facts:
             fact.rows,
             lasting and values.text_id(lasting),
             fact.is_scratch,
-            bool(described and described.location),
+            values.text_id(described.location) if described and described.location else None,
         )
 
     def previous(self, dataset: DatasetId, position: Position) -> Fact | None:
@@ -69,15 +71,8 @@ class Facts:
         return int(self._db.value(query, self._values.find_timeline(dataset)))
 
     def located(self, table: DatasetId, position: Position) -> Dataset | None:
-        where = (
-            f"(has_location OR what <= {What.CREATE:d}) AND (at, what) < (?, ?)"
-            " ORDER BY at DESC, what DESC LIMIT 1"
-        )
-        fact = next(iter(self._select(table, where, *position)), None)
-        if fact is None:  # no job has written it, but one that read it has told
-            known = self._datasets.get(table)
-            is_settled = not self._select(table, "has_location LIMIT 1")
-            return known if known and known.location and is_settled else None
+        if (fact := next(iter(self._select(table, _LAST_LOCATING, *position)), None)) is None:
+            return None
         if fact.what is What.ARRIVE and fact.other:
             old = self.located(fact.other, before(fact.run.at))
             return replace(old, id=table) if old and old.type is not TableType.MANAGED else None
@@ -87,16 +82,28 @@ class Facts:
         known = found if found.columns else self._datasets.get(table)
         return replace(known or found, location=found.location)
 
+    def is_located(self, table: Dataset, position: Position) -> bool:
+        """Whether a fact gives this very location, without the cost of reading it."""
+        query = f"SELECT location FROM facts WHERE timeline = ? AND {_LAST_LOCATING}"
+        location = self._db.value(query, self._values.find_timeline(table.id), *position)
+        return bool(location and location == self._values.text_id(table.location))
+
     def is_read_by_others(self, folder: DatasetId, table: DatasetId) -> bool:
         find = self._values.find_timeline
-        query = "SELECT 1 FROM reads WHERE source = ? AND reader NOT IN (?1, ?) LIMIT 1"
+        query = (
+            "SELECT 1 FROM reads WHERE source = ? AND reader NOT IN (?1, ?) AND is_stated LIMIT 1"
+        )
         return bool(self._db.value(query, find(folder), find(table) or 0))
 
-    def note_reads(self, lineage: Lineage) -> list[DatasetId]:
-        """Returns the inputs that no write into its output had read before."""
+    def note_reads(self, lineage: Lineage, is_stated: bool) -> list[DatasetId]:
+        """Returns the inputs that no such write into its output had read before."""
+        add = (
+            "INSERT INTO reads VALUES (?, ?, ?) ON CONFLICT (source, reader)"
+            " DO UPDATE SET is_stated = 1 WHERE excluded.is_stated AND NOT is_stated"
+        )
         timeline = self._values.timeline
-        reader, add = timeline(lineage.output), "INSERT OR IGNORE INTO reads VALUES (?, ?)"
-        return [each for each in lineage.inputs if self._db.changed(add, timeline(each), reader)]
+        reader = timeline(lineage.output)
+        return [e for e in lineage.inputs if self._db.changed(add, timeline(e), reader, is_stated)]
 
     def readers(self, dataset: DatasetId) -> list[DatasetId]:
         """Every dataset that was ever written from this one."""

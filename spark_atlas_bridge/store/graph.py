@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.lineage import naming, rule
-from spark_atlas_bridge.lineage.events import Write
-from spark_atlas_bridge.lineage.facts import END, Entry, Fact, Flow, Step, What, before
+from spark_atlas_bridge.lineage.events import Run, Write
+from spark_atlas_bridge.lineage.facts import END, ONLY_READ, Entry, Fact, Flow, Step, What, before
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System, TableType
 from spark_atlas_bridge.lineage.passages import first_affected
 from spark_atlas_bridge.lineage.replay import Replay
@@ -50,15 +50,17 @@ class Graph(Facts):
             return False
         if fact.what is not What.FAILURE:
             self._outdate(fact.dataset, fact.run.at)
-        for source in self.note_reads(fact.lineage) if fact.lineage else ():
+        for source in self.note_reads(fact.lineage, True) if fact.lineage else ():
             if source.system is System.PATH:  # its table may now have to be shown
                 self._outdate(source, 0, if_named_twice=True)
         return True
 
-    def locate(self, table: Dataset) -> None:
-        """Notes where a described table lies."""
+    def locate(self, table: Dataset, read_by: Run | None = None) -> None:
+        """Notes where a described table lies. Of one that is only read, nothing else would tell."""
         if table.id.system is not System.TABLE or not table.location:
             return
+        if read_by and not self.is_located(table, before(read_by.at)):
+            self.add(Fact(What.DESCRIBE, table.id, read_by, description=table, detail=(ONLY_READ,)))
         if self.note_location(table.id, table.location):
             if table.type is not TableType.MANAGED:  # its rows will outlive it there
                 self._values.timeline(naming.path(table.location))
@@ -156,7 +158,9 @@ class Graph(Facts):
                 rows.append(row)
                 if shown.flow and shown.flow.lineage is not fact.lineage:
                     # It may read a name that is new to this dataset, whose renames then count too.
-                    fresh = [e for e in self.note_reads(shown.flow.lineage) if e not in names]
+                    fresh = [
+                        e for e in self.note_reads(shown.flow.lineage, False) if e not in names
+                    ]
                     if renames := self.renames(fresh, row.at + 1):
                         waiting = deque(in_order([*waiting, *renames]))
         latest = {row.flow: row.at for row, _ in old if row.flow}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import (
     Change,
     Describe,
@@ -13,6 +14,7 @@ from spark_atlas_bridge.lineage.events import (
     Rename,
     RenameColumn,
     Retire,
+    Run,
     Skip,
     Withdraw,
     Write,
@@ -145,7 +147,8 @@ class Intake:
                         datasets.describe(dataset, at)
                     else:
                         datasets.add_seen_columns(dataset)
-                    self._note(dataset)
+                    is_read = dataset.id != change.lineage.output and rule.happened(change.run)
+                    self._note(dataset, change.run if is_read else None)
             case Describe(adds_columns=True):
                 datasets.add_columns(change.dataset, at)
                 self._described.pop(change.dataset.id, None)
@@ -159,10 +162,10 @@ class Intake:
                 datasets.describe(replace(described, id=change.new, location=""), at)
                 self._described.pop(change.new, None)
 
-    def _note(self, dataset: Dataset) -> None:
+    def _note(self, dataset: Dataset, read_by: Run | None = None) -> None:
         if dataset.columns:
             self._described[dataset.id] = dataset
-        self.graph.locate(dataset)
+        self.graph.locate(dataset, read_by)
 
     def _describe(self, dataset: DatasetId) -> Dataset | None:
         return self._described.get(dataset) or self._datasets.get(dataset)

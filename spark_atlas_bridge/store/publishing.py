@@ -19,6 +19,7 @@ from spark_atlas_bridge.lineage.events import (
 )
 from spark_atlas_bridge.lineage.facts import (
     ADDS_COLUMNS,
+    ONLY_READ,
     Entry,
     Fact,
     Flow,
@@ -72,7 +73,8 @@ class Publisher:
             case Step.ARRIVED if is_final:
                 old = self._fact(dataset, entry, What.ARRIVE)[0].other or dataset
                 # For a table that the catalog has under its old name, the `Rename` does this.
-                if (earlier := passage_at(graph, old, before(run.at))) and earlier.is_staged:
+                earlier = passage_at(graph, old, before(run.at))
+                if earlier and earlier.is_staged and earlier.hides(old):
                     yield Truncate(run, dataset)
             case Step.COLUMN_RENAMED:
                 for fact in self._fact(dataset, entry, What.RENAME_COLUMN):
@@ -121,7 +123,7 @@ class Publisher:
     ) -> Iterator[Describe]:
         created = entry.step is Step.CREATED
         for fact in self._fact(dataset, entry, What.CREATE if created else What.DESCRIBE):
-            if fact.description and not fact.lineage:
+            if fact.description and not fact.lineage and ONLY_READ not in fact.detail:
                 described, adds = replace(fact.description, id=name), ADDS_COLUMNS in fact.detail
                 # A comment goes alone, as the others that we know may have changed since.
                 is_comment = all(column.comment for column in described.columns)

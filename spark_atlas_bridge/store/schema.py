@@ -207,7 +207,7 @@ MIGRATIONS = (
         rows INTEGER,
         description INTEGER, -- a text
         is_scratch INTEGER NOT NULL,
-        has_location INTEGER NOT NULL,
+        location INTEGER, -- the text of the description's
         PRIMARY KEY (timeline, at, what, content, job)
     ) WITHOUT ROWID;
     CREATE INDEX facts_of_lives ON facts (timeline, at, what) WHERE what <= 5;
@@ -222,6 +222,7 @@ MIGRATIONS = (
     CREATE TABLE reads ( -- of timelines, at any time
         source INTEGER NOT NULL,
         reader INTEGER NOT NULL,
+        is_stated INTEGER NOT NULL, -- by a fact, and not only by how one is shown
         PRIMARY KEY (source, reader)
     ) WITHOUT ROWID;
     CREATE INDEX reads_by_reader ON reads (reader);

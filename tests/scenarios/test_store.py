@@ -1,0 +1,47 @@
+"""The table of scenarios, and random pipelines in any order, against the store."""
+
+import os
+import random
+
+import pytest
+
+from spark_atlas_bridge.store import Store
+from tests.scenarios import script, stores
+from tests.scenarios.pipelines import Pipeline
+
+SEEDS = range(int(os.environ.get("SAB_PIPELINES", "40")))
+
+
+@pytest.mark.parametrize("scenario", list(script.load()), ids=lambda scenario: scenario.name)
+def test_a_scenario(scenario):
+    warehouse = script.Warehouse()
+    with Store(None) as store:
+        for application in scenario.applications:
+            stores.record(store, warehouse.run(application))
+        assert stores.flows(store, warehouse) == scenario.flows
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_same_facts_in_any_order_and_twice_over_give_the_same_store(seed):
+    warehouse = script.Warehouse()
+    applications = list(map(warehouse.run, Pipeline(seed).applications))
+    events = [event for application in applications for event in application]
+    times = sorted({event.run.at for event in events})[::-3]
+    with Store(None) as in_order, Store(None) as mixed:
+        for application in applications:
+            stores.record(in_order, application)
+        stores.record_mixed(mixed, random.Random(seed).sample(events * 2, len(events) * 2))
+        assert stores.conclusions(mixed, times) == stores.conclusions(in_order, times)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_raw_table_is_an_input_only_of_what_may_hold_its_rows(seed):
+    pipeline, warehouse = Pipeline(seed), script.Warehouse()
+    with Store(None) as store:
+        for application in pipeline.applications:
+            stores.record(store, warehouse.run(application))
+        flows = [flow.split(" <- ") for flow in stores.flows(store, warehouse)]
+    held = pipeline.held()
+    assert {target for target, _ in flows} <= held.keys()
+    assert [(t, source) for t, source in flows if "raw" in source and source not in held[t]] == []
+    assert pipeline.names_with_rows() <= {target for target, _ in flows}
