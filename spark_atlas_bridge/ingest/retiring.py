@@ -8,6 +8,7 @@ from dataclasses import replace
 from spark_atlas_bridge.lineage.events import Event, Rename, Retire, Write, subject
 from spark_atlas_bridge.lineage.facts import What, after, before
 from spark_atlas_bridge.lineage.model import DatasetId, Operation
+from spark_atlas_bridge.lineage.passages import passage_at
 from spark_atlas_bridge.store.graph import Graph
 
 
@@ -37,8 +38,15 @@ def retirements(
 def _was_read(graph: Graph, dataset: DatasetId, start: int, end: int) -> bool:
     """Rows that were read before being overwritten may live on downstream, with their tags."""
     span = before(start), after(end)
-    renames = (fact for fact in graph.between(dataset, *span) if fact.what is What.LEAVE)
-    return any(fact.other and graph.readers(fact.other) for fact in renames) or any(
+    for fact in graph.between(dataset, *span):
+        if fact.what is What.LEAVE and fact.other and graph.readers(fact.other):
+            return True
+        if fact.what is What.ARRIVE and fact.other:
+            passage = passage_at(graph, fact.other, before(fact.run.at))
+            is_new = passage and passage.is_staged
+            if not is_new and _was_read(graph, fact.other, start, fact.run.at - 1):
+                return True
+    return any(
         fact.lineage
         and dataset in fact.lineage.inputs
         and fact.lineage.operation is not Operation.CREATE_TABLE_LIKE  # a template gives no rows

@@ -52,6 +52,11 @@ def after(at: int) -> Position:
     return (at, len(What) + 1)
 
 
+def on_arriving(at: int) -> Position:
+    """Just after a rename has given a table this name."""
+    return (at, What.ARRIVE + 1)
+
+
 class Fact(NamedTuple):
     """One thing that happened to one dataset."""
 

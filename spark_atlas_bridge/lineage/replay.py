@@ -17,6 +17,7 @@ from spark_atlas_bridge.lineage.facts import (
     What,
     after,
     before,
+    on_arriving,
 )
 from spark_atlas_bridge.lineage.model import (
     Dataset,
@@ -164,7 +165,7 @@ class Replay:
         earlier = passage_at(self._past, left.dataset, before(left.run.at))
         if earlier and earlier.hides(left.dataset):
             return True
-        later = passage_at(self._past, left.other or left.dataset, after(left.run.at))
+        later = passage_at(self._past, left.other or left.dataset, on_arriving(left.run.at))
         return not (is_refilled(self._past, left) or (later and later.leaves_no_name))
 
     def _with_columns(self, location: Lineage, fact: Fact) -> Lineage:
@@ -208,7 +209,7 @@ class Replay:
             cutoffs = rule.cutoffs_of(Write(fact.run, fact.lineage))
         # Only the table can have filled a managed folder, also where we did not see it.
         is_new = was is None or was.location != here
-        filled = wrote or (is_new and table.type is TableType.MANAGED)
+        filled = wrote or (is_new and (table.type is TableType.MANAGED or self._rows(table, at)))
         is_shown = filled and past.is_read_by_others(self._dataset, table.id)
         lineage = folders.into_folder(table, self._dataset) if is_shown else None
         yield from self._mirror(fact, lineage, cutoffs)
@@ -220,12 +221,19 @@ class Replay:
         elif fact.what is What.LEAVE:
             return  # it lies here still, under its new name
         else:
-            flows = self._past.flows(table.id, at)
-            rows = [each for each in flows if each.lineage.operation is not Operation.LOCATION]
-            yield from self._carry(fact, [e for e in rows if not _is_template(e)], table.id)
+            yield from self._carry(fact, self._rows(table, at), table.id)
         for flow in self._held(fact):
             if flow.lineage.operation is Operation.LOCATION and table.id in flow.lineage.inputs:
                 yield self._entry(Step.WITHDRAWN, fact, flow=flow)
+
+    def _rows(self, table: Dataset, at: int) -> list[Flow]:
+        """The flows that have put rows into a table by its name."""
+        flows = self._past.flows(table.id, at)
+        return [
+            f
+            for f in flows
+            if f.lineage.operation is not Operation.LOCATION and not _is_template(f)
+        ]
 
     def _mirror(self, fact: Fact, lineage: Lineage | None, cutoffs: Cutoffs) -> Iterator[Entry]:
         if lineage:

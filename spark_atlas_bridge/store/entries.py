@@ -138,6 +138,20 @@ class Entries:
             current,
         )
 
+    def remove_before(self, dataset: DatasetId, process_key: str, at: int) -> None:
+        """Purges a process from the entries whose facts have expired. Their cutoffs stay."""
+        flows = self._db.rows(
+            "SELECT f.id FROM flows f JOIN lineages l ON l.id = lineage"
+            " WHERE timeline = ? AND process_key = ?",
+            self._values.find_timeline(dataset),
+            process_key,
+        )
+        self._db.each(
+            f"UPDATE entries SET flow = NULL, step = {Step.DESCRIBED:d} WHERE flow = ? AND at < ?",
+            [(flow, at) for (flow,) in flows],
+        )
+        self.forget_unused(flow for (flow,) in flows)
+
     def send_again(self, dataset: DatasetId, at: int, unsent: Unsent) -> None:
         self._db.rows(
             "UPDATE entries SET owner = ?, application = ?"

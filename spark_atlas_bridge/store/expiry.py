@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from dataclasses import replace
 
-from spark_atlas_bridge.lineage.facts import Fact, What, before
+from spark_atlas_bridge.lineage.events import Run
+from spark_atlas_bridge.lineage.facts import END, ONLY_READ, Fact, What, before
 from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets, identity
@@ -38,15 +38,17 @@ def expire(database: Database, datasets: Datasets, latest: int, keep: int) -> No
             )
 
 
-def earliest_kept(database: Database) -> int:
-    """Before this time, the store may no longer know what was true."""
-    return int(database.value("SELECT value FROM about WHERE name = 'expired'") or 0)
-
-
 def _compact(db: Database, graph: Graph, timeline: int, dataset: DatasetId, horizon: int) -> None:
-    """Puts in place of the old facts a few that come to the same."""
+    """Of the old facts, only where the table lies is kept, and of the entries only the current."""
     old = "WHERE timeline = ?1 AND at < ?2"
-    summary = _summary(graph, dataset, horizon)
+    renames = (
+        f for f in graph.between(dataset, before(0), before(horizon)) if f.what is What.LEAVE
+    )
+    # A table's new name finds its location under the old one, whose facts are about to go.
+    names = [(dataset, horizon), *((f.other, f.run.at + 1) for f in renames if f.other)]
+    locations = [(graph.located(name, before(at)), at) for name, at in names]
+    last = graph.previous(dataset, END)
+    is_gone = last and last.what in (What.DROP, What.LEAVE) and graph.latest_time(dataset) < horizon
     texts = db.rows(
         f"SELECT content FROM facts {old} AND what IN ({What.CREATE:d}, {What.WRITE:d})"
         f" UNION SELECT description FROM facts {old}"
@@ -57,8 +59,12 @@ def _compact(db: Database, graph: Graph, timeline: int, dataset: DatasetId, hori
     flows = db.rows(f"SELECT DISTINCT flow FROM entries {old} AND flow", timeline, horizon)
     db.rows(f"DELETE FROM facts {old}", timeline, horizon)
     db.rows(f"DELETE FROM purges {old}", timeline, horizon)
-    for fact in summary:
-        Facts.add(graph, fact)
+    for table, at in locations:
+        if table:
+            fact = Fact(
+                What.DESCRIBE, table.id, Run("", at), description=table, detail=(ONLY_READ,)
+            )
+            Facts.add(graph, fact)
     graph.entries.keep_only_current(dataset, horizon)
     graph.entries.forget_unused(flow for (flow,) in flows)
     db.each(
@@ -68,30 +74,12 @@ def _compact(db: Database, graph: Graph, timeline: int, dataset: DatasetId, hori
         [(text, timeline) for (text,) in texts],
     )
     db.rows(
-        "UPDATE timelines SET oldest = (SELECT min(at) FROM facts WHERE timeline = ?1 AND at >= ?2)"
+        "UPDATE timelines SET kept_since = ?2, oldest = (SELECT min(at) FROM ("
+        " SELECT min(at) AS at FROM facts WHERE timeline = ?1 AND at > ?2"
+        " UNION SELECT min(at) FROM entries WHERE timeline = ?1 AND at > ?2))"
         " WHERE id = ?1",
         timeline,
         horizon,
     )
-    if all(fact.what is What.DROP for fact in graph.between(dataset, before(0))):
+    if is_gone:
         graph.forget(dataset)
-
-
-def _summary(graph: Graph, dataset: DatasetId, horizon: int) -> list[Fact]:
-    olds = graph.between(dataset, before(0), before(horizon))
-    if not olds:
-        return []
-    run, cutoffs, last = olds[-1].run, graph.cutoffs(dataset, horizon), olds[-1]
-    facts = []
-    for flow in graph.flows(dataset, horizon):
-        at, application = max(flow.run.at, cutoffs.rows), flow.run.application and run.application
-        appended = replace(flow.lineage, replaces_all=False)
-        ran = replace(flow.run, at=at, application=application)
-        facts.append(Fact(What.WRITE, dataset, ran, appended, flow.rows))
-    if last.what in (What.DROP, What.LEAVE):
-        return [*facts, Fact(What.DROP, dataset, run)]
-    if cutoffs.rows:
-        facts.append(Fact(What.TRUNCATE, dataset, replace(run, at=cutoffs.rows)))
-    if located := graph.located(dataset, before(horizon)):
-        facts.append(Fact(What.DESCRIBE, dataset, run, description=located))
-    return facts

@@ -45,6 +45,8 @@ class Graph(Facts):
 
     def add(self, fact: Fact) -> bool:
         """Returns whether it is new. One that is known is sent again, as the route may be another."""
+        if fact.run.at < (kept_since := self._values.kept_since(fact.dataset)):
+            return self._add_expired(fact, kept_since)
         if not super().add(fact):
             self.entries.send_again(fact.dataset, fact.run.at, self._unsent(fact))
             return False
@@ -52,8 +54,16 @@ class Graph(Facts):
             self._outdate(fact.dataset, fact.run.at)
         for source in self.note_reads(fact.lineage, True) if fact.lineage else ():
             if source.system is System.PATH:  # its table may now have to be shown
-                self._outdate(source, 0, if_named_twice=True)
+                self._outdate(source, self._values.expired, if_named_twice=True)
         return True
+
+    def _add_expired(self, fact: Fact, kept_since: int) -> bool:
+        """It is too old to be replayed in its place, but rows that it wrote may still be there."""
+        lineage, cutoffs = fact.lineage, self.cutoffs(fact.dataset, kept_since)
+        if not (lineage and rule.is_current(lineage.operation, fact.run.at, cutoffs)):
+            return False
+        run, appended = replace(fact.run, at=kept_since), replace(lineage, replaces_all=False)
+        return self.add(Fact(What.WRITE, fact.dataset, run, appended, fact.rows))
 
     def locate(self, table: Dataset, read_by: Run | None = None) -> None:
         """Notes where a described table lies. Of one that is only read, nothing else would tell."""
@@ -64,10 +74,11 @@ class Graph(Facts):
         if self.note_location(table.id, table.location):
             if table.type is not TableType.MANAGED:  # its rows will outlive it there
                 self._values.timeline(naming.path(table.location))
-            self._outdate(table.id, 0, if_named_twice=True)
+            self._outdate(table.id, self._values.expired, if_named_twice=True)
 
     def purge(self, dataset: DatasetId, process_key: str, at: int) -> None:
         super().purge(dataset, process_key, at)
+        self.entries.remove_before(dataset, process_key, min(at, self._values.kept_since(dataset)))
         self._outdate(dataset, 0)
 
     def forget(self, dataset: DatasetId) -> None:
@@ -88,7 +99,7 @@ class Graph(Facts):
         """Replays all that the facts added so far have outdated, earliest first."""
         for dataset in self._values.new_timelines:
             if dataset.system is System.PATH:
-                self._outdate(dataset, 0, if_named_twice=True)
+                self._outdate(dataset, self._values.expired, if_named_twice=True)
         self._values.new_timelines.clear()
         while self._stale:
             for dataset, _ in sorted(self._stale.items(), key=lambda item: item[1]):
@@ -102,6 +113,7 @@ class Graph(Facts):
 
     def _outdate(self, dataset: DatasetId, since: int, if_named_twice: bool = False) -> None:
         if not if_named_twice or self.other_names(dataset):
+            since = max(since, self._values.kept_since(dataset))
             self._stale[dataset] = min(since, self._stale.get(dataset, since))
 
     def _dependents(self, dataset: DatasetId, since: int) -> Iterator[tuple[DatasetId, int]]:
@@ -163,10 +175,12 @@ class Graph(Facts):
                     ]
                     if renames := self.renames(fresh, row.at + 1):
                         waiting = deque(in_order([*waiting, *renames]))
+        if rows and len(names) > 1:  # a folder's entries must expire, also with no fact of its own
+            self._values.timeline(dataset, rows[0].at)
         latest = {row.flow: row.at for row, _ in old if row.flow}
         for flow in entries.forget_unused(latest.keys() - {row.flow for row in rows}):
-            at = max(latest.values())
-            self.vanished.append(flow._replace(run=replace(flow.run, at=at)))
+            if flow.lineage.key not in purges:
+                self.vanished.append(flow._replace(run=replace(flow.run, at=max(latest.values()))))
         return rows != [row for row, _ in old]
 
     def _unsent(self, fact: Fact) -> Unsent:

@@ -27,6 +27,7 @@ from spark_atlas_bridge.lineage.facts import (
     What,
     after,
     before,
+    on_arriving,
 )
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation
 from spark_atlas_bridge.lineage.passages import is_refilled, passage_at
@@ -137,7 +138,7 @@ class Publisher:
     def _departure(self, old: DatasetId, entry: Entry, is_final: bool) -> Iterator[Change]:
         graph, at = self._graph, entry.run.at
         left = self._fact(old, entry, What.LEAVE)[0]
-        passage = passage_at(graph, left.other or old, after(at))
+        passage = passage_at(graph, left.other or old, on_arriving(at))
         refilled = is_refilled(graph, left)
         if passage and not passage.leaves_no_name:
             carried = tuple(dict.fromkeys(flow.lineage.key for flow in graph.flows(old, at)))

@@ -194,6 +194,7 @@ MIGRATIONS = (
         dataset INTEGER NOT NULL REFERENCES datasets,
         cluster TEXT NOT NULL,
         oldest INTEGER, -- no fact before this time is waiting to expire
+        kept_since INTEGER NOT NULL DEFAULT 0, -- the facts before this time have expired
         UNIQUE (dataset, cluster)
     );
     CREATE INDEX timelines_by_age ON timelines (oldest);

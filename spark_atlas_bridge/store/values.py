@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from functools import cached_property
 from typing import Any, TypeVar
 
 from spark_atlas_bridge import codec
@@ -12,6 +13,11 @@ from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets, identity
 
 _T = TypeVar("_T")
+
+
+def earliest_kept(database: Database) -> int:
+    """Before this time, the store may no longer know what was true."""
+    return int(database.value("SELECT value FROM about WHERE name = 'expired'") or 0)
 
 
 class Values:
@@ -82,7 +88,7 @@ class Values:
     def timeline(self, dataset: DatasetId, at: int | None = None) -> int:
         """Made if missing. `at` is the time of a fact that is about to be added to it."""
         if (row := self.find_timeline(dataset)) is None:
-            add = "INSERT INTO timelines VALUES (NULL, ?, ?, NULL)"
+            add = "INSERT INTO timelines (dataset, cluster) VALUES (?, ?)"
             row = self._db.insert(add, self._datasets.add(dataset), self.cluster)
             self._timelines[dataset], self._names[row] = row, dataset
             self.new_timelines.append(dataset)
@@ -90,6 +96,16 @@ class Values:
             older = "UPDATE timelines SET oldest = ?1 WHERE id = ?2 AND coalesce(oldest > ?1, 1)"
             self._db.rows(older, at, row)
         return row
+
+    def kept_since(self, dataset: DatasetId) -> int:
+        """The dataset's earlier facts have expired, so its entries until then can never change."""
+        query = "SELECT kept_since FROM timelines WHERE id = ?"
+        return self._db.value(query, self.find_timeline(dataset)) or 0 if self.expired else 0
+
+    @cached_property
+    def expired(self) -> int:
+        """The latest time before which any facts have expired."""
+        return earliest_kept(self._db)
 
     def forget_timeline(self, dataset: DatasetId) -> None:
         self._db.rows("DELETE FROM timelines WHERE id = ?", self.find_timeline(dataset))

@@ -1,6 +1,7 @@
 """Applications that run night after night against one store."""
 
 from dataclasses import replace
+from itertools import count
 
 from spark_atlas_bridge import settings as settings_module
 from spark_atlas_bridge.ingest.recording import Recording
@@ -22,6 +23,7 @@ class Site:
 
     def __init__(self, path):
         self.store = Store(path)
+        self._clock = count(1)
         self.configure()
 
     def configure(self, **chosen):
@@ -29,9 +31,12 @@ class Site:
         self.route = Route.of(self.settings)
 
     def start(self, *events, application="app"):
+        """Events that were given no run of their own follow each other, a millisecond apart."""
         recording = Recording(self.store, self.route, self.settings, application)
         for event in events:
-            recording.accept([event])
+            recording.accept(
+                [replace(event, run=run(next(self._clock))) if event.run == run() else event]
+            )
         return recording
 
     def run(self, *events, complete=True):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from spark_atlas_bridge.lineage.events import Describe, Settle
+from spark_atlas_bridge.lineage.events import Describe, Retire
 from spark_atlas_bridge.lineage.model import Column, Dataset
 from tests.support.values import (
     column,
@@ -23,14 +23,14 @@ def test_a_restarted_worker_goes_on_where_its_predecessor_was(site):
     site.start(create("tmp.s", {"x": "raw.a.v"}), overwrite("mart.t", {"x": "tmp.s.x"}))
     site.run(drop("tmp.s"))
     assert site.sent_edges() == {"mart.t.x <- raw.a.v"}
-    assert [len(each.flows) for each in site.sent(Settle)] == [1]
+    assert [str(each.dataset) for each in site.sent(Retire)] == ["mart.t"]
 
 
 def test_a_batch_that_was_stored_but_not_acknowledged_counts_once(site):
-    batch = [write("d.a", {"x": "raw.t.x"}), rename("d.a", "d.b"), rename("d.c", "d.a")]
+    batch = [write("d.a", {"x": "raw.t.x"}, run(2)), rename("d.a", "d.b", run(3))]
     site.start().accept(batch)
     held = site.store.holds.of("app")
-    assert site.start(*batch).held == held
+    assert site.start(*batch).holds == held != {}
     assert site.store.history.counts("app")["captured"] == 1
 
 
@@ -70,7 +70,7 @@ def test_columns_are_followed_through_folders(site):
         write("mart.t", {"o": "/lake/b.n"}),
     )
     last = site.sent()[-1]
-    assert [(each.target, each.sources) for each in last.beyond] == [
+    assert [(each.target, each.sources) for each in last.through_folders] == [
         (column("/lake/b.n"), (column("raw.cust.email"),))
     ]
     assert dataset("raw.cust") in {each.id for each in last.lineage.datasets}
@@ -78,7 +78,7 @@ def test_columns_are_followed_through_folders(site):
 
 def test_a_write_into_a_folder_does_not_walk_the_folders_before_it(site):
     site.run(write("/lake/a", {"m": "raw.cust.email"}), write("/lake/b", {"n": "/lake/a.m"}))
-    assert [each.beyond for each in site.sent()] == [(), ()]
+    assert [each.through_folders for each in site.sent()] == [(), ()]
 
 
 def test_added_columns_join_the_known_ones_before_the_partitions(site):

@@ -1,54 +1,65 @@
-"""When a job's old flows are retired, marked or left alone."""
+"""When an application's end allows a catalog to delete what its job no longer runs."""
+
+from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from spark_atlas_bridge.lineage.events import Skip
+from spark_atlas_bridge.lineage.events import Retire, Skip
 from spark_atlas_bridge.lineage.model import Gap
-from tests.ingest.nights import NEW, NEW_EDGE, OLD, OLD_EDGE, Site, in_order, like, night
+from spark_atlas_bridge.lineage.rule import Cutoffs, Seen, may_delete
+from tests.ingest.nights import NEW, NEW_EDGE, OLD, OLD_EDGE, in_order, like, night
 from tests.support.values import (
     create,
     dataset,
     drop,
     overwrite,
     rename,
-    run,
     stored_edges,
     write,
 )
 
 
-def test_an_overwrite_retires_the_flow_that_its_job_left(site):
+def retired(site, night_number=2):
+    """The tables that this night allows deletion in."""
+    since = night(night_number).at
+    return [str(each.dataset) for each in site.sent(Retire) if each.run.at >= since]
+
+
+def test_an_overwrite_ends_the_old_flow_at_once_and_retires_it_at_the_end(site):
     site.run(overwrite("mart.t", OLD, night(1)))
     recording = site.start(overwrite("mart.t", NEW, night(2)), application=night(2).application)
-    assert stored_edges(site.store) == {OLD_EDGE, NEW_EDGE}
+    assert (stored_edges(site.store), retired(site)) == ({NEW_EDGE}, [])
     recording.end(complete=True)
-    assert stored_edges(site.store, superseded=True) == {NEW_EDGE}
+    assert retired(site) == ["mart.t"]
+    assert stored_edges(site.store, superseded=True) == {OLD_EDGE, NEW_EDGE}
 
 
-def test_a_changed_column_is_retired_within_its_process(site):
+def test_a_changed_column_ends_within_its_process(site):
     site.run(overwrite("mart.t", {"r": "raw.t.a"}, night(1)))
     site.run(overwrite("mart.t", {"r": "raw.t.b"}, night(2)))
-    assert stored_edges(site.store, superseded=True) == {"mart.t.r <- raw.t.b"}
+    assert stored_edges(site.store) == {"mart.t.r <- raw.t.b"}
 
 
-def test_an_append_only_supersedes(site):
-    site.run(write("mart.t", OLD, night(1)))
-    site.run(write("mart.t", NEW, night(2)))
-    assert stored_edges(site.store) == {NEW_EDGE}
-    assert stored_edges(site.store, superseded=True) == {OLD_EDGE, NEW_EDGE}
+def test_an_application_that_was_not_seen_whole_retires_nothing(site):
+    site.run(overwrite("mart.t", NEW, night(2)), complete=False)
+    assert retired(site) == []
+
+
+def test_each_job_of_a_shared_server_retires_its_own(site):
+    by = [replace(night(2), job=job) for job in ("model.a", "model.b")]
+    site.run(overwrite("mart.a", NEW, by[0]), overwrite("mart.b", NEW, by[1]))
+    assert [(e.run.job, str(e.dataset)) for e in site.sent(Retire)] == [
+        ("model.a", "mart.a"),
+        ("model.b", "mart.b"),
+    ]
 
 
 @pytest.mark.parametrize(
     "later",
     [
         pytest.param([overwrite("mart.t", NEW, night(2, certain=False))], id="job not certain"),
-        pytest.param([overwrite("mart.t", NEW, night(2, "other"))], id="another job"),
+        pytest.param([write("mart.t", NEW, night(2))], id="an append"),
         pytest.param([overwrite("mart.t", NEW, night(2), gaps=(Gap("an RDD"),))], id="a gap"),
-        pytest.param(
-            [overwrite("mart.t", NEW, night(2)), write("mart.t", OLD, night(2))], id="ran both"
-        ),
         pytest.param(
             [overwrite("mart.t", NEW, night(2)), Skip(night(2), "failed", failed=True)],
             id="a statement failed",
@@ -62,20 +73,24 @@ def test_an_append_only_supersedes(site):
 def test_nothing_is_retired_without_certainty(site, later):
     site.run(overwrite("mart.t", OLD, night(1)))
     site.run(*later)
-    assert OLD_EDGE in stored_edges(site.store, superseded=True)
+    assert retired(site) == []
 
 
-def test_a_process_once_run_by_a_second_job_is_never_retired(site):
-    for by in night(1), night(2, "other"), night(3):
-        site.run(overwrite("mart.t", OLD, by))
-    site.run(overwrite("mart.t", NEW, night(4)))
-    assert stored_edges(site.store) == {OLD_EDGE, NEW_EDGE}
-
-
-def test_a_late_replay_does_not_bring_a_retired_flow_back(site):
-    site.run(overwrite("mart.t", NEW, night(2)))
-    site.run(overwrite("mart.t", OLD, night(1)))
-    assert stored_edges(site.store, superseded=True) == site.sent_edges() == {NEW_EDGE}
+@pytest.mark.parametrize(
+    ("old", "new", "deleted"),
+    [
+        (Seen(1000, sole_job="nightly"), Seen(2000), True),
+        (Seen(1000, sole_job="other"), Seen(2000), False),
+        (Seen(1000), Seen(2000), False),  # a second job has run it
+        (Seen(2000, sole_job="nightly"), Seen(2001), False),  # this application ran both
+        (Seen(1000, sole_job="nightly"), Seen(2000, has_gaps=True), False),
+        (Seen(1000, sole_job="nightly"), Seen(1500), False),  # the new lineage has not arrived
+        (Seen(1000, "LINK", "nightly"), Seen(2000), False),
+    ],
+)
+def test_a_catalog_deletes_only_the_jobs_own_replaced_flows(old, new, deleted):
+    retire = Retire(night(2), dataset("mart.t"))
+    assert may_delete(old, [old, new], Cutoffs(2001), retire) is deleted
 
 
 KEEPING_OLD_ROWS = {
@@ -141,14 +156,16 @@ KEEPING_OLD_ROWS = {
 def test_nothing_is_retired_if_the_old_rows_live_on(site, case):
     site.run(overwrite("mart.t", OLD, night(1)))
     site.run(*in_order(2, *KEEPING_OLD_ROWS[case]))
-    assert any(edge.endswith("raw.rates.r") for edge in stored_edges(site.store, superseded=True))
+    is_current = any(edge.endswith("raw.rates.r") for edge in stored_edges(site.store))
+    assert is_current or not {"mart.t", "mart.u"} & set(retired(site))
 
 
 def test_an_overwrite_that_was_held_still_comes_before_its_readers(site):
     site.run(overwrite("mart.t", OLD, night(1)))
     events = create("tmp.s", NEW), overwrite("mart.t", {"r": "tmp.s.r"})
     site.run(*in_order(2, *events, write("mart.u", {"r": "mart.t.r"}), drop("tmp.s")))
-    assert stored_edges(site.store, superseded=True) == {NEW_EDGE, "mart.u.r <- mart.t.r"}
+    assert stored_edges(site.store) == {NEW_EDGE, "mart.u.r <- mart.t.r"}
+    assert retired(site) == ["mart.t"]
 
 
 @pytest.mark.parametrize(
@@ -161,53 +178,5 @@ def test_an_overwrite_that_was_held_still_comes_before_its_readers(site):
 def test_the_template_of_a_staging_table_is_no_source(site, ending):
     site.run(overwrite("mart.t", OLD, night(1)))
     site.run(*in_order(2, like("mart.t_tmp", "mart.t"), overwrite("mart.t_tmp", NEW), *ending))
-    (process,) = site.store.processes.all(superseded=True)
-    assert process.write.lineage.inputs == (dataset("raw.rates2"),)
-
-
-_NAMES = ["d.a", "d.b", "d.c", "d.a_tmp", "d.b_tmp", "d.a_old"]
-
-
-_VERBS = ["create", "insert", "overwrite", "rename", "rename", "drop"]
-
-
-_STEPS = st.tuples(*map(st.sampled_from, (_VERBS, _NAMES, [*_NAMES, "raw"])))
-
-
-def played(steps, rows):
-    """The steps that Spark would run. `rows` holds, for each table, the sources of its rows."""
-    for number, (verb, table, other) in enumerate(steps):
-        if (table in rows) == (verb == "create"):
-            continue
-        if verb == "drop":
-            del rows[table]
-            yield drop(table)
-        elif verb != "rename":
-            source = other if other in rows else f"raw.t{number}"
-            kept = rows[table] if verb == "insert" else set()
-            rows[table] = kept | rows.get(source, {source})
-            make = {"create": create, "insert": write, "overwrite": overwrite}[verb]
-            yield make(table, {"x": f"{source}.x"})
-        elif other in _NAMES and other not in rows:
-            rows[other] = rows.pop(table)
-            yield rename(table, other)
-
-
-@settings(max_examples=300)
-@given(st.lists(_STEPS, min_size=4, max_size=30))
-def test_no_source_is_retired_while_a_table_holds_its_rows(tmp_path_factory, steps):
-    rows = {"d.a": {"raw.a"}, "d.b": {"raw.b"}}
-    site = Site(tmp_path_factory.mktemp("store") / "store.db")
-    with site.store as store, store.database.transaction(keep=False):
-        site.run(*in_order(1, *(create(t, {"x": f"{s}.x"}) for t, (s,) in rows.items())))
-        site.run(*in_order(2, Skip(run(), "a read"), *played(steps, rows)))
-        flows = [each.write.lineage for each in store.processes.all(superseded=True)]
-    for table in rows.keys() & {"d.a", "d.b", "d.c"}:
-        upstream = {table}
-        for _ in flows:
-            upstream |= {
-                str(i) for flow in flows if str(flow.output) in upstream for i in flow.inputs
-            }
-        assert rows[table] <= upstream
-    named = {str(each) for flow in flows for each in (flow.output, *flow.inputs)}
-    assert {name for name in named if "_" in name} <= rows.keys()
+    (process,) = site.store.processes.all()
+    assert process.lineage.inputs == (dataset("raw.rates2"),)

@@ -3,12 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from spark_atlas_bridge import settings as settings_module
-from spark_atlas_bridge.ingest.staging import Staging
-from spark_atlas_bridge.lineage.events import Describe, Rename, Write, subject
+from spark_atlas_bridge.lineage.events import Describe, Rename, RenameColumn, Withdraw, subject
 from spark_atlas_bridge.lineage.model import Dataset, Gap, Kind, Operation
 from tests.ingest.nights import NEW, in_order, night
 from tests.support.values import (
@@ -48,7 +44,7 @@ def test_a_dropped_staging_table_is_bridged_at_column_level(site):
 
 @pytest.mark.parametrize("order", [("a_tmp", "b_tmp"), ("b_tmp", "a_tmp")])
 def test_two_stages_are_bridged_whichever_is_dropped_first(site, order):
-    site.start(
+    site.run(
         create("w.a_tmp", {"x": "raw.t.v"}),
         create("w.b_tmp", {"y": "w.a_tmp.x"}),
         write("mart.t", {"z": "w.b_tmp.y"}),
@@ -58,7 +54,7 @@ def test_two_stages_are_bridged_whichever_is_dropped_first(site, order):
 
 
 def test_a_reused_staging_table_gives_each_reader_only_what_it_held_then(site):
-    site.start(
+    site.run(
         Describe(run(), Dataset(dataset("tmp.s")), created=True),
         write("tmp.s", {"x": "raw.a.v"}),
         write("tmp.s", {"x": "raw.b.v"}),
@@ -76,7 +72,7 @@ def test_a_reused_staging_table_gives_each_reader_only_what_it_held_then(site):
 
 
 def test_a_gap_in_a_staging_column_follows_it(site):
-    site.start(
+    site.run(
         create("tmp.s", {"x": "", "y": "raw.a.v"}, gaps=(Gap("an RDD", "x"),)),
         write("mart.t", {"p": "tmp.s.x", "q": "tmp.s.y"}),
         drop("tmp.s"),
@@ -91,18 +87,51 @@ def test_only_what_touches_scratch_is_held_and_it_is_sent_if_it_survives(site):
         create("mart.u", {"x": "stg.permanent.x"}),
     )
     assert site.sent_edges() == {"mart.u.x <- stg.permanent.x"}
-    recording.release(recording.held[0].until - 1)
-    assert len(recording.held) == 2
-    recording.release(recording.held[0].until)
+    (hold,) = recording.holds.values()
+    recording.release(hold.until - 1)
+    assert [each.dataset for each in site.store.holds.waiting()] == ["stg.s", "mart.t"]
+    assert "mart.t.x <- stg.s.x" in stored_edges(site.store)
+    recording.release(hold.until)
     assert site.sent_edges() > {"stg.s.x <- raw.a.v", "mart.t.x <- stg.s.x"}
-    assert site.store.holds.count() == 0
+    assert site.store.holds.waiting() == []
+
+
+def test_an_idle_application_holds_only_what_is_surely_scratch(site):
+    names = ["d.work_orders", "d.temp_readings", "staging.orders", "d.tmp_x", "d.work_20310304"]
+    recording = site.start(*(create(name, {"x": "raw.a.v"}) for name in names))
+    assert site.sent() == []
+    recording.idle()
+    assert [str(subject(each)) for each in site.sent()] == names[:3]
+
+
+def test_a_table_that_was_delivered_as_real_stays_real_through_its_refreshes(site):
+    refresh = create("d.work_orders", {"x": "raw.a.v"}), write("mart.t", {"x": "d.work_orders.x"})
+    site.start(*refresh).idle()
+    site.start(drop("d.work_orders"), *refresh, drop("d.work_orders")).end(complete=True)
+    assert site.sent_edges() == {"d.work_orders.x <- raw.a.v", "mart.t.x <- d.work_orders.x"}
+
+
+def test_what_is_held_can_be_told_without_ending_the_hold(site):
+    recording = site.start(create("tmp.s", {"x": "raw.a.v"}), write("mart.t", {"x": "tmp.s.x"}))
+    assert edges(each.lineage for each in recording.unheld()) == {
+        "tmp.s.x <- raw.a.v",
+        "mart.t.x <- tmp.s.x",
+    }
+    site.run(drop("tmp.s"))
+    assert site.sent_edges() == {"mart.t.x <- raw.a.v"}
+
+
+def test_a_staging_table_that_is_left_out_still_leads_to_its_sources(site):
+    site.configure(exclude="tmp.*")
+    site.run(create("tmp.s", {"x": "raw.a.v"}), write("mart.t", {"x": "tmp.s.x"}), drop("tmp.s"))
+    assert site.sent_edges() == {"mart.t.x <- raw.a.v"}
+    assert "tmp" not in repr(site.sent(object))
 
 
 @pytest.mark.parametrize(
     "swap",
     [
         [drop("mart.k"), rename("mart.k_tmp", "mart.k")],
-        [rename("mart.k", "mart.k_old"), rename("mart.k_tmp", "mart.k")],
         [rename("mart.k", "mart.k_old"), rename("mart.k_tmp", "mart.k"), drop("mart.k_old")],
     ],
 )
@@ -112,68 +141,63 @@ def test_build_then_swap_renames_nothing(site, swap):
     assert len(site.sent()) == 1
 
 
-def test_a_table_that_is_swapped_out_for_keeps_stays_downstream_of_its_old_name(site):
+def test_a_table_that_is_swapped_out_for_keeps_takes_its_flows_along(site):
+    site.run(create("mart.k", {"id": "raw.old.id"}, night(1)))
     swap = rename("mart.k", "mart.archive"), rename("mart.k_tmp", "mart.k")
-    site.run(create("mart.k_tmp", {"id": "raw.cust.id"}), *swap)
-    assert site.sent_edges() == {"mart.k.id <- raw.cust.id"}
-    flows = [(str(each.lineage.output), *map(str, each.lineage.inputs)) for each in site.sent()]
-    assert flows == [("mart.k", "raw.cust"), ("mart.archive", "mart.k")]
+    site.run(*in_order(2, create("mart.k_tmp", {"id": "raw.cust.id"}), *swap))
+    assert stored_edges(site.store) == {"mart.k.id <- raw.cust.id", "mart.archive.id <- raw.old.id"}
+    assert [(str(e.new), e.refilled) for e in site.sent(Rename)] == [("mart.archive", True)]
 
 
-def test_a_table_built_by_an_earlier_job_brings_its_lineage_to_the_name_it_takes(site):
-    site.run(create("mart.k", {"id": "raw.old.id"}, night(1, "first")))
-    site.run(create("mart.built", {"id": "raw.cust.id"}, night(2, "build")))
-    site.run(drop("mart.k", night(3, "swap")), rename("mart.built", "mart.k", night(3, "swap")))
-    assert stored_edges(site.store) == {"mart.k.id <- raw.old.id", "mart.k.id <- raw.cust.id"}
-    assert edges([site.sent()[-1].lineage]) == {"mart.k.id <- raw.cust.id"}
-
-
-def test_readers_of_a_table_that_takes_a_known_name_keep_their_sources(site):
+def test_readers_of_a_table_that_takes_a_known_name_follow_it(site):
     site.run(create("mart.k", {"id": "raw.old.id"}, night(1, "first")))
     built = create("mart.built", {"id": "raw.cust.id"}), write("mart.m", {"id": "mart.built.id"})
     site.run(*in_order(2, *built, drop("mart.k"), rename("mart.built", "mart.k")))
-    assert stored_edges(site.store) > {
-        "mart.m.id <- mart.built.id",
-        "mart.built.id <- raw.cust.id",
-        "mart.k.id <- raw.cust.id",
+    assert stored_edges(site.store) == {"mart.m.id <- mart.k.id", "mart.k.id <- raw.cust.id"}
+    assert [each.process_key for each in site.sent(Withdraw)] == [built[1].lineage.key]
+
+
+def test_a_renamed_column_keeps_its_writers_and_its_readers(site):
+    people, down = (
+        create("d.people", {"mail": "raw.t.mail"}),
+        write("d.down", {"m": "d.people.mail"}),
+    )
+    renamed = RenameColumn(run(), dataset("d.people"), "mail", "contact")
+    site.run(people, down, renamed)
+    assert stored_edges(site.store) == {
+        "d.people.contact <- raw.t.mail",
+        "d.down.m <- d.people.contact",
     }
+    assert {each.column_keys for each in site.sent(Withdraw)} == {
+        (each.lineage.columns[0].key,) for each in (people, down)
+    }
+    site.run(replace(renamed, old="contact", new=""))
+    assert stored_edges(site.store) == {"d.down.m <- d.people.contact"}
 
 
 def test_renames_count_by_their_net_effect(site):
     site.run(write("d.a", {"x": "raw.t.x"}, night(1)), write("d.out", {"x": "d.a.x"}, night(1)))
-    site.run(
-        rename("d.a", "d.b", night(2)),
-        rename("d.b", "d.c", night(2)),
-        rename("d.out", "d.away", night(2)),
-        rename("d.away", "d.out", night(2)),
-    )
+    turns = ("d.a", "d.b"), ("d.b", "d.c"), ("d.out", "d.away"), ("d.away", "d.out")
+    site.run(*in_order(2, *(rename(*each) for each in turns)))
     assert [(str(each.old), str(each.new)) for each in site.sent(Rename)] == [("d.a", "d.c")]
     assert stored_edges(site.store) == {"d.c.x <- raw.t.x", "d.out.x <- d.c.x"}
     site.run(write("d.out", {"x": "d.c.x"}, night(3)))
-    assert len(list(site.store.processes.all(superseded=True))) == 2
+    assert len(list(site.store.processes.all(ended=True))) == 2
 
 
-def test_thirty_nights_leave_the_store_as_night_one_did(site):
-    def sizes():
-        tables = ("datasets", "processes", "flows", "sources", "outbox", "held")
-        return [site.store.database.value(f"SELECT count(*) FROM {name}") for name in tables]
-
-    seen = []
+def test_thirty_nights_of_dated_staging_are_one_process_and_one_change(site):
     for day in range(1, 31):
-        staging, by = f"stg.o_203103{day:02}", night(day)
-        site.run(
-            create(staging, {"x": "raw.orders.x"}, by),
-            write("mart.daily", {"x": f"{staging}.x"}, by),
-            drop(staging, by),
-        )
-        seen.append(sizes())
-    assert seen == [seen[0]] * 30
+        staging = f"stg.o_203103{day:02}"
+        copy = create(staging, {"x": "raw.orders.x"}), write("mart.daily", {"x": f"{staging}.x"})
+        site.run(*in_order(day, *copy, drop(staging)))
+    assert len(list(site.store.processes.all())) == len(site.sent(object)) == 1
 
 
 def test_columns_of_a_staging_table_over_files_are_a_gap_and_not_constants(site):
     over = write("tmp.s", {}, operation=Operation.LOCATION)
     over = replace(over, lineage=replace(over.lineage, inputs=(dataset("/in"),)))
-    site.run(over, write("mart.t", {"x": "tmp.s.x", "k": ""}), drop("tmp.s"))
+    made = Describe(run(), Dataset(dataset("tmp.s")), created=True)
+    site.run(made, over, write("mart.t", {"x": "tmp.s.x", "k": ""}), drop("tmp.s"))
     (sent,) = site.sent()
     assert sent.lineage.inputs == (dataset("/in"),)
     assert [gap.column for gap in sent.lineage.gaps] == ["x"]
@@ -182,7 +206,7 @@ def test_columns_of_a_staging_table_over_files_are_a_gap_and_not_constants(site)
 def test_two_tables_that_trade_names_keep_the_sources_connected(site):
     turns = ("mart.t", "mart.t_old"), ("mart.t_new", "mart.t"), ("mart.t_old", "mart.t_new")
     site.run(*in_order(1, overwrite("mart.t_new", NEW), *(rename(*each) for each in turns)))
-    assert site.sent_edges() == {"mart.t_new.r <- raw.rates2.r", "mart.t.r <- mart.t_new.r"}
+    assert stored_edges(site.store) == {"mart.t.r <- raw.rates2.r"}
 
 
 def test_a_staging_table_that_feeds_itself_repeats_no_statement(site):
@@ -191,43 +215,3 @@ def test_a_staging_table_that_feeds_itself_repeats_no_statement(site):
     site.run(*events, write("mart.t", {"x": "tmp.s.x"}, sql="insert"), drop("tmp.s"))
     (sent,) = site.sent()
     assert sent.lineage.sql.split(";\n") == [*(each.lineage.sql for each in events), "insert"]
-
-
-_NAMES = ["d.a", "d.b", "d.a_tmp", "d.b_tmp", "d.c_tmp"]
-_VERBS = ["create", "insert", "overwrite", "rename", "drop"]
-_STEPS = st.tuples(*map(st.sampled_from, (_VERBS, _NAMES, [*_NAMES, "raw"])))
-
-
-@settings(max_examples=150)
-@given(st.lists(_STEPS, min_size=8, max_size=40))
-def test_every_source_stays_upstream_of_the_tables_that_hold_its_rows(steps):
-    rows, events = {}, []  # for each table that exists, the sources of its rows
-    for number, (verb, table, other) in enumerate(steps):
-        if (table in rows) == (verb == "create"):
-            continue
-        if verb == "drop":
-            del rows[table]
-            events.append(drop(table))
-        elif verb != "rename":
-            source = other if other in rows else f"raw.t{number}"
-            kept = rows[table] if verb == "insert" else set()
-            rows[table] = kept | rows.get(source, {source})
-            make = {"create": create, "insert": write, "overwrite": overwrite}[verb]
-            events.append(make(table, {"x": f"{source}.x"}))
-        elif table.endswith("_tmp") and other in _NAMES and other not in rows:
-            rows[other] = rows.pop(table)
-            events.append(rename(table, other))
-    staging = Staging(settings_module.Settings().scratch)
-    for event in events:
-        staging.add(event, until=1)
-    staging.release(1)
-    flows = [each.lineage for each in staging.released if isinstance(each, Write)]
-    for table, sources in rows.items():
-        upstream = {table}
-        for _ in flows:
-            upstream |= {
-                str(i) for flow in flows if str(flow.output) in upstream for i in flow.inputs
-            }
-        assert sources <= upstream
-    named = {str(each) for flow in flows for each in (flow.output, *flow.inputs)}
-    assert {name for name in named if name.endswith("_tmp")} <= rows.keys()

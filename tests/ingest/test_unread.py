@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from spark_atlas_bridge.lineage.events import Skip
+from spark_atlas_bridge.lineage.events import Retire, Skip
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings import load
-from tests.ingest.nights import NEW, NEW_EDGE, OLD, OLD_EDGE, night
-from tests.support.values import dataset, overwrite, run, stored_edges, write
+from tests.ingest.nights import NEW, OLD, night
+from tests.support.values import dataset, overwrite, run, write
 
 COMMAND, SINK = "the command Frobnicate is not known", "the sink acme is not known"
 
@@ -82,7 +82,7 @@ def test_why_of_a_written_table_notes_only_those_since_its_last_write(cli, job):
 def test_an_application_with_one_retires_nothing(site):
     site.run(overwrite("mart.t", OLD, night(1)))
     site.run(overwrite("mart.t", NEW, night(2)), Skip(night(2), COMMAND, unread=True))
-    assert stored_edges(site.store) == {OLD_EDGE, NEW_EDGE}
+    assert [each.run.at for each in site.sent(Retire)] == [night(1).at]
 
 
 def test_load_leaves_what_it_could_not_read_for_status_and_why(cli, tmp_path):

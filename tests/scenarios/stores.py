@@ -28,10 +28,10 @@ def record_mixed(store, events, settings=SETTINGS):
         recording.end(complete=False)
 
 
-def flows(store, warehouse, scope=None):
+def flows(store, warehouse, ended=False):
     return {
         f"{warehouse.short(process.lineage.output)} <- {warehouse.short(source)}"
-        for process in store.processes.all(scope)
+        for process in store.processes.all(ended=ended)
         for source in process.lineage.inputs
     }
 

@@ -35,13 +35,23 @@ def test_the_same_facts_in_any_order_and_twice_over_give_the_same_store(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_raw_table_is_an_input_only_of_what_may_hold_its_rows(seed):
+def test_the_flows_agree_with_where_the_rows_lie(seed):
     pipeline, warehouse = Pipeline(seed), script.Warehouse()
     with Store(None) as store:
         for application in pipeline.applications:
             stores.record(store, warehouse.run(application))
         flows = [flow.split(" <- ") for flow in stores.flows(store, warehouse)]
+        ever = stores.flows(store, warehouse, ended=True)
     held = pipeline.held()
     assert {target for target, _ in flows} <= held.keys()
     assert [(t, source) for t, source in flows if "raw" in source and source not in held[t]] == []
-    assert pipeline.names_with_rows() <= {target for target, _ in flows}
+    targets = pipeline.names_with_rows()
+    assert targets <= {target for target, _ in flows}
+    assert all(raws <= upstream(name, ever) for name, raws in held.items() if name in targets)
+
+
+def upstream(name, flows):
+    found = {name}
+    for _ in flows:
+        found |= {source for target, source in (f.split(" <- ") for f in flows) if target in found}
+    return found

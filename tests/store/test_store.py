@@ -9,12 +9,22 @@ from hypothesis import strategies as st
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.errors import StoreError
-from spark_atlas_bridge.lineage.events import Change, Describe, Remove, Settle, Target, Write
+from spark_atlas_bridge.lineage.events import Change, Describe, Remove, Target
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, Gap, System
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store, database
-from spark_atlas_bridge.store.outbox import State
-from tests.support.values import column, dataset, queued, rename, run, stored_edges, write
+from spark_atlas_bridge.store.processes import Scope
+from tests.support.values import (
+    column,
+    dataset,
+    overwrite,
+    queued,
+    rename,
+    run,
+    stored_edges,
+    truncate,
+    write,
+)
 
 TARGET = Target("atlas", "http://127.0.0.1:1", "primary")
 ROUTE = Route((TARGET,), "primary")
@@ -44,7 +54,11 @@ def test_a_process_reads_back_whole(store):
     )
     store.commit([replace(written, rows=7)], ROUTE)
     (process,) = store.processes.all()
-    assert process.write == replace(written, rows=7, lineage=replace(written.lineage, datasets=()))
+    assert (process.lineage, process.rows, process.jobs) == (
+        written.lineage.bare(),
+        7,
+        ("nightly",),
+    )
     assert store.datasets.get(dataset("s.a")).columns == (Column("x", "string"),)
 
 
@@ -55,7 +69,7 @@ def test_the_file_is_private(store):
 def test_reruns_are_one_process_and_one_outbox_record_with_the_newest_facts(store):
     for at in (1, 3, 2):
         store.commit([write("d.t", {"x": "s.t.x"}, run(at), sql=f"run {at}")], ROUTE)
-    assert [each.write.lineage.sql for each in store.processes.all()] == ["run 3"]
+    assert [each.lineage.sql for each in store.processes.all()] == ["run 3"]
     assert [each.lineage.sql for each in queued(store, TARGET)] == ["run 3"]
 
 
@@ -154,17 +168,7 @@ def test_text_that_is_not_unicode_is_stored(store):
     odd = write("d.t\udcff", {"x\ud83d": "s.t.y\ud83d"}, run(job="j\udce9"), sql="a \ud83d")
     store.commit([odd, odd], ROUTE)
     assert len(stored_edges(store)) == 1
-    assert queued(store, TARGET) == [odd]
-
-
-def test_a_write_that_was_set_aside_is_not_revived_once_its_job_has_overwritten_it(store):
-    stale, others = (write("d.t", {"x": f"s.{job}.x"}, run(1, job)) for job in ("nightly", "other"))
-    store.commit([stale, others], ROUTE)
-    for each in store.outbox.batch(TARGET, 2):
-        store.outbox.set_aside(each, State.REFUSED, "no")
-    store.commit([Settle(run(2), dataset("d.t"), (), replaced_all=True)], ROUTE)
-    store.outbox.revive(TARGET, State.REFUSED)
-    assert [each for each in queued(store, TARGET) if isinstance(each, Write)] == [others]
+    assert [each.lineage.bare() for each in queued(store, TARGET)] == [odd.lineage.bare()]
 
 
 def test_a_purged_process_is_not_sent_by_a_later_flush(store):
@@ -184,9 +188,29 @@ def test_a_replayed_rename_leaves_the_next_table_of_that_name_alone(store):
     assert stored_edges(store) == {"d.b.x <- s.old.x", "d.a.x <- s.new.x"}
 
 
-def test_a_new_dataset_does_not_inherit_the_overwrite_of_a_forgotten_one(store):
-    gone = dataset("d.gone")
-    store.commit([Settle(run(9), gone, (), replaced_all=True), Remove(run(9), gone)], ROUTE)
+def test_a_spooled_copy_does_not_undo_a_purge(store):
+    written = write("d.t", {"x": "s.t.x"})
+    removal = Remove(run(2), dataset("d.t"), written.lineage.key)
+    store.commit([removal], ROUTE)
+    store.adopt([Parcel(written, ROUTE)])
+    assert (queued(store, TARGET), stored_edges(store, superseded=True)) == ([removal], set())
+    store.commit([replace(written, run=run(3))], ROUTE)
+    assert stored_edges(store) == {"d.t.x <- s.t.x"}
+
+
+def test_a_run_in_one_cluster_changes_nothing_in_another(store):
+    dev = Route((TARGET._replace(cluster="dev"),), "dev")
+    store.commit([overwrite("d.t", {"x": "s.prod.x"}), write("/lake", {"x": "s.prod.x"})], ROUTE)
+    store.commit([overwrite("d.t", {"x": "s.dev.x"}, run(2))], dev)
+    store.commit([write("/lake", {"x": "s.dev.x"}, run(2))], dev)
+    store.commit([write("d.u", {"x": "/lake.x"}, run(3))], ROUTE)
+    in_prod = store.processes.writing(dataset("d.t"), Scope(cluster="primary"))
+    assert [str(*each.lineage.inputs) for each in in_prod] == ["s.prod"]
+    assert "dev" not in repr(queued(store, TARGET))
+
+
+def test_a_new_dataset_does_not_inherit_the_past_of_a_forgotten_one(store):
+    store.commit([truncate("d.gone", run(9)), Remove(run(9), dataset("d.gone"))], ROUTE)
     store.commit([Describe(run(1), Dataset(dataset("d.t"))), write("d.t", {"x": "s.t.x"})], ROUTE)
     assert stored_edges(store) == {"d.t.x <- s.t.x"}
 
