@@ -1,8 +1,7 @@
 """Our values as JSON, for the store and the spool, which several releases may share.
 
 Dataclasses become objects and named tuples become arrays. A reader gives a missing field its
-default, and passes over a field that it does not know. Release 0.1.0 does the latter only in a
-named tuple, so while it may share a store, a new field must come last in one of those.
+default, and passes over a field that it does not know. `store.format1` reads what 0.1.0 wrote.
 """
 
 from __future__ import annotations

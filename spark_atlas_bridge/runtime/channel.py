@@ -4,7 +4,7 @@ The listener writes one line of JSON, the `Application`, and then one request a 
 
     record JSON
     status DEADLINE | flush DEADLINE | close DEADLINE COMPLETE     (epoch milliseconds, true|false)
-    idle DEADLINE                                                  (no statement has run for a while)
+    idle DEADLINE                                                  (nothing has run for a while)
 
 Each request gets one reply, in order: `done`, with a command's answer, or `refused`, upon which the
 listener spools the record. A reply is the line `@KIND TEXT @`, which tells it from what an

@@ -8,16 +8,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from spark_atlas_bridge import destinations
-from spark_atlas_bridge.delivery.sender import drain
+from spark_atlas_bridge.delivery.sender import Sender, drain
 from spark_atlas_bridge.ingest.recording import DISSOLVED, Recording, release_abandoned
 from spark_atlas_bridge.lineage.events import Event
 from spark_atlas_bridge.runtime.spool_copy import SpoolCopy, Update
 from spark_atlas_bridge.settings import PREFIX, Settings
-from spark_atlas_bridge.settings.routing import Route
+from spark_atlas_bridge.settings.routing import Route, targets
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.store.database import locate, now
+from spark_atlas_bridge.store.migration import Migration
 
 _MOST_NAMED = 3
+_SECONDS_BETWEEN_SHARES = 0.5  # of an upgrade, which must leave the worker time for its job
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,21 +50,28 @@ class Pipeline:
         self._settings = settings
         self._application = application
         self._route = Route.of(settings)
-        self.store = Store.open(settings)
+        self.store = Store(locate(settings.store))
+        self._migration, self._next_share = Migration(self.store), 0.0
         release_abandoned(self.store, settings, but=application)
         self._recording = Recording(self.store, self._route, settings, application)
         if self._recording.holds:  # by a worker that died
             self.store.holds.claim(application)
         self._copy = SpoolCopy(self.store, self._route, application)
-        self._senders = destinations.start_senders(self.store, settings)
+        self._has_destination = bool(targets(settings))
+        self._senders: list[Sender] = []
+        self._start_senders()
 
     def accept(self, events: Iterable[Event]) -> None:
         """On return, the events are on disk."""
+        events = list(events)
+        self._migration.prepare_for(events)
         self._recording.accept(events)
         self._wake()
 
     def tick(self) -> None:
         """Call about once a second."""
+        if not self._migration.is_done and time.monotonic() >= self._next_share:
+            self._migrate()
         held = len(self._recording.holds)
         self._recording.release(now())
         if len(self._recording.holds) != held:
@@ -75,8 +84,13 @@ class Pipeline:
 
     def flush(self, timeout: float) -> bool:
         """Stop holding staging tables, and wait for delivery. Returns whether it finished."""
+        deadline = time.monotonic() + timeout
         self._recording.release(math.inf)
-        return drain(self._senders, self.store.outbox, timeout)
+        while self._has_destination and not self._senders:
+            if time.monotonic() + _SECONDS_BETWEEN_SHARES > deadline:
+                return False
+            self._migrate()
+        return drain(self._senders, self.store.outbox, deadline - time.monotonic())
 
     def close(self, timeout: float, complete: bool = True) -> Summary:
         """The application has ended. `complete` says that none of its statements went unseen."""
@@ -92,7 +106,7 @@ class Pipeline:
     def undelivered(self, exact: bool = False) -> Update | None:
         """What the spool lacks, if anything. `exact` gives the senders no time to deliver it."""
         # A mistake in the settings may be why there is none, and the store may end with the job.
-        if not (self._senders or self._settings.problems):
+        if not (self._has_destination or self._settings.problems):
             return None
         failing = any(sender.error for sender in self._senders)
         return self._copy.update(self._recording.unheld(), exact or failing, exact)
@@ -122,10 +136,21 @@ class Pipeline:
         return [f"{note} ({named})." if named else f"{note}."] if count else []
 
     def _notes(self) -> tuple[str, ...]:
-        if not self._senders:
+        if not self._has_destination:
             return (f"{PREFIX}url is not set, so the lineage stays in {self.store.database.path}.",)
         refusals = list(dict.fromkeys(self.store.outbox.refusals(self._application)))[:_MOST_NAMED]
         return tuple(f"Refused {each.dataset}: {each.reason}" for each in refusals)
+
+    def _migrate(self) -> None:
+        if self._migration.advance():
+            release_abandoned(self.store, self._settings, but=self._application)
+        self._next_share = time.monotonic() + _SECONDS_BETWEEN_SHARES
+        self._start_senders()
+        self._wake()
+
+    def _start_senders(self) -> None:
+        if self._migration.is_outbox_ready and not self._senders:
+            self._senders = destinations.start_senders(self.store, self._settings)
 
     def _wake(self) -> None:
         for sender in self._senders:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 from spark_atlas_bridge import codec
@@ -13,14 +12,15 @@ from spark_atlas_bridge import settings as known
 from spark_atlas_bridge.errors import BridgeError, StoreError
 from spark_atlas_bridge.ingest.application import Application
 from spark_atlas_bridge.ingest.recording import FROM_SPOOL, Recording
-from spark_atlas_bridge.lineage.events import Retire, subject
+from spark_atlas_bridge.lineage.events import Rename, Retire, subject
 from spark_atlas_bridge.runtime import spool_files, spool_folders
 from spark_atlas_bridge.runtime.spool_files import SpoolFile
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
-from spark_atlas_bridge.store import Parcel, Store
+from spark_atlas_bridge.store import Parcel, Store, format1
 from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.holds import Waiting
+from spark_atlas_bridge.store.processes import Scope
 
 log = logging.getLogger("spark_atlas_bridge")
 
@@ -75,12 +75,15 @@ class Replay:
 
     def _take_changes(self, file: SpoolFile) -> bool:
         """Returns whether the file is needed no more."""
-        application, parcels = file.application.id, []
+        application, parcels, unreadable = file.application.id, list[Parcel](), 0
         for line in file.lines:
-            with suppress(codec.Undecodable):
-                parcels.append(codec.decode(Parcel, line))
-        if unreadable := len(file.lines) - len(parcels):
-            self._incomplete.add(application)
+            try:
+                parcels += _old_parcels(line) if file.format == 1 else [codec.decode(Parcel, line)]
+            except codec.Undecodable:
+                unreadable += 1
+                self._incomplete.add(application)
+        if file.format == 1:
+            parcels = self._with_renames_of_today(parcels)
         due, ended = self._due or now(), file.driver.has_ended()
         taken = []
         for parcel in parcels:
@@ -97,6 +100,21 @@ class Replay:
                 "damaged or from a newer spark-atlas-bridge; the others were taken"
             )
         return len(taken) == len(parcels)
+
+    def _with_renames_of_today(self, parcels: list[Parcel]) -> list[Parcel]:
+        renames = [each.change for each in parcels if isinstance(each.change, Rename)]
+        return [
+            replace(each, change=format1.as_carried(each.change, renames))
+            for each in parcels
+            if not self._is_applied_rename(each)
+        ]
+
+    def _is_applied_rename(self, parcel: Parcel) -> bool:
+        """Format 1 kept no trace of a rename. Taken again, it would end what it moved."""
+        if not isinstance(rename := parcel.change, Rename):
+            return False
+        writing, scope = self._store.processes.writing, Scope(rename.run.at, parcel.route.cluster)
+        return bool(writing(rename.new, scope)) and not writing(rename.old, scope)
 
     def _take_records(self, file: SpoolFile) -> bool:
         from spark_atlas_bridge.ingest.records import Records  # slow to import, and seldom needed
@@ -118,6 +136,11 @@ class Replay:
         if not records.all_read:
             raise ValueError("the statements that could be read were taken, but some could not")
         return True
+
+
+def _old_parcels(line: str) -> list[Parcel]:
+    changes, fields = format1.unwrapped(line)
+    return [codec.decode(Parcel, codec.encode({**fields, "change": each})) for each in changes]
 
 
 def _overlaid(ours: Settings, jobs: Mapping[known.Spec, str]) -> Settings:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from spark_atlas_bridge.ingest.application import Application
 from spark_atlas_bridge.store.liveness import ProcessId
 
-_FORMAT = 1
+_FORMAT = 2
 _KINDS = ("records", "changes")
 
 
@@ -24,6 +24,7 @@ class SpoolFile(NamedTuple):
     driver: ProcessId
     lines: list[str]
     end: int | None
+    format: int
 
 
 def read(path: Path) -> SpoolFile:
@@ -37,7 +38,8 @@ def read(path: Path) -> SpoolFile:
             raise ValueError(f"it has {len(lines)} of its {header['lines']} lines")
         driver = ProcessId(_text(header.get("machine", "")), int(header.get("pid", 0)))
         end = int(header["end"]) if "end" in header else None
-        return SpoolFile(header["kind"], _application(header["application"]), driver, lines, end)
+        application = _application(header["application"])
+        return SpoolFile(header["kind"], application, driver, lines, end, header["format"])
     except (
         AttributeError,
         KeyError,

@@ -170,6 +170,15 @@ class Database:
     def lock_file(self, name: str) -> Path:
         return self.path.with_name(f"{self.path.name}.{name}.lock")
 
+    def old_tables(self) -> list[str]:
+        """Those of an earlier format, which are there until `migration` has moved their content."""
+        query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'old_*'"
+        return [name for (name,) in self.rows(f"{query} ORDER BY rowid DESC")]
+
+    def drop_old_tables(self) -> None:
+        for name in self.old_tables():
+            self.rows(f"DROP TABLE {name}")
+
     def _version(self) -> int:
         ((version, owner, tables),) = self.rows(
             "SELECT *, (SELECT count(*) FROM sqlite_master)"
@@ -183,9 +192,12 @@ class Database:
 
     def _migrate(self) -> None:
         with self.transaction():
-            for script in MIGRATIONS[self._version() :]:
+            version = self._version()
+            for script in MIGRATIONS[version:]:
                 for statement in script.split(";"):  # executescript would end the transaction
                     self.rows(statement)
+            if version == 0:
+                self.drop_old_tables()
             self.rows(f"PRAGMA application_id = {_APPLICATION_ID}")
             self.rows(f"PRAGMA user_version = {len(MIGRATIONS)}")
 

@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 
 from spark_atlas_bridge import settings
+from spark_atlas_bridge.lineage.events import Retire, Target, Write
 from spark_atlas_bridge.runtime.spool import Replay
 from spark_atlas_bridge.store import Store
-from tests.support.values import stored_edges
+from tests.support import values
+from tests.support.values import queued, stored_edges
 
 # What jobs/daily_sales.sql left on a driver with no Python. Later releases must still read it.
 SPOOLED = (Path(__file__).parents[1] / "fixtures/spool/daily_sales.jsonl").read_text()
@@ -30,6 +32,11 @@ def replayed(spool, store="store.db", keep=False, **given):
     ours = settings.load(given, environ={})
     with Store.open(ours) as opened:
         return Replay(ours, opened, keep).run().intact, stored_edges(opened)
+
+
+def sent(spool, kind):
+    with Store(spool.parent / "store.db") as store:
+        return [each for each in queued(store, Target.nowhere("primary")) if isinstance(each, kind)]
 
 
 def with_application(**changes):
@@ -81,7 +88,7 @@ def test_a_file_that_is_still_being_written_is_left_alone(spool):
         (SPOOLED.replace(RECORDS[0], "[" * 200_000).encode(), "some could not"),
         (SPOOLED.replace('"kind":"records"', '"kind":"facts"').encode(), "Upgrade"),
         ("\n".join([HEADER, *RECORDS[:3]]).encode(), f"has 3 of its {len(RECORDS)} lines"),
-        (SPOOLED.replace('"format":1', '"format":2').encode(), "Upgrade"),
+        (SPOOLED.replace('"format":1', '"format":3').encode(), "Upgrade"),
         (SPOOLED.replace('"kind":"records"', '"kind":"changes"').encode(), "this format"),
         (SPOOLED[:-20].encode(), "some could not"),
         (with_application(conf=[]).encode(), "does not start as a spool file"),
@@ -115,7 +122,7 @@ def test_records_keep_their_jobs_name_patterns_and_destination(spool):
     assert edges
     assert EDGE not in edges
     with Store(spool.parent / "store.db") as store:
-        assert {each.write.run.job for each in store.processes.all()} == {"a.b"}
+        assert {each.run.job for each in store.processes.all()} == {"a.b"}
         waiting = [each.target for each in store.outbox.backlogs() if each.pending]
     assert waiting == [("atlas", "http://127.0.0.1:1", "x")]
 
@@ -128,13 +135,16 @@ def written(spool, name, records, application="app", **more):
 
 def test_a_staging_table_is_held_from_one_flush_to_the_next(spool):
     staged = [record.replace("order_lines", "tmp_lines") for record in RECORDS]
+    edge = EDGE.replace("order_lines", "tmp_lines")
     written(spool, "1", staged)
     command = [sys.executable, "-m", "spark_atlas_bridge", "flush", "--spool", spool]
     subprocess.run([*command, "--store", spool.parent / "store.db"], check=True)
     with Store(spool.parent / "store.db") as store:
-        assert (store.holds.abandoned(), stored_edges(store)) == ([], set())
+        assert store.holds.abandoned() == []
+    assert edge not in values.edges(each.lineage for each in sent(spool, Write))
     written(spool, "2", [], end=len(staged))
-    assert EDGE.replace("order_lines", "tmp_lines") in replayed(spool)[1]
+    replayed(spool)
+    assert edge in values.edges(each.lineage for each in sent(spool, Write))
 
 
 @pytest.mark.parametrize(
@@ -153,7 +163,9 @@ def test_old_flows_are_retired_only_if_the_spool_had_the_whole_application(spool
     written(spool, "3", edited[5:], "later", **end)
     _, edges = replayed(spool)
     assert EDGE.replace("order_lines", "lines") in edges
-    assert (EDGE not in edges) == retired
+    assert EDGE not in edges
+    retiring = {str(each.dataset) for each in sent(spool, Retire) if each.run.application == "later"}
+    assert ("dw.daily_sales" in retiring) == retired
 
 
 def test_of_several_flushes_at_once_exactly_one_takes_a_file(spool):

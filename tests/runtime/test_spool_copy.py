@@ -12,7 +12,7 @@ import pytest
 import spark_atlas_bridge as bridge
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.ingest.recording import Recording, release_abandoned
-from spark_atlas_bridge.lineage.events import Settle, Target, subject
+from spark_atlas_bridge.lineage.events import Retire, Target, subject
 from spark_atlas_bridge.runtime import spool_copy
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.runtime.spool_copy import SpoolCopy
@@ -60,7 +60,7 @@ def clock(monkeypatch):
 
 
 def test_a_growing_backlog_is_always_whole_and_in_order_and_is_not_rewritten_whole(site):
-    copy, files, count = SpoolCopy(site.store.outbox, ROUTE, "app"), Files(), 128
+    copy, files, count = SpoolCopy(site.store, ROUTE, "app"), Files(), 128
     names = [f"dw.t{number}" for number in range(count)]
     with site.store.database.transaction():
         for number, name in enumerate(names, 1):
@@ -76,7 +76,7 @@ def test_a_growing_backlog_is_always_whole_and_in_order_and_is_not_rewritten_who
 
 
 def test_a_write_that_is_delivered_in_good_time_makes_no_file(site, clock):
-    copy = SpoolCopy(site.store.outbox, ROUTE, "app")
+    copy = SpoolCopy(site.store, ROUTE, "app")
     assert copy.update([], at_once=False, exact=False) == (0, [])  # ends a dead worker's copy
     site.store.commit([write("dw.t", {"x": "raw.a.x"})], ROUTE)
     assert copy.update([], at_once=False, exact=False) is None
@@ -85,7 +85,7 @@ def test_a_write_that_is_delivered_in_good_time_makes_no_file(site, clock):
 
 
 def test_a_live_job_keeps_putting_off_the_end_of_its_holds(site, clock):
-    copy, files = SpoolCopy(site.store.outbox, ROUTE, "app"), Files()
+    copy, files = SpoolCopy(site.store, ROUTE, "app"), Files()
     for clock[0] in range(0, 600_000, 10_000):
         files.apply(copy.update([HELD], at_once=False, exact=False))
         (parcel,) = files.parcels()
@@ -120,7 +120,7 @@ def spooled(cli, tmp_path):
 
     def spool(*parcels, name="1", **facts):
         lines = [each if isinstance(each, str) else codec.encode(each) for each in parcels]
-        header = json.loads(HEADER) | {"kind": "changes", "lines": len(lines), **facts}
+        header = json.loads(HEADER) | {"format": 2, "kind": "changes", "lines": len(lines), **facts}
         path = tmp_path / "spool" / f"{name}.jsonl"
         path.write_text("\n".join([json.dumps(header), *lines]))
         return path
@@ -173,10 +173,9 @@ def test_the_staging_tables_of_a_driver_with_no_python_leave_once_it_is_dead(cli
 
 def test_of_a_file_with_a_change_that_cannot_be_read_the_rest_is_taken(cli, spooled, caplog):
     good = codec.encode(Parcel(HELD, NOWHERE))
-    newer = good.replace('"Write"', '"Truncate"')
+    newer = good.replace('"Write"', '"Vacuum"')
     first = spooled(newer, "[" * 200_000, good.replace('"route"', '"new":1,"route"'), new=1)
-    settle = Settle(run(2), dataset("dw.work_orders"), (), replaced_all=True)
-    second = spooled(Parcel(settle, NOWHERE), name="2")
+    second = spooled(Parcel(Retire(run(2), dataset("dw.work_orders")), NOWHERE), name="2")
     cli("flush", status=1)
     assert f"{first} is kept, as it cannot be read: 2 of its 3 changes" in caplog.text
     assert (cli.edges(), first.exists(), second.exists()) == ({HELD_EDGE}, True, True)

@@ -8,20 +8,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import fields, is_dataclass
-from enum import Enum
-from typing import get_args, get_type_hints
 
 import pytest
 
-from spark_atlas_bridge import codec, settings
-from spark_atlas_bridge.ingest.recording import Recording
-from spark_atlas_bridge.lineage.events import Settle
+from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage.model import Gap
 from spark_atlas_bridge.settings.routing import Route
-from spark_atlas_bridge.store import Parcel, Store, database
-from spark_atlas_bridge.store.holds import Held
-from tests.support.values import create, dataset, run, stored_edges, write
+from spark_atlas_bridge.store import Store, database
+from tests.support.values import dataset, run, stored_edges, write
 
 THREE = [write(f"mart.t{number}", {"x": "raw.orders.x"}) for number in range(3)]
 
@@ -52,7 +46,7 @@ def test_a_field_of_a_newer_release_is_passed_over(cli, store, fake_atlas):
 @pytest.mark.parametrize(
     "edit",
     [
-        """replace(change, '"Write"', '"Truncate"')""",
+        """replace(change, '"Write"', '"Vacuum"')""",
         """replace(change, '"INSERT"', '"UPSERT"')""",
         """replace(change, '"copy"', '"redact"')""",
         "substr(change, 1, 50)",
@@ -80,27 +74,13 @@ def test_a_row_that_cannot_be_read_is_set_aside_and_named_and_the_rest_arrives(
     assert "mart.t0" in delivered(fake_atlas)
 
 
-def test_nothing_is_retired_in_favour_of_a_row_that_cannot_be_read(cli, store, fake_atlas):
-    settle = Settle(run(), dataset("mart.t0"), (), replaced_all=True)
-    edit_first(store, "'{'")
-    store.commit([settle], Route.of(fake_atlas.settings()))
-    assert "mart.t0: It waits for the table's new lineage" in cli("flush", status=1).stderr
-
-
-def test_nothing_is_retired_by_a_ledger_that_cannot_be_read(store):
-    ours = settings.load({}, {})
-    recording = Recording(store, Route.of(ours), ours, "app")
-    recording.accept([create("mart.t0", {"x": "raw.other.x"}, run(2))])
-    store.database.rows("UPDATE ledger SET step = '{' WHERE id = 1")
-    recording.end(complete=True)
-    assert {"mart.t0.x <- raw.orders.x", "mart.t0.x <- raw.other.x"} <= stored_edges(store)
-
-
 def test_answers_show_what_a_newer_release_put_into_the_graph(cli, store, tmp_path):
     cli("flush")
     for statement in (
-        """UPDATE processes SET operation = 'UPSERT', gaps = '[["unclear","",7]]'""",
-        "UPDATE flows SET kind = 'redact'",
+        """UPDATE lineages SET operation = 'UPSERT', gaps = '[["unclear","",7]]'""",
+        """UPDATE texts SET text = json_set(replace(text, '"copy"', '"redact"'), '$.operation',
+        'UPSERT', '$.gaps', json('[["unclear","",7]]')) WHERE id IN (SELECT id FROM lineages)""",
+        "UPDATE edges SET kind = 'redact'",
         "UPDATE datasets SET description = json_set(description, '$.type', 'lake', '$.new', 1)",
         """UPDATE datasets SET identity = '["queue",["t1"],"mq","h"]' WHERE name = 'mart.t1'""",
         "UPDATE datasets SET description = '{' WHERE name = 'mart.t2'",
@@ -122,43 +102,7 @@ def test_answers_show_what_a_newer_release_put_into_the_graph(cli, store, tmp_pa
     assert store.datasets.get(dataset("raw.orders")).type == "lake"
 
 
-# Release 0.1.0 stops at an unknown field of a dataclass, and at an unknown value of an enum.
-KNOWN_TO_FIRST_RELEASE = {
-    "Dataset": "id columns type owner comment provider location created_at view_sql storage "
-    "indexes foreign_keys families properties",
-    "Describe": "run dataset created adds_columns",
-    "Flow": "key column_keys",
-    "Held": "position until change refilled",
-    "Kind": "COPY TRANSFORM AGGREGATE HASH MASK",
-    "Lineage": "operation output inputs columns indirect gaps replaces_all star_inputs datasets "
-    "sql file line",
-    "Operation": "INSERT INSERT_OVERWRITE CREATE_TABLE_AS REPLACE_TABLE_AS CREATE_VIEW ALTER_VIEW "
-    "CREATE_TABLE_LIKE LOCATION LOAD_DATA MERGE UPDATE DELETE STREAM LINK",
-    "Parcel": "change route held_until",
-    "Remove": "run dataset process_key",
-    "Rename": "run old new carried",
-    "Route": "targets cluster include exclude ignore prune",
-    "Run": "job at job_is_certain user application",
-    "Settle": "run output flows replaced_all",
-    "System": "TABLE PATH RDBMS KAFKA HBASE",
-    "TableType": "UNKNOWN MANAGED EXTERNAL VIEW MATERIALIZED_VIEW",
-    "Write": "run lineage rows disagreement beyond",
-}
-
-
-def test_shared_rows_grow_only_where_the_first_release_can_follow():
-    found, waiting = {}, [Parcel, Held]
-    while waiting:
-        kind = waiting.pop()
-        if arguments := get_args(kind):
-            waiting += arguments
-        elif isinstance(kind, type) and issubclass(kind, Enum):
-            found[kind.__name__] = " ".join(kind.__members__)
-        elif isinstance(kind, type):
-            waiting += get_type_hints(kind).values()
-            if is_dataclass(kind):
-                found[kind.__name__] = " ".join(each.name for each in fields(kind))
-    assert found == KNOWN_TO_FIRST_RELEASE
+def test_a_later_field_of_a_named_tuple_is_passed_over():
     assert codec.decode(Gap, '["why", "x", "a later field"]') == Gap("why", "x")
 
 
@@ -187,25 +131,13 @@ def test_a_lock_and_not_a_pid_tells_whether_a_holder_lives(cli, fake_atlas):
             assert done.stdout == "Delivered 0, pending 1, failed 0. Of the pending, held: 1.\n"
             assert "Held: 1 change to tmp.s, since job nightly (app) may still be" in done.stderr
             store.database.rows("UPDATE holders SET pid = ?", os.getpid())
-        assert cli.edges() == set()
+            assert store.outbox.backlogs() == []
         holder.kill()
     cli.environ = fake_atlas.environ
     assert "tmp.s" in cli("flush", "--dry-run").stdout
     cli("flush")
-    assert cli.edges() == {"tmp.s.x <- raw.a.v"}
+    assert fake_atlas.table_edges("raw.a") == {("raw.a", "tmp.s")}
     assert list(cli.store.parent.glob("*holder*")) == []
-
-
-def test_a_held_change_that_cannot_be_read_is_kept_and_named(cli):
-    ours = settings.load({}, {})
-    with Store(cli.store) as store:
-        by = run(database.now())
-        held = [create(name, {"x": "raw.a.v"}, by) for name in ("tmp.a", "tmp.b")]
-        Recording(store, Route.of(ours), ours, "app").accept(held)
-        store.database.rows("UPDATE held SET entry = '{}' WHERE dataset = 'tmp.a'")
-    assert "1 change to tmp.a by app, damaged or from a newer" in cli("flush").stderr
-    assert cli.edges() == {"tmp.b.x <- raw.a.v"}
-    assert cli.json("status")[0]["held"] == 1
 
 
 def test_a_writer_outwaits_a_crowd_but_not_a_lock_that_is_stuck(tmp_path, monkeypatch):
@@ -227,7 +159,7 @@ def test_a_writer_outwaits_a_crowd_but_not_a_lock_that_is_stuck(tmp_path, monkey
         assert len(stored_edges(store)) == 20
         stuck.execute("BEGIN EXCLUSIVE")
         with pytest.raises(database.StoreError, match="locked"):
-            store.holds.count()
+            store.holds.is_any()
 
 
 @pytest.mark.parametrize("command", ["upstream", "downstream", "impact", "graph"])

@@ -20,7 +20,7 @@ import org.apache.spark.SparkConf;
  */
 final class SpoolWriter {
     static final String ADVICE = "Set spark.atlas.spool to a folder that the job can write to.";
-    private static final int FORMAT = 1;
+    private static final int FORMAT = 2;
 
     /** Where a file was put. */
     static final class Written {
