@@ -1,87 +1,294 @@
-"""What a process of ours put into a catalog that keeps column lineage as one shared list.
+"""The times that a catalog keeps for a process of ours. `lineage/rule.py` says what they mean.
 
-The claim is stored in the catalog, since the driver that retires it may start with an empty store.
+A claim is stored in the catalog, since the next driver may start with an empty store.
 """
 
 from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from spark_atlas_bridge.destinations.texts import cut, digest
-from spark_atlas_bridge.lineage.events import Run, Settle
+from spark_atlas_bridge.destinations.texts import Json, cut, digest
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import Retire, Run, Withdraw, Write
+from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
+from spark_atlas_bridge.lineage.rule import Cutoffs, Seen
+
+WHOLE = "*"  # in place of a link's mark or a column's key, the process itself
+OUTPUT = "output"
 
 _LONGEST_NAME = 200
+_KEY_LENGTH = 6
+_MOST_BYTES_OF_NAMES = 10_000
+_LINK_JOB = "link"
+# The rule tells these apart from other writes, so each has its own last run.
+_TIMED_APART = (Operation.LINK, Operation.LOCATION)
 
 
 def mark(source: str, target: str) -> str:
-    """A short name for the link between two columns."""
+    """Returns a short name for the link between two columns."""
     return digest((source.lower(), target.lower()))[:8]
+
+
+class Item(NamedTuple):
+    """Something that has a last run: the process, or a link within one column's lineage."""
+
+    mark: str = WHOLE
+    column: str = WHOLE  # the start of `ColumnLineage.key`
+    operation: str = ""  # empty unless it is timed apart
+
+
+class RecentCutoffs(NamedTuple):
+    """A rename carries what a table held just before its last cutoff, so two are kept."""
+
+    latest: Cutoffs = Cutoffs()
+    previous: Cutoffs = Cutoffs()
+
+    @staticmethod
+    def of(cutoffs: Iterable[Cutoffs]) -> RecentCutoffs:
+        rows, definitions = (
+            [*sorted(set(times), reverse=True), 0]
+            for times in zip(Cutoffs(), *cutoffs, strict=True)
+        )
+        return RecentCutoffs(Cutoffs(rows[0], definitions[0]), Cutoffs(rows[1], definitions[1]))
+
+    def before(self, at: int) -> Cutoffs:
+        """Returns those that held just before `at`. If they are forgotten, nothing older counts."""
+        return Cutoffs(*(a if a < at else min(b, at) for a, b in zip(*self, strict=True)))
 
 
 @dataclass(frozen=True)
 class Claim:
     process: str  # `Lineage.key`
     job: str = ""
-    application: str = ""  # empty if it was only ever loaded from a script
-    at: int = 0  # when that application first ran it
-    shared: bool = False  # more than one job has run it
-    links: Mapping[str, int] = field(default_factory=dict)  # the `at` of each mark's last run
+    application: str = ""
+    at: int = 0  # its last run
+    shared: bool = False  # it was run by several jobs, or by one that is not named for certain
+    happened: bool = False  # it ran or was imported, and was not only stated
+    operation: str = ""
+    has_gaps: bool = False
+    runs: Mapping[Item, int] = field(default_factory=dict)
+    withdrawn: Mapping[str, int] = field(default_factory=dict)  # by `Item.column`
+    cutoffs: RecentCutoffs = field(default_factory=RecentCutoffs)  # of its output
+    # Our names for its ends, since a catalog's names cannot be turned back into them.
+    names: Mapping[str, DatasetId] = field(default_factory=dict)
+
+    @property
+    def marks(self) -> set[str]:
+        return {item.mark for item in self.runs}
+
+    @property
+    def sole_job(self) -> str:
+        return self.job if self.happened and not self.shared else ""
+
+    def current(self, cutoffs: Cutoffs | None = None) -> dict[Item, int]:
+        """Returns the items that are not superseded, by its own cutoffs unless others are given."""
+        return {
+            item: at
+            for item, at in self.runs.items()
+            if rule.is_current(item.operation, at, cutoffs or self.cutoffs.latest)
+            and at > max(self.withdrawn.get(key, -1) for key in (WHOLE, item.column))
+        }
+
+    def seen(self, item: Item) -> Seen:
+        return Seen(self.runs[item], item.operation, self.sole_job, self.has_gaps)
 
     def yields_to(self, run: Run) -> bool:
         """Whether `run` speaks for the process now. A loaded script never displaces a real run."""
-        return (bool(run.application), run.at) >= (bool(self.application), self.at)
+        return (rule.happened(run), run.at) >= (self.happened, self.at)
 
-    def after(self, run: Run, marks: Iterable[str]) -> Claim:
-        """An application that repeats a statement changes nothing, which saves the request."""
-        job, application = _short(run.job), _short(run.application)
-        at = self.at if application and application == self.application else run.at
+    def after(
+        self, write: Write, links: Iterable[tuple[str, str]], names: Mapping[str, DatasetId]
+    ) -> Claim:
+        """Adds a run. Each of its `links` is a mark, and the key of the column lineage it is in."""
+        run, lineage = _shortened(write.run), write.lineage
+        apart = _timed_as(lineage.operation.value)
+        items = [Item(operation=apart), *(Item(m, key[:_KEY_LENGTH], apart) for m, key in links)]
+        replaced = {_without_key(item.mark, apart) for item in items[1:]}
+        runs = {i: at for i, at in self.runs.items() if i not in replaced or at > run.at}
+        runs |= {item: max(run.at, runs.get(item, 0)) for item in items}
+        is_other = not run.job_is_certain or (self.happened and run.job != self.job)
+        named = {OUTPUT: lineage.output, **names}
         claim = replace(
             self,
-            shared=self.shared or bool(application and self.application and job != self.job),
-            links={**self.links, **{each: max(at, self.links.get(each, 0)) for each in marks}},
+            at=max(self.at, run.at),
+            shared=self.shared or (rule.happened(run) and is_other),
+            runs=runs,
+            names=named if len(json.dumps(named)) <= _MOST_BYTES_OF_NAMES else {},
         )
         if not self.yields_to(run):
             return claim
-        return replace(claim, job=job, application=application, at=at)
-
-    def is_left_behind(self, settle: Settle) -> bool:
-        """Whether it is the job's alone, and the application that ended did not run it."""
-        ran = any(flow.key == self.process for flow in settle.flows)
-        return self._is_only_of(settle.run) and self.at < settle.run.at and not ran
-
-    def settled(self, settle: Settle) -> Claim | None:
-        """What is left of it once the data that it wrote may have been replaced."""
-        if not (settle.replaced_all and self._is_only_of(settle.run)):
-            return self
-        if self.at < settle.run.at:
-            return None if self.is_left_behind(settle) else self
-        return replace(self, links={k: at for k, at in self.links.items() if at >= settle.run.at})
-
-    def _is_only_of(self, run: Run) -> bool:
-        return not self.shared and self.job == _short(run.job)
+        return replace(
+            claim,
+            job=run.job,
+            application=run.application,
+            happened=rule.happened(run),
+            operation=lineage.operation.value,
+            has_gaps=bool(lineage.gaps),
+        )
 
     def encode(self) -> str:
-        """One line of ASCII."""
-        by_time = defaultdict(list)
-        for each, at in sorted(self.links.items()):
-            by_time[at].append(each)
-        links = {at: " ".join(marks) for at, marks in by_time.items()}
-        return json.dumps(vars(self) | {"links": links}, separators=(",", ":"))
+        """Returns one line of ASCII."""
+        always = {key: getattr(self, key) for key in ("process", "job", "application", "at")}
+        links = _by_time({".".join(item).rstrip("."): at for item, at in self.runs.items()})
+        optional = {
+            "happened": self.happened,
+            "operation": self.operation,
+            "gaps": self.has_gaps,
+            "withdrawn": _by_time(self.withdrawn),
+            "cutoffs": any(self.cutoffs.latest) and self.cutoffs,
+            "names": dict(sorted(self.names.items())),
+        }
+        known = {key: value for key, value in optional.items() if value}
+        data = always | {"shared": self.shared, "links": links} | known
+        return json.dumps(data, separators=(",", ":"))
 
     @staticmethod
-    def decode(text: str) -> Claim | None:
-        """None if somebody has edited it beyond recognition."""
+    def decode(text: str, operation: str = "") -> Claim | None:
+        """Returns None if somebody has edited it beyond recognition.
+
+        `operation` stands in for the one that release 0.1.0 did not keep.
+        """
         try:
-            data = json.loads(text)
-            links = {each: int(at) for at, marks in data["links"].items() for each in marks.split()}
-            process, job, application = (str(data[k]) for k in ("process", "job", "application"))
-            return Claim(process, job, application, int(data["at"]), bool(data["shared"]), links)
+            return _decoded(json.loads(text), operation)
         except (ValueError, TypeError, KeyError, AttributeError):
             return None
 
 
-def _short(name: str) -> str:
-    return cut(name, _LONGEST_NAME)
+def _decoded(data: Json, operation: str) -> Claim:
+    process, job, application = (str(data[key]) for key in ("process", "job", "application"))
+    at, links = int(data["at"]), _by_name(data["links"])
+    is_link = job == _LINK_JOB and not application
+    operation = str(data.get("operation") or (Operation.LINK.value if is_link else operation))
+    apart = _timed_as(operation)
+    runs = {
+        Item(*name.split(".")) if "." in name else _without_key(name, apart): time
+        for name, time in links.items()
+    }
+    if not any(item.mark == WHOLE for item in runs):
+        runs[Item(operation=apart)] = at
+    return Claim(
+        process,
+        job,
+        application,
+        at,
+        bool(data["shared"]),
+        bool(data.get("happened") or application),
+        operation,
+        bool(data.get("gaps")),
+        runs,
+        _by_name(data.get("withdrawn", {})),
+        RecentCutoffs.of(Cutoffs(*map(int, each)) for each in data.get("cutoffs", ())),
+        {label: _dataset(*name) for label, name in data.get("names", {}).items()},
+    )
+
+
+def _dataset(system: str, parts: list[str], scheme: str, authority: str) -> DatasetId:
+    return DatasetId(System(system), tuple(map(str, parts)), str(scheme), str(authority))
+
+
+def _timed_as(operation: str) -> str:
+    return operation if operation in _TIMED_APART else ""
+
+
+def _without_key(link: str, operation: str) -> Item:
+    """Release 0.1.0 kept no column keys, so each of its links stands alone."""
+    return Item(link, link[:_KEY_LENGTH], operation)
+
+
+def _by_time(times: Mapping[str, int]) -> dict[int, str]:
+    names = defaultdict(list)
+    for name, at in sorted(times.items()):
+        names[at].append(name)
+    return {at: " ".join(each) for at, each in names.items()}
+
+
+def _by_name(names: Mapping[str, Any]) -> dict[str, int]:
+    return {name: int(at) for at, each in names.items() for name in each.split()}
+
+
+def _shortened(run: Run) -> Run:
+    job, application = (cut(name, _LONGEST_NAME) for name in (run.job, run.application))
+    return replace(run, job=job, application=application)
+
+
+Revision = Callable[[Sequence[Claim]], Sequence[Claim | None]]
+"""Takes all claims into one dataset, and gives what becomes of each. None deletes it."""
+
+
+def cutoffs_in(claims: Iterable[Claim], *more: Cutoffs) -> RecentCutoffs:
+    """Returns a dataset's cutoffs, which any of the claims into it may hold."""
+    return RecentCutoffs.of([*more, *(each for claim in claims for each in claim.cutoffs)])
+
+
+def was_retired(write: Write, claims: Sequence[Claim]) -> bool:
+    """Whether a late write would bring back a process that has been deleted."""
+    return (
+        not _timed_as(write.lineage.operation.value)
+        and all(claim.process != write.lineage.key for claim in claims)
+        and rule.was_retired(_shortened(write.run), _processes(claims), cutoffs_in(claims).latest)
+    )
+
+
+def ending(*cutoffs: Cutoffs) -> Revision:
+    """Takes in new cutoffs. With none, it applies those that the claims already hold."""
+    return lambda claims: _holding(claims, cutoffs_in(claims, *cutoffs))
+
+
+def withdrawing(change: Withdraw) -> Revision:
+    def revised(claim: Claim) -> Claim:
+        keys = [key[:_KEY_LENGTH] for key in change.column_keys] or [WHOLE]
+        times = {key: max(change.run.at, claim.withdrawn.get(key, 0)) for key in keys}
+        return replace(claim, withdrawn={**claim.withdrawn, **times})
+
+    return lambda claims: [revised(c) if c.process == change.process_key else c for c in claims]
+
+
+def retiring(change: Retire) -> Revision:
+    retire = replace(change, run=_shortened(change.run))
+
+    def revision(claims: Sequence[Claim]) -> list[Claim | None]:
+        cutoffs, into = cutoffs_in(claims), _processes(claims)
+
+        def left(claim: Claim) -> Claim | None:
+            runs = {
+                item: at
+                for item, at in claim.runs.items()
+                if not rule.may_delete(claim.seen(item), into, cutoffs.latest, retire)
+            }
+            return replace(claim, runs=runs) if runs else None
+
+        return _holding(list(map(left, claims)), cutoffs)
+
+    return revision
+
+
+def removing(process: str) -> Revision:
+    return lambda claims: _holding(
+        [None if claim.process == process else claim for claim in claims], cutoffs_in(claims)
+    )
+
+
+def _processes(claims: Iterable[Claim]) -> list[Seen]:
+    return [claim.seen(item) for claim in claims for item in claim.runs if item.mark == WHOLE]
+
+
+def _holding(claims: Sequence[Claim | None], cutoffs: RecentCutoffs) -> list[Claim | None]:
+    """Gives the cutoffs to each claim in which they end something, and else to the newest.
+
+    The others stay as they are, so a night's writes do not grow with the flows that have ended.
+    """
+    revised = [
+        replace(claim, cutoffs=cutoffs)
+        if claim and claim.current() != claim.current(cutoffs.latest)
+        else claim
+        for claim in claims
+    ]
+    left = [claim for claim in revised if claim]
+    if not left or cutoffs_in(left) == cutoffs:
+        return revised
+    newest = max(left, key=lambda claim: (claim.at, claim.process))
+    return [replace(newest, cutoffs=cutoffs) if claim is newest else claim for claim in revised]

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
 Json = dict[str, Any]
+
+_MOST_UNPACKED_BYTES = 256 * 2**20
 
 
 def cut(text: str, limit: int) -> str:
@@ -22,3 +26,17 @@ def cut(text: str, limit: int) -> str:
 
 def digest(texts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:16]
+
+
+def packed(lines: Iterable[str]) -> str:
+    """Compresses lines into characters that mean nothing to Markdown or to an HTML sanitiser."""
+    return base64.urlsafe_b64encode(zlib.compress("\n".join(lines).encode())).decode().rstrip("=")
+
+
+def unpacked(text: str) -> list[str]:
+    """Returns no lines if somebody has edited the text."""
+    try:
+        data = base64.urlsafe_b64decode(f"{text}==")
+        return zlib.decompressobj().decompress(data, _MOST_UNPACKED_BYTES).decode().split("\n")
+    except (ValueError, zlib.error):
+        return []

@@ -1,10 +1,18 @@
 """Purview and OpenMetadata as their tests see them, and changes that touch every system."""
 
+import re
 from dataclasses import replace
 
 from spark_atlas_bridge import destinations, settings
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Describe, Flow, Remove, Settle, Write
+from spark_atlas_bridge.lineage.events import (
+    Describe,
+    Remove,
+    RenameColumn,
+    Retire,
+    Withdraw,
+    Write,
+)
 from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
@@ -19,7 +27,7 @@ from spark_atlas_bridge.lineage.model import (
     TableType,
 )
 from spark_atlas_bridge.settings.routing import targets
-from tests.support.values import dataset, overwrite, rename, run, write
+from tests.support.values import dataset, drop, overwrite, rename, run, truncate, write
 
 
 class Catalog:
@@ -48,15 +56,27 @@ class Catalog:
     def columns(self):
         return {_arrow(*edge) for edge in self.fake.column_edges()}
 
+    def active_tables(self):
+        """The (source, target) pairs that are not marked superseded, by our own names."""
+        return {tuple(map(_own_name, edge)) for edge in self.fake.table_edges(active=True)}
+
+    def active_columns(self):
+        return {tuple(map(_own_name, edge)) for edge in self.fake.column_edges(active=True)}
+
+
+def _own_name(name):
+    """For Spark's tables and local folders, and their columns."""
+    name = name.replace("@primary", "").removeprefix("primary.").removeprefix("default.")
+    return re.sub(r"^file\.root\.", "file:/", name).replace('"', "")
+
 
 def _arrow(source, target):
     return f"{target} <- {source}".replace("primary.default.", "").replace("@primary", "")
 
 
-def settle(*writes, replaced_all=True):
-    """The end of an application that ran just these."""
-    flows = (Flow(w.lineage.key, tuple(c.key for c in w.lineage.columns)) for w in writes)
-    return Settle(writes[0].run, writes[0].lineage.output, tuple(flows), replaced_all)
+def retire(last):
+    """The end of the application that made this overwrite."""
+    return Retire(last.run, last.lineage.output)
 
 
 def copy(source, target, column="id", by=None, spelt=None):
@@ -128,9 +148,13 @@ def everything():
         Describe(run(), replace(view, columns=(Column("c0", "string"), Column("c3", "char(2)")))),
         first,
         second,
-        settle(second),
+        retire(second),
         extra,
         rename("dw.t", "dw.u", run(10)),
+        drop("dw.t", run(10)),
+        RenameColumn(run(11), dataset("dw.u"), "x", "z"),
+        truncate("dw.sink", run(11)),
+        Withdraw(run(11), first.lineage.output, first.lineage.key),
         Remove(run(11), extra.lineage.output, extra.lineage.key),
         Remove(run(11), view.id),
     ]

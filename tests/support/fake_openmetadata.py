@@ -140,17 +140,20 @@ class FakeOpenMetadata:
     def edge(self, source, target):
         return self.edges[self.table(source)["id"], self.table(target)["id"]]
 
-    def table_edges(self):
+    def table_edges(self, active=False):
         return {
-            tuple(self._by_id(end)["fullyQualifiedName"] for end in ends) for ends in self.edges
+            tuple(self._by_id(end)["fullyQualifiedName"] for end in ends)
+            for ends, details in self.edges.items()
+            if not (active and "**Superseded:**" in details.get("description", ""))
         }
 
-    def column_edges(self):
+    def column_edges(self, active=False):
         """With repeats, and sorted."""
         return sorted(
             (source, entry["toColumn"])
             for details in self.edges.values()
             for entry in details.get("columnsLineage", ())
+            if not (active and entry.get("function", "").startswith("[superseded]"))
             for source in entry["fromColumns"]
         )
 

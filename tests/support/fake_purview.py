@@ -118,19 +118,23 @@ class FakePurview:
     def live(self, type_name):
         return [node for node in self.graph.nodes.values() if node.live and node.type == type_name]
 
-    def table_edges(self):
+    def _processes(self, active):
+        found = self.live("spark_bridge_process")
+        return [each for each in found if not (active and each.attributes.get("superseded"))]
+
+    def table_edges(self, active=False):
         return {
             (source.attributes["qualifiedName"], target.attributes["qualifiedName"])
-            for process in self.live("spark_bridge_process")
+            for process in self._processes(active)
             for source in process.neighbours("inputs")
             for target in process.neighbours("outputs")
             if source.live and target.live
         }
 
-    def column_edges(self):
+    def column_edges(self, active=False):
         """What the portal could draw: mappings between the ends of their own process."""
         edges = []
-        for process in self.live("spark_bridge_process"):
+        for process in self._processes(active):
             sources, sinks = (
                 {end.attributes["qualifiedName"] for end in process.neighbours(side)}
                 for side in ("inputs", "outputs")
@@ -187,6 +191,8 @@ class FakePurview:
 
     def _check_attributes(self, entity):
         defined = self._attributes.get(entity["typeName"], {})
+        if entity["attributes"].get("name") == "spark-atlas-bridge notes":
+            defined = defined | {"description": "string"}  # on any other entity it is a steward's
         for name, value in entity["attributes"].items():
             if type(value) is not _VALUE_TYPES.get(defined.get(name)):
                 raise AtlasError("400-00-01A", f"{entity['typeName']}.{name} cannot be {value!r}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -82,6 +83,12 @@ class Catalog:
                 self._patch(entity, list(shapes.corrections(entity, change.dataset, linked)), {})
                 if keys := list(self._foreign_keys(change, entity)):
                     self._patch(entity, shapes.constraints(entity, keys), {})
+
+    def set_description(self, place: Place, text: str) -> None:
+        """For an entity that only we write to, which is made or restored if need be."""
+        entity = self._present(place, {"description": text}, Run("", sys.maxsize))
+        if entity and entity.get("description") != text:
+            self._patch(entity, [{"op": "add", "path": "/description", "value": text}], {})
 
     def remove(self, dataset: DatasetId) -> None:
         if (entity := self.live(dataset)) and shapes.is_ours(entity):

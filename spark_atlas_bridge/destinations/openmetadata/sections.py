@@ -8,14 +8,12 @@ line that Markdown does not show.
 
 from __future__ import annotations
 
-import base64
 import re
-import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from spark_atlas_bridge.destinations.claims import Claim
-from spark_atlas_bridge.destinations.texts import cut
+from spark_atlas_bridge.destinations.texts import cut, packed, unpacked
 
 _HEADING = "-- spark-atlas-bridge "
 _SECTION = re.compile(f"^(?={_HEADING})", re.MULTILINE)
@@ -23,9 +21,10 @@ _EARLIER = "-- Earlier processes of spark-atlas-bridge: {}"
 _EARLIER_LINE = re.compile(_EARLIER.format(r"([\w-]+)"))
 _HIDDEN = "[//]: # (spark-atlas-bridge {})"
 _HIDDEN_LINE = re.compile(r"\n{0,2}\[//\]: # \(spark-atlas-bridge ([\w-]+)\)")
-_MOST_STATEMENTS = 20  # a job with a dated input makes a new process every day
+_MOST_STATEMENTS = 20
 _LONGEST_SQL = 16_000
-_MOST_UNPACKED_BYTES = 256 * 2**20
+_SUPERSEDED = "**Superseded:** the table no longer holds the rows that came this way."
+_SUPERSEDED_LINE = re.compile(rf"\n{{0,2}}{re.escape(_SUPERSEDED)}")
 
 
 class Section(NamedTuple):
@@ -43,24 +42,33 @@ def statement(sql: str) -> str:
     return _SECTION.sub("-", cut(sql.strip(), _LONGEST_SQL))
 
 
-def split(texts: Texts) -> tuple[dict[str, Section], Texts]:
-    """Our sections by process, and the text that is somebody else's."""
+def split(texts: Texts, operation: Callable[[Claim], str]) -> tuple[dict[str, Section], Texts]:
+    """Returns our sections by process, and the text that is somebody else's.
+
+    `operation` tells that of a claim from release 0.1.0, which did not keep it.
+    """
+
+    def decoded(line: str) -> Claim | None:
+        claim = Claim.decode(line)
+        return Claim.decode(line, operation(claim)) if claim and not claim.operation else claim
+
     written, rest = [], ""
     for text in _SECTION.split(texts.sql):
         heading, _, sql = text.partition("\n")
-        if text.startswith(_HEADING) and (claim := Claim.decode(heading[len(_HEADING) :])):
+        if text.startswith(_HEADING) and (claim := decoded(heading[len(_HEADING) :])):
             written.append(Section(claim, sql.strip()))
         else:
             rest += text
     sections = {each.claim.process: each for each in written}
-    for packed in (*_EARLIER_LINE.findall(rest), *_HIDDEN_LINE.findall(texts.description)):
-        for claim in _unpacked(packed):
+    for text in (*_EARLIER_LINE.findall(rest), *_HIDDEN_LINE.findall(texts.description)):
+        for claim in filter(None, map(decoded, unpacked(text))):
             sections.setdefault(claim.process, Section(claim))
-    theirs = Texts(_EARLIER_LINE.sub("", rest).rstrip(), _HIDDEN_LINE.sub("", texts.description))
+    description = _SUPERSEDED_LINE.sub("", _HIDDEN_LINE.sub("", texts.description))
+    theirs = Texts(_EARLIER_LINE.sub("", rest).rstrip(), description)
     return sections, theirs
 
 
-def joined(sections: Mapping[str, Section], theirs: Texts) -> Texts:
+def joined(sections: Mapping[str, Section], theirs: Texts, superseded: bool) -> Texts:
     by_age = sorted(sections.values(), key=lambda each: (each.claim.at, each.claim.process))
     earlier, recent = by_age[:-_MOST_STATEMENTS], by_age[-_MOST_STATEMENTS:]
     return Texts(
@@ -69,7 +77,11 @@ def joined(sections: Mapping[str, Section], theirs: Texts) -> Texts:
             _EARLIER.format(_packed(earlier)) if earlier else "",
             *(f"{_HEADING}{claim.encode()}\n{sql}".strip() for claim, sql in recent),
         ),
-        _paragraphs(theirs.description, _HIDDEN.format(_packed(by_age)) if by_age else ""),
+        _paragraphs(
+            theirs.description,
+            _SUPERSEDED if superseded else "",
+            _HIDDEN.format(_packed(by_age)) if by_age else "",
+        ),
     )
 
 
@@ -78,15 +90,4 @@ def _paragraphs(*texts: str) -> str:
 
 
 def _packed(sections: Iterable[Section]) -> str:
-    """In characters that mean nothing to Markdown or to an HTML sanitiser."""
-    lines = "\n".join(each.claim.encode() for each in sections)
-    return base64.urlsafe_b64encode(zlib.compress(lines.encode())).decode().rstrip("=")
-
-
-def _unpacked(text: str) -> list[Claim]:
-    try:
-        packed = base64.urlsafe_b64decode(f"{text}==")
-        lines = zlib.decompressobj().decompress(packed, _MOST_UNPACKED_BYTES).decode()
-    except (ValueError, zlib.error):  # somebody has edited it
-        return []
-    return list(filter(None, map(Claim.decode, lines.split("\n"))))
+    return packed(each.claim.encode() for each in sections)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,11 +13,13 @@ from spark_atlas_bridge.destinations.entity_api import MissingReference
 from spark_atlas_bridge.destinations.purview import names, types
 from spark_atlas_bridge.destinations.purview.client import Client
 from spark_atlas_bridge.destinations.texts import cut, digest
-from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import Describe, Write, mentions
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, TableType
 from spark_atlas_bridge.settings import Settings
 
 _LONGEST_TITLE = 1_000
+_DROPPED, _DROPPED_AT = "dropped", "droppedAt"  # custom attributes of a placeholder
 
 
 class Asset(NamedTuple):
@@ -85,7 +87,11 @@ def column_names(asset: Stored) -> list[str]:
 
 
 def place(
-    client: Client, settings: Settings, changes: Sequence[Write | Describe], draft: Draft
+    client: Client,
+    settings: Settings,
+    changes: Sequence[Write | Describe],
+    found: Mapping[DatasetId, Sequence[Stored]],
+    draft: Draft,
 ) -> dict[DatasetId, Asset]:
     """A write only adds to a placeholder. A description also corrects it."""
     wanted = [
@@ -93,7 +99,6 @@ def place(
         for change in changes
         for dataset in (guests.ends(change) if isinstance(change, Write) else [change.dataset])
     ]
-    found = find(client, settings, (dataset.id for dataset, _ in wanted))
     best = {dataset: each[0] for dataset, each in found.items() if each}
     draft.guids |= {stored.name: stored.guid for stored in best.values()}
     assets = {each: Asset(names.placeholders(each, settings)[0], {}) for each in found}
@@ -105,7 +110,30 @@ def place(
         if asset.name.type == types.DATASET:
             _stand_in(dataset, asset, best.get(dataset.id), is_description, draft)
         asset.learn(column.name for column in dataset.columns)
+    for change in (each for each in changes if rule.happened(each.run)):
+        for stored in filter(None, map(best.get, mentions(change))):
+            if (at := _dropped_at(stored)) and not rule.is_dropped(at, change.run.at):
+                _set_facts(stored, {_DROPPED: "false"}, draft)
     return assets
+
+
+def mark_dropped(placeholder: Stored, at: int, draft: Draft) -> None:
+    """A drop that is repeated after the table came back changes nothing."""
+    earlier = placeholder.facts.get(_DROPPED_AT, "")
+    if at > (int(earlier) if earlier.isdecimal() else 0):
+        _set_facts(placeholder, {_DROPPED: "true", _DROPPED_AT: str(at)}, draft)
+
+
+def _dropped_at(stored: Stored) -> int:
+    at = stored.facts.get(_DROPPED_AT, "")
+    is_marked = stored.name.type == types.DATASET and stored.facts.get(_DROPPED) == "true"
+    return int(at) if is_marked and at.isdecimal() else 0
+
+
+def _set_facts(stored: Stored, facts: dict[str, str], draft: Draft) -> None:
+    """Custom attributes are replaced as a whole, so those of others are sent back."""
+    entity = draft.changed.setdefault(stored.name, Entity(stored.name, titled("", stored)))
+    entity.facts = stored.facts | facts
 
 
 def _learn_renamed(client: Client, stored: Iterable[tuple[Dataset, Asset]]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from spark_atlas_bridge.destinations import claims
@@ -51,19 +51,25 @@ def decode(text: str) -> tuple[list[Pair], str]:
         return [], ""
 
 
-def split(pairs: Iterable[Pair], sink: str) -> list[list[Pair]]:
-    """In order, into parts that each fit. There is always one."""
+def split(
+    pairs: Iterable[Pair], sink: str, claimed: Callable[[Pair], int], reserved: int
+) -> list[list[Pair]]:
+    """Splits in order into parts that each fit, with their claims. There is always one.
+
+    A claim takes `reserved` bytes, and `claimed` more for each pair.
+    """
     parts: list[list[Pair]] = [[]]
     datasets: set[str] = set()
-    length = 0
+    length, claim = 0, reserved
     for pair in pairs:
         more = len(_compact(_columns(pair)) if pair.dataset in datasets else encode([pair], sink))
-        if length + more + 1 > _LONGEST:
+        if parts[-1] and max(length + more + 1, claim + claimed(pair)) > _LONGEST:
             parts.append([])
-            datasets, length, more = set(), 0, len(encode([pair], sink))
+            datasets, length, more, claim = set(), 0, len(encode([pair], sink)), reserved
         parts[-1].append(pair)
         datasets.add(pair.dataset)
         length += more + 1
+        claim += claimed(pair)
     return parts
 
 

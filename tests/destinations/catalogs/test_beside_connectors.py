@@ -8,7 +8,7 @@ import pytest
 
 from spark_atlas_bridge.errors import Denied
 from spark_atlas_bridge.lineage.events import Remove
-from tests.support.catalogs import CUSTOMERS, copy, settle
+from tests.support.catalogs import CUSTOMERS, copy, retire
 from tests.support.values import dataset, overwrite, run, write
 
 A, T = "primary.default.ods.a", "primary.default.dw.t"
@@ -41,7 +41,7 @@ def test_links_are_retired_after_a_connector_replaced_the_sql(openmetadata, fake
     openmetadata.deliver(night(1, {"x": "ods.a.x"}))
     connector_draws(fake.edge(A, T), "z")
     changed = night(2, {"x": "ods.a.y"})
-    openmetadata.deliver(changed, settle(changed))
+    openmetadata.deliver(changed, retire(changed))
     assert openmetadata.columns() == {"dw.t.x <- ods.a.y", "dw.t.z <- ods.a.z"}
     fake.edge(A, T)["sqlQuery"] = "SELECT theirs"
     openmetadata.deliver(Remove(run(), dataset("dw.t"), changed.lineage.key))
@@ -57,7 +57,7 @@ def test_a_stewards_description_stays_and_costs_no_claim(openmetadata, fake):
     assert fake.edge(A, T)["description"].startswith("Checked\n\n\n[//]: # (")
     del fake.edge(A, T)["sqlQuery"]
     changed = night(3, {"x": "ods.b.x"})
-    openmetadata.deliver(changed, settle(changed))
+    openmetadata.deliver(changed, retire(changed))
     assert openmetadata.columns() == {"dw.t.x <- ods.b.x"}
     assert fake.edge(A, T)["description"] == "Checked\n"
 
@@ -78,7 +78,7 @@ def test_every_process_of_a_busy_edge_keeps_its_own_links(openmetadata, fake, wi
     from_a = {each for each in openmetadata.columns() if each.endswith("ods.a.x")}
     assert from_a == {f"dw.t.c{n} <- ods.a.x" for n in range(2, 26)}
     changed = night(30, {"x": "ods.b.x"})
-    openmetadata.deliver(changed, settle(changed))
+    openmetadata.deliver(changed, retire(changed))
     assert openmetadata.columns() == {"dw.t.c2 <- ods.a.x", "dw.t.x <- ods.b.x"}
 
 
@@ -88,7 +88,7 @@ def test_the_claims_that_the_first_release_wrote_are_read_and_then_kept_twice(op
     openmetadata.deliver(night(2, {"y": "ods.a.y ods.c.y"}, "other"))
     fake.edge(A, T)["sqlQuery"] = "SELECT theirs"
     changed = night(3, {"x": "ods.b.x"})
-    openmetadata.deliver(changed, settle(changed))
+    openmetadata.deliver(changed, retire(changed))
     assert "dw.t.x <- ods.a.x" not in openmetadata.columns()
     assert "dw.t.y <- ods.a.y" in openmetadata.columns()
 

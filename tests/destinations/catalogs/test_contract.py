@@ -7,7 +7,7 @@ import pytest
 from spark_atlas_bridge.errors import Denied, Refused, ServerError, Unavailable
 from spark_atlas_bridge.lineage.events import Remove
 from spark_atlas_bridge.lineage.model import Gap
-from tests.support.catalogs import OTHER_SYSTEMS, copy, everything, settle
+from tests.support.catalogs import OTHER_SYSTEMS, copy, everything, retire
 from tests.support.fake_http import CUT, Reply
 from tests.support.values import column, dataset, overwrite, rename, run, write
 
@@ -84,10 +84,10 @@ def test_an_answer_with_gaps_only_adds(catalog):
 def test_a_full_overwrite_retires_what_the_job_left_behind(catalog, now):
     catalog.deliver(night(1, {"x": "ods.a.x"}))
     changed = night(2, {"x": now})
-    catalog.deliver(changed, settle(changed))
+    catalog.deliver(changed, retire(changed))
     assert catalog.columns() == {f"dw.t.x <- {now}"}
     assert catalog.tables() == {f"dw.t <- {now[:-2]}"}
-    assert catalog.deliver(changed, settle(changed)) == []
+    assert catalog.deliver(changed, retire(changed)) == []
 
 
 def test_an_append_retires_nothing(catalog):
@@ -102,7 +102,7 @@ def test_what_another_job_also_ran_is_never_retired(catalog, order):
     catalog.deliver(*[night(1, {"x": "ods.a.x"}), night(2, {"x": "ods.a.x"}, "other")][::order])
     for job in "nightly", "other":
         changed = night(3, {"x": "ods.b.x"}, job)
-        catalog.deliver(changed, settle(changed))
+        catalog.deliver(changed, retire(changed))
     assert "dw.t.x <- ods.a.x" in catalog.columns()
 
 
@@ -110,7 +110,7 @@ def test_another_jobs_links_between_the_same_tables_stay(catalog):
     theirs = night(1, {"x": "ods.a.x", "y": "ods.a.y ods.c.y"}, "other")
     catalog.deliver(theirs, night(2, {"x": "ods.a.x", "z": "ods.a.z"}))
     changed = night(3, {"x": "ods.b.x"})
-    catalog.deliver(changed, settle(changed))
+    catalog.deliver(changed, retire(changed))
     assert catalog.columns() == {
         "dw.t.x <- ods.a.x",
         "dw.t.y <- ods.a.y",
@@ -124,7 +124,7 @@ def test_a_loaded_script_is_no_second_job(catalog, order):
     loaded = overwrite("dw.t", {"x": "ods.a.x"}, run(1500 - 1000 * order, "etl.sql", ""))
     catalog.deliver(*[loaded, night(1, {"x": "ods.a.x"})][::order])
     changed = night(3, {"x": "ods.b.x"})
-    catalog.deliver(changed, settle(changed))
+    catalog.deliver(changed, retire(changed))
     assert catalog.tables() == {"dw.t <- ods.b"}
 
 
@@ -132,14 +132,14 @@ def test_a_real_run_that_arrives_after_a_later_load_is_still_its_jobs(catalog):
     loaded = overwrite("dw.t", {"x": "ods.a.x"}, run(2000, "etl.sql", ""))
     catalog.deliver(loaded, night(1, {"x": "ods.a.x"}), night(3, {"x": "ods.a.x"}, "other"))
     changed = night(4, {"x": "ods.b.x"}, "other")
-    catalog.deliver(changed, settle(changed))
+    catalog.deliver(changed, retire(changed))
     assert "dw.t <- ods.a" in catalog.tables()
 
 
 def test_a_late_replay_retires_nothing_newer(catalog):
     catalog.deliver(night(5, {"x": "ods.a.new"}), night(5, {"x": "ods.b.x"}))
     late = night(1, {"x": "ods.a.old"})
-    catalog.deliver(late, settle(late))
+    catalog.deliver(late, retire(late))
     assert catalog.columns() >= {"dw.t.x <- ods.a.new", "dw.t.x <- ods.b.x"}
 
 
@@ -164,7 +164,7 @@ def test_changes_to_what_is_not_there_do_nothing(catalog):
     absent = dataset("dw.t")
     changes = (
         rename("dw.t", "dw.u"),
-        settle(JOIN),
+        retire(JOIN),
         Remove(run(), absent),
         Remove(run(), absent, "k"),
     )

@@ -18,7 +18,7 @@ from spark_atlas_bridge.lineage.model import (
     Index,
     Kind,
 )
-from tests.support.catalogs import CUSTOMERS, ORDERS, copy, in_database, settle
+from tests.support.catalogs import CUSTOMERS, ORDERS, copy, in_database, retire
 from tests.support.fake_openmetadata import FakeOpenMetadata
 from tests.support.values import dataset, overwrite, run, write
 
@@ -40,7 +40,7 @@ def draw(fake, **details):
 
 def retire_a(openmetadata):
     changed = overwrite("dw.t", {"x": "ods.b.x"}, run(9000, application="later"))
-    openmetadata.deliver(changed, settle(changed))
+    openmetadata.deliver(changed, retire(changed))
 
 
 @pytest.mark.parametrize(

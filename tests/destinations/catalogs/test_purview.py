@@ -9,7 +9,7 @@ from spark_atlas_bridge.errors import Denied, Unavailable
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.events import Describe, Remove
 from spark_atlas_bridge.lineage.model import Column
-from tests.support.catalogs import CUSTOMERS, copy, in_database, settle
+from tests.support.catalogs import CUSTOMERS, copy, in_database, retire
 from tests.support.fake_http import Reply
 from tests.support.fake_purview import CLIENT, COLLECTION, SECRET
 from tests.support.values import dataset, overwrite, run, write
@@ -176,7 +176,7 @@ def test_a_long_mapping_is_split_and_shrinks_again(purview, fake):
     assert len(fake.column_edges()) == len(purview.columns()) == 2000
     assert purview.deliver(wide(2000)) == []
     narrow = wide(700, run(2000, application="2"))
-    purview.deliver(narrow, settle(narrow))
+    purview.deliver(narrow, retire(narrow))
     assert (len(fake.live(PROCESS)), len(fake.column_edges())) == (2, 700)
     purview.deliver(Remove(run(), dataset("dw.t"), narrow.lineage.key))
     assert fake.live(PROCESS) == []

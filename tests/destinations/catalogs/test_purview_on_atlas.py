@@ -13,7 +13,7 @@ from spark_atlas_bridge.destinations import purview as destination
 from spark_atlas_bridge.lineage.events import Describe, Remove
 from spark_atlas_bridge.lineage.model import Column, Dataset
 from tests.support.atlas_server import PASSWORD, USER
-from tests.support.catalogs import settle
+from tests.support.catalogs import retire
 from tests.support.fake_http import FakeServer, forwarding_to
 from tests.support.values import dataset, overwrite, run
 
@@ -54,9 +54,9 @@ def test_atlas_takes_our_types_and_keeps_the_lineage(real_atlas_url, purview):
         deliver = destination.connect(settings.load(conf, environ={})).deliver
         deliver([old])
         assert process(old)["relationshipAttributes"]["parent"]["displayText"] == "nightly"
-        deliver([new, described, settle(new)])
+        deliver([new, described, retire(new)])
         proxy.requests.clear()
-        deliver([new, described, settle(new)])
+        deliver([new, described, retire(new)])
         assert {request.method for request in proxy.requests} == {"GET"}
 
         assert process(old) is None

@@ -1,0 +1,194 @@
+"""What each change does in a catalog that keeps claims: Purview and OpenMetadata."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Protocol
+
+from spark_atlas_bridge.destinations import claims, renames
+from spark_atlas_bridge.destinations.claims import Claim, Revision
+from spark_atlas_bridge.destinations.dispatch import Handler, dispatch
+from spark_atlas_bridge.destinations.notes import Notes
+from spark_atlas_bridge.destinations.renames import Recorded
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Drop,
+    Remove,
+    Rename,
+    RenameColumn,
+    Retire,
+    Run,
+    Truncate,
+    Withdraw,
+    Write,
+    mentions,
+    subject,
+)
+from spark_atlas_bridge.lineage.model import Column, DatasetId
+from spark_atlas_bridge.lineage.rewriting import as_copy
+
+Claimed = Mapping[DatasetId, Sequence[Claim]]
+"""The claims into each dataset, once a step is done."""
+
+
+class Graph(Protocol):
+    """Reads and writes one catalog's datasets and claims."""
+
+    def add(self, changes: Sequence[Write | Describe]) -> Claimed:
+        """Makes their datasets, adds the writes' claims, and takes in their cutoffs."""
+
+    def revise(self, revisions: Sequence[tuple[DatasetId, Revision]]) -> Claimed:
+        """Changes the claims into those of the datasets that are there."""
+
+    def processes(self, dataset: DatasetId, readers: bool = False) -> list[Recorded]:
+        """Returns our processes that write the dataset, or those that read it."""
+
+    def columns(self, dataset: DatasetId) -> tuple[Column, ...]: ...
+
+    def mark_dropped(self, times: Mapping[DatasetId, int]) -> None: ...
+
+    def remove(self, removals: Sequence[Remove]) -> None: ...
+
+    def read_notes(self) -> str: ...
+
+    def write_notes(self, text: str) -> None: ...
+
+
+class Batch:
+    """Applies one batch of changes."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._renaming: list[int] = [0]  # the times of the renames that are being applied
+
+    def deliver(self, changes: Iterable[Change]) -> None:
+        self._apply(changes)
+        if "_notes" in vars(self):
+            self._notes.save(self._graph.write_notes)
+
+    @cached_property
+    def _notes(self) -> Notes:
+        return Notes(self._graph.read_notes())
+
+    def _apply(self, changes: Iterable[Change]) -> None:
+        handlers: dict[type, Handler] = {
+            **dict.fromkeys((Write, Describe), self._add),
+            **dict.fromkeys((Truncate, Drop, Withdraw, Retire), self._revise),
+            **dict.fromkeys((Rename, RenameColumn), self._rename),
+            Remove: self._graph.remove,
+        }
+        dispatch(changes, handlers)
+
+    def _add(self, changes: list[Write | Describe]) -> None:
+        claimed = self._graph.add(changes)
+        for change in changes:
+            cutoffs, dataset = rule.cutoffs_of(change), subject(change)
+            if cutoffs.rows and not claimed.get(dataset):
+                self._notes.add((Drop if cutoffs.definition else Truncate)(change.run, dataset))
+        if writes := [each for each in changes if isinstance(each, Write)]:
+            self._catch_up(writes, claimed)
+
+    def _catch_up(self, writes: Sequence[Write], claimed: Claimed) -> None:
+        """Applies the changes that arrived before these writes, and could not act on them."""
+        earliest: dict[DatasetId, int] = {}
+        for write in writes:
+            for dataset in mentions(write):
+                earliest[dataset] = min(write.run.at, earliest.get(dataset, write.run.at))
+        noted = sorted(self._notes.changes, key=lambda each: (each.run.at, repr(each)))
+        ends = [each for each in noted if isinstance(each, Truncate | Drop | Withdraw)]
+        if due := [each for each in ends if _is_held(each, claimed)]:
+            self._graph.revise([(each.dataset, _revision(each)) for each in due])
+            self._notes.discard(due)
+        self._rename(
+            [
+                each
+                for each in noted
+                if isinstance(each, Rename | RenameColumn)
+                and each.run.at > earliest.get(_old_name(each)[0], each.run.at)
+                and each.run.at > self._renaming[-1]
+            ]
+        )
+
+    def _revise(self, changes: list[Truncate | Drop | Withdraw | Retire]) -> None:
+        changes = [c for c in changes if isinstance(c, Withdraw) or rule.happened(c.run)]
+        claimed = self._graph.revise([(each.dataset, _revision(each)) for each in changes])
+        dropped: dict[DatasetId, int] = defaultdict(int)
+        for change in changes:
+            if not isinstance(change, Retire) and not _is_held(change, claimed):
+                self._notes.add(change)
+            last_run = max((each.at for each in claimed.get(change.dataset, ())), default=0)
+            if isinstance(change, Drop) and rule.is_dropped(change.run.at, last_run):
+                dropped[change.dataset] = max(dropped[change.dataset], change.run.at)
+        self._graph.mark_dropped(dropped)
+
+    def _rename(self, changes: list[Rename | RenameColumn]) -> None:
+        for change in changes:
+            self._notes.add(change)
+            self._renaming.append(change.run.at)
+            others = [c for c in self._notes.changes if isinstance(c, Rename | RenameColumn)]
+            if isinstance(change, Rename):
+                self._carry(change)
+            at, old, new = change.run.at, _old_name(change), _new_name(change)
+            # Once another rename has taken the old name, what bears it may be the newcomer's.
+            if not any(_new_name(each) == old and each.run.at > at for each in others):
+                # What was withdrawn from the new name earlier must not outrank what moves there.
+                was_used = any(_old_name(each) == new and each.run.at < at for each in others)
+                self._follow(change, at if was_used else 0)
+            self._renaming.pop()
+
+    def _carry(self, rename: Rename) -> None:
+        held = renames.held(self._graph.processes(rename.old), rename.left_at or rename.run.at)
+        writes = [
+            each for process, items in held for each in renames.carried(process, items, rename)
+        ]
+        if any(not each.ends and each.claim.process not in rename.carried for each, _ in held):
+            # These cannot be written again, so an edge from the old name keeps them reachable.
+            writes.append(as_copy(rename, self._graph.columns(rename.old)))
+        self._apply(writes)
+        reads_itself = any(rename.new in each.claim.names.values() for each, _ in held)
+        cutoffs = rule.on_arrival(rename.run.at, reads_itself)
+        if cutoffs.rows and rule.happened(rename.run):
+            claimed = self._graph.revise([(rename.new, claims.ending(cutoffs))])
+            if not claimed.get(rename.new):
+                self._notes.add(Drop(Run("", rename.run.at), rename.new))
+
+    def _follow(self, change: Rename | RenameColumn, not_before: int) -> None:
+        """A renamed table or column keeps its readers, and a column its writers too."""
+        if isinstance(change, Rename):
+            readers = [] if change.refilled else self._graph.processes(change.old, readers=True)
+            found = [each for each in readers if each.claim.names.get(claims.OUTPUT) != change.old]
+        else:
+            sides = (self._graph.processes(change.dataset, readers) for readers in (False, True))
+            found = list({each.claim.process: each for side in sides for each in side}.values())
+        moves = [
+            each for process in found for each in renames.followed(process, change, not_before)
+        ]
+        # The writes go first, as a retry could not read back what has been withdrawn.
+        self._apply(sorted(moves, key=lambda each: isinstance(each, Withdraw)))
+
+
+def _revision(change: Truncate | Drop | Withdraw | Retire) -> Revision:
+    match change:
+        case Withdraw():
+            return claims.withdrawing(change)
+        case Retire():
+            return claims.retiring(change)
+    return claims.ending(rule.cutoffs_of(change))
+
+
+def _is_held(change: Truncate | Drop | Withdraw, claimed: Claimed) -> bool:
+    """Whether there is a claim that keeps the change's time."""
+    into = claimed.get(change.dataset, ())
+    return any(not isinstance(change, Withdraw) or c.process == change.process_key for c in into)
+
+
+def _old_name(change: Rename | RenameColumn) -> tuple[DatasetId, str]:
+    return (change.old, "") if isinstance(change, Rename) else (change.dataset, change.old)
+
+
+def _new_name(change: Rename | RenameColumn) -> tuple[DatasetId, str]:
+    return (change.new, "") if isinstance(change, Rename) else (change.dataset, change.new)
