@@ -31,7 +31,7 @@ def test_tables(parts, name):
             "abfss://c@acct.dfs.core.windows.net/x/{a,b}",
             "abfss://c@acct.dfs.core.windows.net/x",
         ),
-        ("gs://b/x/20[0-9]/y", "gs://b/x"),
+        ("gs://b/x/20[0-9]/y", "gs://b/x/*/y"),
         ("hdfs://nn1:8020/mail/a@b", "hdfs://prod/mail/a@b"),
         ("hdfs:///a", "hdfs://prod/a"),
         ("/a/./b/../c", "hdfs://prod/a/c"),

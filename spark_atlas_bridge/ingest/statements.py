@@ -38,7 +38,8 @@ class StatementReader:
         settings = self._settings
         if "plan" not in record:
             return [_without_plan(record, run, settings)]
-        site = Site(settings.catalog_aliases, settings.host_aliases, record["site"], _read_query)
+        aliases = (settings.catalog_aliases, settings.host_aliases)
+        site = Site(*aliases, record["site"], _read_query, record.get("settings", {}))
         statement = Statement(record, run, site)
         events = list(read_command(statement.graph.root, statement))
         if failure := record.get("failure"):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import Dataset
 from spark_atlas_bridge.plan import sources
-from spark_atlas_bridge.plan.nodes import Node, link
+from spark_atlas_bridge.plan.nodes import Node, bottom_up, link
 from spark_atlas_bridge.plan.reference import Reference, Source, reference
 from spark_atlas_bridge.plan.site import Site
 
@@ -59,6 +59,14 @@ class PlanGraph:
                 references.append(Reference(catalog=plugin, parts=tuple(parts)))
         resolved = (dataset for each in references for dataset in self.resolve(each).datasets)
         return [*map(Dataset, tables), *resolved]
+
+    def behind(self, view: Node) -> Iterator[Dataset]:
+        """The datasets that a stored view reads, at any depth."""
+        seen: set[Node] = set()
+        for node in bottom_up(view, lambda each: each.children + each.nodes("subqueries"), seen):
+            seen.add(node)
+            if not node.children:
+                yield from sources.resolve(reference(node), self._site).datasets
 
     def resolve(self, name: Reference) -> Source:
         source = sources.resolve(name, self._site)

@@ -45,7 +45,8 @@ class Source:
     # Columns that the format adds to every table, of which a statement's text need not know.
     metadata: frozenset[str] = frozenset()
     internal: str = ""  # why a write here is the format's own work, and no statement of the job's
-    whole: bool = True  # not so for one branch of a table, or where a write only adds cells
+    whole: bool = True  # not so for one branch of a table, or for the folder of one run
+    overwrites: bool = True  # not so where an overwrite may spare partitions, or only appends
 
     def stored_name(self, column: str) -> str:
         name = column.lower()

@@ -12,7 +12,7 @@ from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Gap, Lineage, O
 from spark_atlas_bridge.plan.expressions import CONSTANT, Value, either, unknown
 from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, link
-from spark_atlas_bridge.plan.reference import Reference, reference
+from spark_atlas_bridge.plan.reference import Reference, Source, reference
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import table_id
 from spark_atlas_bridge.plan.tracer import TOO_LARGE, Tracer, shadowed
@@ -53,6 +53,9 @@ class Statement:
         return {}
 
     def named_tables(self, command: Node) -> list[DatasetId]:
+        return [each.id for each in self.target(command).datasets]
+
+    def target(self, command: Node) -> Source:
         """The dataset that a command acts on, by the fields in which commands usually name it."""
         for field in _TARGET_FIELDS:
             if not isinstance(found := command.fields.get(field), Node):
@@ -62,9 +65,9 @@ class Statement:
             if found.type == "CatalogTable":
                 found = found.node("identifier")
             if found.type == "TableIdentifier":
-                return [table_id(found, self.site)]
-            return [each.id for each in self.graph.resolve(reference(found)).datasets]
-        return []
+                return Source((Dataset(table_id(found, self.site)),))
+            return self.graph.resolve(reference(found))
+        return Source()
 
     def write(
         self,
@@ -110,10 +113,11 @@ class Statement:
             yield self.skip(f"the sink {target.typed or target.format} keeps no dataset")
         query = command.node("query") or command.node("inputQuery")
         names = [source.stored_name(column.name) for column in command.columns()]
+        replaces_all = replaces_all and source.whole and source.overwrites
         for dataset in source.datasets:
             stored = {column.name.lower() for column in dataset.columns}
             kept = [name if name.lower() in stored else "" for name in names]
-            write = self.write(operation, dataset, query, kept, replaces_all and source.whole)
+            write = self.write(operation, dataset, query, kept, replaces_all)
             if source.gap:  # it is not known which column went where
                 gaps = (Gap(source.gap), *[gap for gap in write.lineage.gaps if not gap.column])
                 write = replace(write, lineage=replace(write.lineage, columns=(), gaps=gaps))

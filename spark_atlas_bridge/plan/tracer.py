@@ -15,6 +15,7 @@ from spark_atlas_bridge.lineage.model import (
     Lineage,
     Operation,
 )
+from spark_atlas_bridge.lineage.naming import shares_rows
 from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.plan import expressions, operators
 from spark_atlas_bridge.plan.expressions import CONSTANT, Scope, Value
@@ -49,6 +50,7 @@ class Tracer:
         self._graph = graph
         self.indirect: set[ColumnId] = set()
         self._outer: list[Scope] = []
+        self._views: set[Node] = set()
         self._loops: dict[str, list[Value]] = {}
 
     def trace(self, plan: Node) -> Relation:
@@ -110,9 +112,14 @@ class Tracer:
             columns,
             tuple(sorted(self.indirect - direct)),
             tuple(gaps),
-            replaces_all and target.id not in self.inputs,
+            replaces_all and not self._reads(target),
             datasets=tuple({**self.inputs, target.id: target}.values()),
         )
+
+    def _reads(self, target: Dataset) -> bool:
+        """Under any name: its own, a view's, its folder's, or that of a table over its folder."""
+        hidden = (dataset for view in self._views for dataset in self._graph.behind(view))
+        return any(shares_rows(target, each) for each in (*self.inputs.values(), *hidden))
 
     def _below(self, node: Node) -> list[Node]:
         """A loop's second child reads the loop itself, so `_loop` traces it."""
@@ -156,6 +163,8 @@ class Tracer:
             source = Source(gap=_TRANSPOSED if node.type == "Transpose" else _FROM_CODE)
         else:
             source = self._graph.source(node)
+        if node.type == "View":
+            self._views.add(node)
         self.inputs.update((dataset.id, dataset) for dataset in source.datasets)
         if source.gap:
             self.gaps.add(source.gap)

@@ -30,6 +30,8 @@ final class Addresses {
     private static final Pattern QUERY = pattern("\\?[\\w.-]+=.*");
     private static final Pattern AFTER_LOGIN = pattern("([\\w.${}-]+)(?::\\d+)?/([^?]*)(?:\\?[\\w.-]+=|\\z)");
     private static final Pattern MAILBOX = pattern("@[\\w.-]+\\.[a-z]+(?=/|\\z)");
+    private static final Pattern ANY_NAME = pattern("|\\*+(?:\\..*)?|part-(?:\\*|\\d{5}).*");
+    private static final Pattern AFTER_QUESTION_MARK = pattern("\\?[^-/.?*].*");
     private static final Pattern GLOB = Pattern.compile("[*?\\[{]");
     private static final Pattern JSON_STRING = pattern("\"([^\"\\\\]*+(?:\\\\.[^\"\\\\]*+)*+)\"");
 
@@ -142,17 +144,16 @@ final class Addresses {
     }
 
     private static String folders(String path) {
-        String[] folders = (path.indexOf('?') < 0 ? path : path.substring(0, path.indexOf('?') + 1)).split("/", -1);
+        String[] folders = AFTER_QUESTION_MARK.matcher(path).replaceFirst("?").split("/", -1);
         boolean inPartition = true;
         for (int i = folders.length - 1; i >= 0; i--) {
             String folder = folders[i];
             int equals = folder.indexOf('=');
             if (equals < 1) {
-                boolean file = i == folders.length - 1 && folder.contains(".");
-                inPartition = inPartition && (file || folder.isEmpty()) || GLOB.matcher(folder).find();
+                boolean file = i == folders.length - 1 && folder.contains(".") && i > 0 && folders[i - 1].contains("=");
+                inPartition = inPartition && (file || ANY_NAME.matcher(folder).matches());
             } else if (GLOB.matcher(folder).find()) {
                 folders[i] = folder.substring(0, equals) + "=*";
-                inPartition = true;
             } else if (inPartition || !Words.isPlainFolder(folder.substring(0, equals), folder.substring(equals + 1))) {
                 folders[i] = folder.substring(0, equals) + "=masked";
             }

@@ -94,16 +94,17 @@ final class Capture {
     private void recordForever() throws InterruptedException {
         boolean busy = false;
         while (true) {
-            Object next = busy ? waiting.poll(IDLE_SECONDS, TimeUnit.SECONDS) : waiting.take();
+            Object next = busy || recorder.isHoldingAny() ? waiting.poll(IDLE_SECONDS, TimeUnit.SECONDS) : waiting.take();
             busy = next != null || recorder.isRunningAny();
             try {
                 if (next instanceof Request) {
                     supervisor.submit((Request) next);
                 } else if (next instanceof Record) {
                     submit((Record) next);
-                } else if (next != null) {
-                    recorder.record(next).forEach(this::submit);
-                } else if (!busy) { // so that a table that only looks like staging waits no longer
+                } else {
+                    recorder.record(next == null ? Recorder.PAUSE : next).forEach(this::submit);
+                }
+                if (!busy) { // so that a table that only looks like staging waits no longer
                     supervisor.submit(Request.command(() -> "idle 0"));
                 }
             } catch (Throwable error) {
@@ -130,13 +131,17 @@ final class Capture {
         return "{\"worker\":" + ofWorker + ",\"spooled\":" + spool.saved() + ",\"lost\":" + lost() + "}";
     }
 
+    private static String statements(long count) {
+        return count + (count == 1 ? " statement was" : " statements were");
+    }
+
     private String closingLine(String summary) {
         StringBuilder line = new StringBuilder(summary == null ? "no worker reported." : summary);
         if (spool.saved() > 0) {
-            line.append(" Statements spooled unread: ").append(spool.saved()).append('.');
+            line.append(' ').append(statements(spool.saved())).append(" saved to the spool without being analysed.");
         }
         if (lost() > 0) {
-            line.append(" Statements lost: ").append(lost()).append('.');
+            line.append(' ').append(statements(lost())).append(" lost.");
         }
         String folder = spool.folderInUse();
         if (folder != null) {

@@ -1,6 +1,7 @@
 package sparkatlasbridge;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +20,10 @@ final class Execution {
     private static final String[] PARSED_COMMANDS = {"mergeInto", "ut", "dft"};
     private static final Pattern INSERTS = Pattern.compile("(?i)\\bINSERT\\s+(INTO|OVERWRITE)\\b");
     private static final int MAX_TEXT_DEPTH = 20;
+    private static final String OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode";
+    private static final String[] BRANCH_SETTINGS = {"spark.wap.branch", "spark.wap.id", "spark.paimon.branch"};
+    private static final Pattern MODEL_CODE =
+            Pattern.compile("(?m)^org\\.apache\\.spark\\.ml\\.\\S*(Writer|Reader)\\$?\\.(save|load)");
 
     final Object root;
     final String description;
@@ -30,6 +35,10 @@ final class Execution {
     Clients.Operation operation;
     /** The job that the session named, or null. */
     String job;
+    /** The session's own settings when the execution started; by its end they may be others. */
+    Object modifiedSettings;
+    /** Whether Spark ML ran it, to save or load a model. */
+    boolean forModel;
     /** The End event; null while the execution runs. */
     Object end;
     boolean ranJob;
@@ -129,7 +138,28 @@ final class Execution {
         return text;
     }
 
-    /** What the write itself counted: "rows", and "committed" unless it found nothing to do. */
+    static boolean isModelCode(String callStack) {
+        return callStack.contains("org.apache.spark.ml.") && MODEL_CODE.matcher(callStack).find();
+    }
+
+    /** The settings by which an overwrite spares rows, though its plan does not show it. */
+    Map<String, Object> settings() {
+        Map<String, Object> settings = new LinkedHashMap<>();
+        settings.put("dynamic", setting(OVERWRITE_MODE).equalsIgnoreCase("dynamic"));
+        settings.put("branch", Arrays.stream(BRANCH_SETTINGS).anyMatch(key -> !setting(key).matches("|main")));
+        return settings;
+    }
+
+    private String setting(String key) {
+        Object own = Reflect.lookUp(modifiedSettings, "get", key);
+        Object value = own != null ? own : Reflect.lookUp(Reflect.get(session(), "sharedState", "conf"), "getOption", key);
+        return value == null ? "" : value.toString().trim();
+    }
+
+    /**
+     * What the write itself knows: "rows", "committed" unless it found nothing to do, and "static"
+     * if it would spare no partition.
+     */
     Map<String, Object> outcome() {
         Map<String, Object> outcome = new LinkedHashMap<>();
         Object physical = failure() == null ? Reflect.get(queryExecution(), "executedPlan") : null;
@@ -143,6 +173,9 @@ final class Execution {
             Map<?, ?> metrics = Reflect.map(Reflect.get(physical, "metrics"));
             outcome.put("rows", Reflect.get(metrics.get("numOutputRows"), "value"));
             outcome.put("committed", Boolean.FALSE.equals(Reflect.get(metrics.get("jobCommitTime"), "isZero")));
+            // A lazy value, which the command worked out as it ran. Its accessor would ask our thread's session.
+            Object dynamic = Reflect.field(Reflect.get(physical, "cmd"), "dynamicPartitionOverwrite");
+            outcome.put("static", Boolean.TRUE.equals(outcome.get("committed")) && Boolean.FALSE.equals(dynamic));
         } else {
             outcome.put("rows", Reflect.get(physical, "commitProgress", "numOutputRows"));
         }

@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -42,12 +43,13 @@ final class PlanWalk {
             + " SparkSession SQLContext Statistics CatalogStatistics org.apache.spark.Partition");
     /** Where connectors that are not case classes keep what names their dataset. */
     private static final Set<String> CONNECTOR_FIELDS = Secrets.words(
-            "fieldNames newComment name namespace table tableName path paths rootPaths location dataPath options parameters"
+            "fieldNames newComment newName name namespace table tableName path paths rootPaths location dataPath options parameters"
             + " jdbcOptions catalogTable identifier ident topic icebergTable deltaLog config"
             + " sourceOptions configOptions sourceTable"
             + " metaClient basePath originTable wrapped dataTable tableSchema");
     private static final List<String> EXPRESSION_FIELDS = Arrays.asList("plan", "e", "targetColNameParts");
-    private static final List<String> CATALOG_OPTIONS = Arrays.asList("type", "uri", "catalog-impl", "url");
+    private static final List<String> CATALOG_OPTIONS = Arrays.asList("type", "uri", "catalog-impl", "url", "warehouse");
+    private static final Pattern CATALOG_SETTING = Pattern.compile("spark\\.sql\\.catalog\\.([^.]+)");
     private static final Set<String> PARTITION_SPECS = Secrets.words("staticPartitions partition partitionSpec");
     private static final Set<String> PATH_TYPES =
             Secrets.words("org.apache.hadoop.fs.Path org.apache.hudi.storage.StoragePath org.apache.paimon.fs.Path");
@@ -125,6 +127,9 @@ final class PlanWalk {
                 node.put("command", Reflect.text(object, "command"));
             } else if (Reflect.is(object, "CatalogTable")) {
                 node.put("falseLocation", Connectors.hasFalseLocation(object, session) ? true : null);
+            } else if (Reflect.is(object, "org.apache.iceberg.BaseTable")) { // its own accessor may do I/O
+                Object metadata = Reflect.field(Reflect.field(object, "ops"), "currentMetadata");
+                node.put("location", value("location", Reflect.field(metadata, "location")));
             } else if (Reflect.isAny(object, ADDED_COLUMNS)) {
                 node.put("columns", addedColumn(object));
             }
@@ -144,6 +149,13 @@ final class PlanWalk {
         if (Reflect.is(plan, "V2CreateTablePlan") && !node.containsKey("query")) {
             node.put("columns", Columns.stored(Reflect.get(plan, "tableSchema")));
         }
+        if (Reflect.is(plan, "ResolvedTable")) {
+            node.put("columns", Columns.stored(Reflect.field(plan, "outputAttributes")));
+        } else if (Reflect.is(plan, "Command") && choosesEveryRow(plan)) {
+            node.put("everyRow", true);
+        } else if (node.containsKey("v2Table")) { // Paimon's TRUNCATE, which has lost its catalog
+            node.put("catalogs", allCatalogs());
+        }
         List<Object> children = Reflect.list(Reflect.get(plan, "children"));
         node.put("children", value("children", children));
         for (String field : Arrays.asList("query", "plan", "inputQuery")) {
@@ -157,6 +169,14 @@ final class PlanWalk {
         if (detail == Detail.COLUMNS && !node.containsKey("projectList") && !node.containsKey("aggregateExpressions")) {
             describeOutput(plan, children, node);
         }
+    }
+
+    /** A record's literals have no value, so it could not tell WHERE true from WHERE false. */
+    private static boolean choosesEveryRow(Object command) {
+        String field = Reflect.fieldNames(command).contains("deleteExpr") ? "deleteExpr" : "condition";
+        Object condition = Reflect.field(command, field);
+        return condition == null ? Reflect.fieldNames(command).contains(field)
+                : Reflect.is(condition, "Literal") && Boolean.TRUE.equals(Reflect.get(condition, "value"));
     }
 
     private void listSubqueries(Object plan, Map<String, Object> node) {
@@ -231,6 +251,17 @@ final class PlanWalk {
                 Json.confidential(Reflect.get(change, "comment"))));
     }
 
+    private Map<String, Object> allCatalogs() {
+        Map<String, Object> catalogs = new LinkedHashMap<>();
+        for (Object key : Reflect.map(Reflect.get(session, "conf", "getAll")).keySet()) {
+            Matcher catalog = CATALOG_SETTING.matcher(key.toString());
+            if (catalog.matches()) {
+                catalogs.put(catalog.group(1), catalogOptions(session, catalog.group(1)));
+            }
+        }
+        return catalogs;
+    }
+
     /** Null if the session has no catalog of that name. */
     static Map<String, Object> catalogOptions(Object session, String name) {
         Object conf = Reflect.get(session, "conf");
@@ -256,6 +287,9 @@ final class PlanWalk {
                 node.put("columns", Json.confidential(Columns.stored(Reflect.get(object, "output"))));
             } else if (field.equals("schema") && Reflect.is(object, "CatalogTable") || field.equals("colsToAdd")) {
                 node.put(field, Columns.stored(value));
+            } else if (field.equals("newName") && Reflect.is(object, "RenameColumn")
+                    || field.equals("name") && Reflect.is(object, "StructField")) {
+                node.put(field, Masks.lone(value.toString()));
             } else if (field.equals("newColumn")) {
                 node.put("columns", Columns.stored(Collections.singleton(value)));
             } else if (field.equals("partitionSpecsAndLocs")) { // the specs hold values

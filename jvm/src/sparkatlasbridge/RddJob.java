@@ -86,10 +86,16 @@ final class RddJob {
                 Class<?> format = (Class<?>) Reflect.field(config, "outputFormat");
                 Object conf = Reflect.get(Reflect.field(config, "conf"), "value");
                 Object path = Reflect.lookUp(conf, "get", "mapreduce.output.fileoutputformat.outputdir");
+                node.put("forModel", isCalledFromModel() ? true : null);
                 node.put("format", format.getSimpleName());
                 node.put("path", path != null && writesFiles(format) ? Addresses.scrub(path.toString()) : null);
             }
         }
+    }
+
+    private boolean isCalledFromModel() {
+        return Reflect.list(Reflect.get(start, "stageInfos")).stream()
+                .anyMatch(info -> Execution.isModelCode(Reflect.text(info, "details")));
     }
 
     /** saveAsHadoopFile wants a path even for a format that ignores it. */

@@ -17,6 +17,8 @@ import sparkatlasbridge.PlanWalk.Detail;
 final class Recorder {
     /** In place of an event, when no more will come. */
     static final Object END = new Object();
+    /** In place of an event, when none has come for a while. */
+    static final Object PAUSE = new Object();
 
     private static final int DEFAULT_BUDGET = 1_000_000;
     private static final int MAX_OPEN = 1000;
@@ -36,6 +38,8 @@ final class Recorder {
     private Map<String, Object> site;
     private boolean showsEveryStep;
     private long walks;
+    /** The time of the latest event that has one. Our own clock may be far ahead of the events. */
+    private long latest = System.currentTimeMillis();
 
     Recorder(SparkConf conf) {
         jobNames = new JobNames(conf);
@@ -45,9 +49,15 @@ final class Recorder {
         return !open.isEmpty();
     }
 
+    boolean isHoldingAny() {
+        return streams.values().stream().anyMatch(Stream::isHolding);
+    }
+
     List<Record> record(Object event) {
         List<Record> records = new ArrayList<>();
         String type = Reflect.name(event);
+        Object time = Reflect.get(event instanceof EventFilter.Ended ? ((EventFilter.Ended) event).event : event, "time");
+        latest = time instanceof Long ? Math.max(latest, (Long) time) : latest;
         if (event == END) {
             // The job may exit in the middle of a script or a batch, some of whose writes are done.
             open.values().forEach(execution -> reportInside(execution, null, records));
@@ -59,20 +69,24 @@ final class Recorder {
         } else if (event instanceof EventFilter.Ended) {
             onEnd((EventFilter.Ended) event, records);
         } else if (type.endsWith("TableEvent")) {
-            onCatalogChange(new CatalogChange(event), records);
+            onCatalogChange(new CatalogChange(event, latest), records);
         } else if (type.equals("QueryStartedEvent")) {
             watch(Reflect.get(event, "runId"), Running.session());
         } else if (type.equals("QueryTerminatedEvent")) {
-            streams.remove(Reflect.get(event, "runId"));
+            Stream ended = streams.remove(Reflect.get(event, "runId"));
+            if (ended != null) {
+                ended.release(true, records);
+            }
         } else if (type.equals("SparkListenerThriftServerOperationStart")) {
             clients.onThriftStart(event);
         } else if (type.equals("SparkListenerConnectOperationStarted")) {
             clients.onConnectStart(event);
         } else if (type.equals("SparkListenerThriftServerOperationError")) {
             onThriftError(event, clients.onFinish(event), records);
-        } else {
+        } else if (event != PAUSE) {
             clients.onFinish(event);
         }
+        streams.values().forEach(stream -> stream.release(event == END, records));
         return records;
     }
 
@@ -92,6 +106,8 @@ final class Recorder {
         Execution execution = new Execution(root, description, parent);
         execution.operation = clients.of(event);
         execution.job = jobNames.ofSession(event);
+        execution.modifiedSettings = Reflect.get(event, "modifiedConfigs");
+        execution.forModel = Execution.isModelCode(Reflect.text(event, "details"));
         open.put(id, execution);
     }
 
@@ -111,7 +127,7 @@ final class Recorder {
             Object session = Running.session();
             Object table = change.table(session);
             Map<String, Object> record = new LinkedHashMap<>();
-            record.put("time", System.currentTimeMillis());
+            record.put("time", change.time);
             record.put("created", change.fields);
             if (table != null) {
                 addPlan(walk(table, session, Detail.TARGET), session, record);
@@ -150,8 +166,15 @@ final class Recorder {
         record.put("time", Reflect.get(job.end, "time"));
         record.put("failure", job.failure());
         addPlan(snapshot, session, record);
-        if (stream == null || stream.isNew(snapshot)) {
+        add(record, snapshot, stream, records);
+    }
+
+    /** A stream's failures are all passed on, and its other statements held. */
+    private static void add(Map<String, Object> record, Snapshot plan, Stream stream, List<Record> records) {
+        if (stream == null || record.get("failure") != null) {
             records.add(new Record(record));
+        } else {
+            stream.hold(plan, new Record(record));
         }
     }
 
@@ -235,6 +258,9 @@ final class Recorder {
         if (snapshot != null) {
             addPlan(snapshot, command.session(), record);
             record.putAll(command.outcome());
+            record.put("settings", command.settings());
+            record.put("forModel", command.forModel ? true : null);
+            record.put("movesAllRows", movesAllRows(plan, command.session()));
             record.put("steps", steps);
             record.put("ranJob", command.ranJob);
             record.put("everyStep", showsEveryStep);
@@ -244,9 +270,16 @@ final class Recorder {
             record.putIfAbsent("job", JobNames.ofDbt(sql));
             record.put("description", command.description.equals(sql) ? null : text(command.description));
         }
-        if (stream == null || snapshot != null && (command.failure() != null || stream.isNew(snapshot))) {
-            records.add(new Record(record));
+        if (stream == null || snapshot != null) {
+            add(record, snapshot, stream, records);
         }
+    }
+
+    /** The partitions of a table stay where they are when it gets a new location. */
+    private static Boolean movesAllRows(Object command, Object session) {
+        Object name = Reflect.is(command, "AlterTableSetLocationCommand") ? Reflect.field(command, "tableName") : null;
+        Object table = name == null ? null : CatalogChange.table(session, Reflect.get(name, "database"), Reflect.get(name, "table"));
+        return table == null ? null : Reflect.list(Reflect.get(table, "partitionColumnNames")).isEmpty();
     }
 
     /** Later plans show a variable as a constant, even if it holds the result of a query. */
@@ -300,12 +333,12 @@ final class Recorder {
         } else { // the sink's own jobs are no statements
             batch.inner.forEach(inner -> report(inner, stream, false, records));
         }
-        if (outermost && (batch.failure() != null || stream.isNew(stream.plan))) {
+        if (outermost) {
             Map<String, Object> record = header(batch);
             addPlan(stream.plan, batch.session(), record);
             record.put("options", stream.options);
-            record.put("files", stream.files(batch.session()));
-            records.add(new Record(record));
+            record.put("files", batch.failure() == null ? stream.files(batch.session()) : null);
+            add(record, stream.plan, stream, records);
         }
     }
 

@@ -22,7 +22,7 @@ final class Secrets {
     private static final Set<String> NUMBER_FIELDS = words("id cteId loopId createTime numBuckets");
     /** Keys in lower case, with "_" as "." and no "doris." in front. */
     private static final Set<String> NAMING_OPTIONS = words(
-            "path paths basepath location url uri dbtable table type class catalog-impl provider external"
+            "path paths basepath location url uri dbtable table type class catalog-impl provider external warehouse"
             + " partitionoverwritemode overwrite-mode overwriteschema table.type readchangefeed"
             + " topic subscribe subscribepattern assign kafka.bootstrap.servers"
             + " table.identifier fenodes write.fields read.fields sink.properties.format"

@@ -35,7 +35,7 @@ final class Snapshot extends Json.TwoForms {
 
     /** Equal for the same write in every batch of a stream. */
     String signature() {
-        return forSpool.replaceAll("\"createTime\":\"\\d+\"|=[^/\"]*", "");
+        return forSpool.replaceAll("\"createTime\":\"\\d+\"|=\\d[^/\"]*", "");
     }
 
     @Override

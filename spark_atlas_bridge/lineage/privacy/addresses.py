@@ -37,6 +37,8 @@ _QUERY = re.compile(r"\?[\w.-]+=.*", FLAGS)
 _AFTER_LOGIN = re.compile(r"([\w.${}-]+)(?::\d+)?/([^?]*)(?:\?[\w.-]+=|\Z)", FLAGS)
 _MAILBOX = re.compile(r"@[\w.-]+\.[a-z]+(?=/|\Z)", FLAGS)
 _GLOB = re.compile(r"[*?\[{]")
+_ANY_NAME = re.compile(r"|\*+(?:\..*)?|part-(?:\*|\d{5}).*", FLAGS)
+_AFTER_QUESTION_MARK = re.compile(r"\?[^-/.?*].*", FLAGS)
 
 
 def safe(text: str) -> str:
@@ -91,16 +93,16 @@ def _paths(text: str) -> str:
 
 
 def _folders(path: str) -> str:
-    """A `?` is a glob, at which a dataset's name ends, or else it starts a query."""
-    folders = "".join(path.partition("?")[:2]).split("/")
+    """A `?` before a word may start a query, so the path ends there."""
+    folders = _AFTER_QUESTION_MARK.sub("?", path).split("/")
     in_partition = True  # no dataset's name has these folders, so none of their values is needed
     for index, folder in reversed(list(enumerate(folders))):
         key, equals, value = folder.partition("=")
         if not (key and equals):
-            is_file = index == len(folders) - 1 and "." in folder
-            in_partition = (in_partition and (is_file or not folder)) or bool(_GLOB.search(folder))
+            is_file = index == len(folders) - 1 and "." in folder and "=" in folders[index - 1]
+            in_partition = in_partition and (is_file or bool(_ANY_NAME.fullmatch(folder)))
         elif _GLOB.search(folder):
-            folders[index], in_partition = f"{key}=*", True
+            folders[index] = f"{key}=*"
         elif in_partition or not is_plain_folder(key, value):
             folders[index] = f"{key}={MASKED}"
     return "/".join(folders)

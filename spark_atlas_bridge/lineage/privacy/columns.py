@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from spark_atlas_bridge.lineage.privacy.words import is_plain_name
@@ -38,6 +38,23 @@ def masks(names: Iterable[str]) -> dict[str, str]:
         while found[name] in names:
             found[name] += "_"
     return found
+
+
+def renames(names: Iterable[str], changes: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Pairs of a stored name and its new one, or "" for a drop, given `changes` by real names.
+
+    A mask depends on the dataset's other columns, so more may be renamed than were asked for.
+    The pairs can be applied one by one: none takes a name that a later one frees.
+    """
+    changes = {old.lower(): new.lower() for old, new in changes.items()}
+    after = {name: changes.get(name, name) for name in {*map(str.lower, names), *changes}}
+    old_masks, new_masks = masks(after), masks(filter(None, after.values()))
+    pairs = {old_masks.get(old, old): new_masks.get(new, new) for old, new in after.items()}
+    pairs = {old: new for old, new in sorted(pairs.items()) if old != new}
+    if pairs.keys().isdisjoint(pairs.values()):
+        return list(pairs.items())
+    # Masks that only change places go round by a name that no column has.
+    return [*((old, f"{old}_") for old in pairs), *((f"{old}_", pairs[old]) for old in pairs)]
 
 
 def is_mask(name: str) -> bool:

@@ -68,8 +68,10 @@ def _set_location(command: Node, statement: Statement) -> Iterator[Event]:
             )
             continue
         folder, table = Dataset(statement.site.path(location)), Dataset(name)
-        if whole := not command.fields.get("partitionSpec"):
-            table = replace(table, location=str(folder.id))
+        if not command.fields.get("partitionSpec"):
+            table = replace(table, location=statement.site.location(location))
+        # Partitions stay where they are, as do the files of an Iceberg table.
+        whole = bool(statement.record.get("movesAllRows"))
         yield statement.link(Operation.LOCATION, folder, table, whole)
 
 

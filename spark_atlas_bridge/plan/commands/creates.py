@@ -10,9 +10,11 @@ from spark_atlas_bridge.lineage.model import Dataset, Operation, System, TableTy
 from spark_atlas_bridge.plan import sources
 from spark_atlas_bridge.plan.commands.inserts import EXISTS_ALREADY, overwrites_a_part
 from spark_atlas_bridge.plan.nodes import MISSING, Node
-from spark_atlas_bridge.plan.reference import Reference, reference
-from spark_atlas_bridge.plan.sources.tables import metastore_table, table_id
+from spark_atlas_bridge.plan.reference import Reference, Source, reference
+from spark_atlas_bridge.plan.sources.tables import folder_of, metastore_table, table_id
 from spark_atlas_bridge.plan.statement import Statement
+
+IF_ABSENT = "created only if it did not exist"
 
 
 def _new_table(table: Node, command: Node, statement: Statement) -> tuple[Dataset, bool]:
@@ -35,14 +37,23 @@ def _create_as(command: Node, statement: Statement) -> Iterator[Event]:
         return
     step = next(iter(statement.steps), MISSING)
     if folder := step.text("outputPath") or step.node("table", "storage").text("locationUri"):
-        target = replace(target, location=str(statement.site.path(folder)))
+        target = replace(target, location=statement.site.location(folder))
     appends = mode == "Append" and not created
     operation = Operation.INSERT if appends else Operation.CREATE_TABLE_AS
+    whole = not (appends or _may_find_partitions(table, statement))
     if connector := _connector(table, target, statement):
-        yield from statement.write_to(operation, connector, command, not appends)
+        yield from statement.write_to(operation, connector, command, whole)
     else:
         names = [column.name for column in command.columns()]
-        yield statement.write(operation, target, command.node("query"), names, not appends)
+        yield statement.write(operation, target, command.node("query"), names, whole)
+
+
+def _may_find_partitions(table: Node, statement: Statement) -> bool:
+    """A dynamic overwrite leaves the other partitions in an external folder, for the new table."""
+    is_external = table.node("tableType").text("name") == "EXTERNAL"
+    is_dynamic = statement.site.is_dynamic(table.node("storage").options("properties"))
+    is_hives = table.text("provider").lower() == "hive"
+    return is_external and bool(table.texts("partitionColumnNames")) and (is_dynamic or is_hives)
 
 
 def _connector(table: Node, described: Dataset, statement: Statement) -> Reference | None:
@@ -59,18 +70,16 @@ def _create(command: Node, statement: Statement) -> Iterator[Event]:
     if not created:
         yield statement.skip(EXISTS_ALREADY, target.id)
         return
-    yield from _defined(target, statement)
+    yield from _defined(target, folder_of(table), statement)
     if connector := _connector(table, target, statement):
         for backing in statement.graph.resolve(connector).datasets:
             yield statement.link(Operation.LOCATION, backing, target)
 
 
-def _defined(table: Dataset, statement: Statement) -> Iterator[Event]:
+def _defined(table: Dataset, folder: str, statement: Statement) -> Iterator[Event]:
     yield Describe(statement.run, table, created=True)
-    if table.type is TableType.EXTERNAL and table.location:
-        yield statement.link(
-            Operation.LOCATION, Dataset(statement.site.path(table.location)), table
-        )
+    if table.type is TableType.EXTERNAL and folder:
+        yield statement.link(Operation.LOCATION, Dataset(statement.site.path(folder)), table)
 
 
 def _create_like(command: Node, statement: Statement) -> Iterator[Event]:
@@ -86,49 +95,69 @@ def _create_like(command: Node, statement: Statement) -> Iterator[Event]:
         yield statement.link(Operation.CREATE_TABLE_LIKE, source, target)
 
 
-def _v2_table(command: Node, statement: Statement) -> Iterator[Dataset]:
+def _v2_folder(command: Node) -> str:
     spec = command.node("tableSpec")
-    location = spec.text("location") or spec.options().get("path", "")
+    return spec.text("location") or spec.options().get("path", "")
+
+
+def _v2_table(command: Node, statement: Statement) -> Source:
+    spec, site, folder = command.node("tableSpec"), statement.site, _v2_folder(command)
     columns = tuple(command.columns())
-    target = replace(reference(command.node("name")), columns=columns, format=spec.text("provider"))
-    for table in sources.resolve(target, statement.site).datasets:
-        folder = statement.site.path(location) if location else table.id
-        yield replace(
-            table,
-            type=table.type if folder == table.id else TableType.EXTERNAL,
-            comment=spec.text("comment"),
-            provider=spec.text("provider").lower(),
-            location=table.location if folder == table.id else str(folder),
-        )
+    name = replace(reference(command.node("name")), columns=columns, format=spec.text("provider"))
+    source = sources.resolve(name, site)
+
+    def described(table: Dataset) -> Dataset:
+        if folder and site.path(folder) != table.id:
+            table = replace(table, type=TableType.EXTERNAL, location=site.location(folder))
+        return replace(table, comment=spec.text("comment"), provider=spec.text("provider").lower())
+
+    return replace(source, datasets=tuple(map(described, source.datasets)))
+
+
+def _may_have_existed(command: Node, table: Dataset, statement: Statement) -> bool:
+    """A catalog plugin does not say whether it made the table, unless through the metastore."""
+    *namespace, name = table.id.parts or ("",)
+    identifier = Node({"database": ".".join(namespace), "table": name})
+    is_conditional = command.flag("ignoreIfExists") or command.flag("ifNotExists")
+    return is_conditional and not statement.catalog_event("CreateTableEvent", identifier)
 
 
 def _create_v2(command: Node, statement: Statement) -> Iterator[Event]:
-    for table in _v2_table(command, statement):
-        if command.flag("ignoreIfExists") and not statement.record.get("catalogEvents"):
-            # A catalog plugin does not say whether it made the table, so this may not describe it.
-            yield statement.skip("created only if it did not exist", table.id)
+    source = _v2_table(command, statement)
+    for table in source.datasets:
+        if _may_have_existed(command, table, statement):
+            yield statement.skip(IF_ABSENT, table.id)
+        elif table.id.system is System.PATH and not source.whole:
+            yield Describe(statement.run, table)
         else:
-            yield from _defined(table, statement)
+            yield from _defined(table, _v2_folder(command), statement)
 
 
 def _create_v2_as(command: Node, statement: Statement) -> Iterator[Event]:
     replaces = command.type == "ReplaceTableAsSelect"
     operation = Operation.REPLACE_TABLE_AS if replaces else Operation.CREATE_TABLE_AS
     names = [column.name for column in command.columns()]
-    for table in _v2_table(command, statement):
-        if command.flag("ignoreIfExists") and statement.wrote_nothing:
+    source, options = _v2_table(command, statement), command.options("writeOptions")
+    # Before Spark 3.5, only the lack of a job shows that nothing was written.
+    wrote_nothing = statement.wrote_nothing or statement.record.get("ranJob") is False
+    for table in source.datasets:
+        if command.flag("ignoreIfExists") and wrote_nothing:
             yield statement.skip(EXISTS_ALREADY, table.id)
-        else:
-            # Delta's saveAsTable with replaceWhere is this command too, and spares the other rows.
-            whole = not (replaces and overwrites_a_part(command.options("writeOptions")))
-            yield statement.write(operation, table, command.node("query"), names, whole)
+            continue
+        # Delta's saveAsTable is this command too, also where it spares other rows.
+        is_dynamic = table.provider == "delta" and statement.site.is_dynamic(options)
+        whole = source.whole and not (replaces and (is_dynamic or overwrites_a_part(options)))
+        yield statement.write(operation, table, command.node("query"), names, whole)
 
 
 def _create_v2_like(command: Node, statement: Statement) -> Iterator[Event]:
     models = statement.graph.resolve(reference(command.node("source"))).datasets
     for table in statement.graph.resolve(reference(command.node("name"))).datasets:
-        for model in models:
-            yield statement.link(Operation.CREATE_TABLE_LIKE, Dataset(model.id), table)
+        if _may_have_existed(command, table, statement):
+            yield statement.skip(IF_ABSENT, table.id)
+        else:
+            for model in models:
+                yield statement.link(Operation.CREATE_TABLE_LIKE, Dataset(model.id), table)
 
 
 def _view(command: Node, statement: Statement) -> Iterator[Event]:
@@ -153,7 +182,7 @@ def _view(command: Node, statement: Statement) -> Iterator[Event]:
 
 def _created_unseen(table: Node, statement: Statement) -> Iterator[Event]:
     """A table that code made through Spark's catalog, as the metastore then described it."""
-    yield from _defined(metastore_table(table, statement.site), statement)
+    yield from _defined(metastore_table(table, statement.site), folder_of(table), statement)
 
 
 COMMANDS = {

@@ -18,7 +18,8 @@ from spark_atlas_bridge.plan.tracer import Tracer
 def _create(command: Node, statement: Statement) -> Iterator[Event]:
     """CLONE and CREATE TABLE LIKE. Every other way to create a Delta table is Spark's own."""
     table = command.node("table")
-    (target,) = statement.graph.resolve(Reference("delta", table=table)).datasets
+    made = statement.graph.resolve(Reference("delta", table=table))
+    (target,) = made.datasets
     if command.text("mode") == "Ignore" and command.node("existingTableOpt"):
         yield statement.skip(EXISTS_ALREADY, target.id)
     elif original := command.node("query", "sourceTable"):
@@ -34,9 +35,9 @@ def _create(command: Node, statement: Statement) -> Iterator[Event]:
         }
         replaces = command.node("operation").type != "Create"
         operation = Operation.REPLACE_TABLE_AS if replaces else Operation.CREATE_TABLE_AS
-        yield Write(statement.run, tracer.lineage(operation, target, values, True))
+        yield Write(statement.run, tracer.lineage(operation, target, values, made.whole))
     else:
-        yield Describe(statement.run, target, created=True)
+        yield Describe(statement.run, target, created=made.whole)
 
 
 def _original(clone: Node) -> Reference:

@@ -10,10 +10,13 @@ from functools import partial
 from spark_atlas_bridge.lineage.events import Event, Skip, Write
 from spark_atlas_bridge.lineage.model import Dataset, Operation
 from spark_atlas_bridge.plan.commands import read_command
+from spark_atlas_bridge.plan.commands.creates import IF_ABSENT
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.reference import reference
 from spark_atlas_bridge.plan.sources import hudi
 from spark_atlas_bridge.plan.statement import Statement
+
+_ALTERS = {"AddColumn": "AddColumns", "DeleteColumn": "DropColumns", "RenameColumn": "RenameColumn"}
 
 
 def _held(field: str, command: Node, statement: Statement) -> Iterator[Event]:
@@ -42,7 +45,7 @@ def _create(spark_s: str, command: Node, statement: Statement) -> Iterator[Event
         statement.record = {**statement.record, "catalogEvents": events}
     for event in _like(spark_s, command, statement):
         if isinstance(event, Skip) and not mode:
-            yield replace(event, reason="created only if it did not exist")
+            yield replace(event, reason=IF_ABSENT)
         else:
             yield event
 
@@ -63,10 +66,11 @@ def _create_as(command: Node, statement: Statement) -> Iterator[Event]:
 
 
 def _insert(command: Node, statement: Statement) -> Iterator[Event]:
-    (target,) = statement.graph.resolve(reference(command.node("logicalRelation"))).datasets
+    source = statement.graph.resolve(reference(command.node("logicalRelation")))
+    (target,) = source.datasets
     overwrite = command.flag("overwrite")
-    # Whether an overwrite spares other partitions is a session setting, which we cannot see.
-    whole = overwrite and not any(column.partition for column in target.columns)
+    # Whether an overwrite spares other partitions depends on several settings, and on the release.
+    whole = overwrite and source.whole and not any(column.partition for column in target.columns)
     operation = Operation.INSERT_OVERWRITE if overwrite else Operation.INSERT
     yield statement.write(operation, target, command.node("query"), _filled(target, command), whole)
 
@@ -89,10 +93,9 @@ def _filled(target: Dataset, insert: Node) -> list[str]:
 
 def _alter(command: Node, statement: Statement) -> Iterator[Event]:
     """Any ALTER TABLE under `hoodie.schema.on.read.enable`."""
-    adds = any(change.type == "AddColumn" for change in command.nodes("changes"))
-    return _like(
-        "AddColumns" if adds else "AlterColumns", command, statement, columnsToAdd="changes"
-    )
+    kinds = {change.type for change in command.nodes("changes")}
+    spark_s = next((_ALTERS[kind] for kind in _ALTERS if kind in kinds), "AlterColumns")
+    return _like(spark_s, command, statement, columnsToAdd="changes", columnsToDrop="changes")
 
 
 def _add_partitions(command: Node, statement: Statement) -> Iterator[Event]:
@@ -117,5 +120,8 @@ COMMANDS = {
     "DropHoodieTableCommand": partial(_like, "DropTableCommand", tableName="tableIdentifier"),
     "InsertIntoHoodieTableCommand": _insert,
     "MergeIntoHoodieTableCommand": partial(_held, "mergeInto"),
+    "TruncateHoodieTableCommand": partial(
+        _like, "TruncateTableCommand", tableName="tableIdentifier"
+    ),
     "UpdateHoodieTableCommand": partial(_held, "ut"),
 }

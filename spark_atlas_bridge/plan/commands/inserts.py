@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from spark_atlas_bridge.lineage.events import Event
 from spark_atlas_bridge.lineage.model import Dataset, Operation
+from spark_atlas_bridge.plan.models import write_model
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.reference import reference
 from spark_atlas_bridge.plan.sources.tables import metastore_table, table_id
@@ -14,16 +15,8 @@ from spark_atlas_bridge.plan.statement import Statement
 
 EXISTS_ALREADY = "wrote nothing, as asked, because it exists already"
 
-_NARROWING_OPTIONS = frozenset(
-    {
-        "branch",
-        "overwrite-mode",
-        "partitionoverwritemode",
-        "replaceon",
-        "replaceusing",
-        "replacewhere",
-    }
-)
+_NARROWING_OPTIONS = frozenset({"branch", "replaceon", "replaceusing", "replacewhere"})
+_MODE_OPTIONS = ("overwrite-mode", "partitionoverwritemode")
 
 
 def _operation(overwrite: bool) -> Operation:
@@ -31,42 +24,54 @@ def _operation(overwrite: bool) -> Operation:
 
 
 def overwrites_a_part(options: Mapping[str, str]) -> bool:
-    return not _NARROWING_OPTIONS.isdisjoint(options)
-
-
-def _is_root(folder: str, dataset: Dataset) -> bool:
-    """One partition's folder is not the whole dataset."""
-    return folder.rstrip("/").endswith(dataset.id.parts[-1:])
+    modes = {options.get(key, "static").lower() for key in _MODE_OPTIONS}
+    return modes != {"static"} or not _NARROWING_OPTIONS.isdisjoint(options)
 
 
 def _insert(command: Node, statement: Statement) -> Iterator[Event]:
     """Into a Hive or file table, or a folder."""
-    overwrite = command.flag("overwrite") or command.text("mode") == "Overwrite"
+    mode, record = command.text("mode"), statement.record
+    overwrite = command.flag("overwrite") or mode == "Overwrite"
     names = [column.name for column in command.columns()]
     if table := command.node("catalogTable") or command.node("table"):
         target = metastore_table(table, statement.site)
-        whole = not any(column.partition for column in target.columns)
+        whole = overwrite and _spares_no_partition(command, statement)
         # Hive's command gets no columns for static partitions, and the query's names may be any.
         static = {name.lower() for name in command.texts("partition")}
         names = [column.name for column in target.columns if column.name.lower() not in static]
+    elif record.get("forModel"):
+        yield write_model(command.text("outputPath"), statement)
+        return
     else:
         folder = command.text("outputPath")
         target = Dataset(statement.site.path(folder), tuple(command.columns()))
-        # Whether an overwrite spares other partitions is a session setting, which we cannot see.
-        whole = _is_root(folder, target) and not command.nodes("partitionColumns")
-    conditional = command.flag("ifPartitionNotExists") or command.text("mode") == "Ignore"
-    if conditional and statement.record.get("committed") is False:
+        was_absent = mode == "ErrorIfExists" or (
+            mode == "Ignore" and record.get("committed") is True
+        )
+        emptied = overwrite and _spares_no_partition(command, statement)
+        whole = (was_absent or emptied) and statement.site.is_whole(folder)
+    conditional = command.flag("ifPartitionNotExists") or mode == "Ignore"
+    if conditional and record.get("committed") is False:
         yield statement.skip(EXISTS_ALREADY, target.id)
     else:
-        query = command.node("query")
-        yield statement.write(_operation(overwrite), target, query, names, overwrite and whole)
+        yield statement.write(_operation(overwrite), target, command.node("query"), names, whole)
+
+
+def _spares_no_partition(command: Node, statement: Statement) -> bool:
+    """Only Spark's own command is ever static. Hive's replaces the partitions that it fills."""
+    if statement.record.get("static"):
+        return not command.texts("staticPartitions")
+    table = command.node("catalogTable") or command.node("table")
+    if table:
+        return not table.texts("partitionColumnNames")
+    return not (command.nodes("partitionColumns") or statement.graph.partial)
 
 
 def _insert_directory(command: Node, statement: Statement) -> Iterator[Event]:
     folder = command.node("storage").text("locationUri")
     columns = command.columns()
     target = Dataset(statement.site.path(folder, command.flag("isLocal")), tuple(columns))
-    whole = _is_root(folder, target)
+    whole = statement.site.is_whole(folder, command.flag("isLocal"))
     names = [column.name for column in columns]
     yield statement.write(Operation.INSERT_OVERWRITE, target, command.node("query"), names, whole)
 
@@ -74,7 +79,8 @@ def _insert_directory(command: Node, statement: Statement) -> Iterator[Event]:
 def _insert_relation(command: Node, statement: Statement) -> Iterator[Event]:
     overwrite = command.flag("overwrite")
     target = reference(command.node("logicalRelation"))
-    yield from statement.write_to(_operation(overwrite), target, command, overwrite)
+    whole = overwrite and target.format == "jdbcrelation"  # any other may ignore the flag
+    yield from statement.write_to(_operation(overwrite), target, command, whole)
 
 
 def write_v2(command: Node, statement: Statement) -> Iterator[Event]:
@@ -86,7 +92,7 @@ def write_v2(command: Node, statement: Statement) -> Iterator[Event]:
     known = {column.name.lower() for column in target.columns}
     added = [c for c in command.columns() if c.name and c.name.lower() not in known]
     target = replace(target, columns=(*target.columns, *added))
-    whole = command.node("deleteExpr").type == "Literal" and not overwrites_a_part(target.options)
+    whole = command.flag("everyRow") and not overwrites_a_part(target.options)
     yield from statement.write_to(_operation(command.type != "AppendData"), target, command, whole)
 
 

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 
 from spark_atlas_bridge.lineage.events import Event
 from spark_atlas_bridge.lineage.model import Dataset, Operation
+from spark_atlas_bridge.plan.models import write_model
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement
 
 
 def _save(command: Node, statement: Statement) -> Iterator[Event]:
-    if folder := command.text("path"):
+    folder = command.text("path")
+    if folder and command.flag("forModel"):
+        yield write_model(folder, statement)
+    elif folder:
         target = Dataset(statement.site.path(folder))
         yield statement.write_tables(Operation.INSERT, target, [command.node("query")])
     elif output_format := command.text("format"):

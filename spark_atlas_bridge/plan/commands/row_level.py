@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from spark_atlas_bridge.lineage.events import Event, Write
+from spark_atlas_bridge.lineage.events import Event, Truncate, Write
 from spark_atlas_bridge.lineage.model import Column, Operation
 from spark_atlas_bridge.plan import expressions
 from spark_atlas_bridge.plan.expressions import Scope, Value
@@ -19,6 +19,7 @@ from spark_atlas_bridge.plan.statement import Statement
 from spark_atlas_bridge.plan.tracer import TOO_LARGE, Tracer
 
 _ASSIGNMENTS = frozenset({"Assignment", "DeltaMergeAction"})
+_KEEP_EVERY_ROW = frozenset({"Project", "SubqueryAlias", "View"})
 _UPDATING_CLAUSES = (
     "matchedActions",
     "matchedClauses",
@@ -86,12 +87,16 @@ def read_change(
     operation: Operation, follow: Follow, command: Node, statement: Statement
 ) -> Iterator[Event]:
     """`follow` finds the command's conditions and assignments."""
-    relation = _target(command)
+    relation, every_row = _target(command), command.flag("everyRow")
     while below := statement.graph.below(relation):  # aliases and temporary views
+        every_row = every_row and relation.type in _KEEP_EVERY_ROW
         relation = below[0]
     source = statement.graph.source(relation)
     if not source.datasets:
         yield statement.skip(source.gap)
+        return
+    if operation is Operation.DELETE and every_row and source.whole:
+        yield Truncate(statement.run, source.datasets[0].id)
         return
     target, change = source.datasets[0], followed(follow, command, statement)
     change.tracer.inputs.setdefault(target.id, target)

@@ -31,7 +31,10 @@ def _save(command: Node, statement: Statement) -> Iterator[Event]:
         whole = not overwrites_a_part(target.options)
         yield from _write(Operation.INSERT_OVERWRITE, target, command, statement, whole)
     else:
-        yield from _write(Operation.INSERT, target, command, statement)
+        # These fail if the target exists. Others, such as Kafka's, take that mode for an append.
+        refuses = target.format in _WRITE_BY_A_STEP or hudi.is_hudi(target)
+        was_absent = refuses and mode == "ErrorIfExists"
+        yield from _write(Operation.INSERT, target, command, statement, was_absent)
 
 
 def _was_ignored(target: Reference, statement: Statement) -> bool:

@@ -26,14 +26,18 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     )
     not_stored = dict.fromkeys(_CHANGE_COLUMNS if feed else (), "")
     columns = tuple(column for column in reference.columns if column.name not in not_stored)
+    overwrites = not site.is_dynamic(reference.options)
     if reference.table and not in_name:
         table = metastore_table(reference.table, site, columns)
         # The metastore holds made-up Hive formats for a Delta table.
-        return Source((replace(table, storage=None),), stored_as=not_stored)
+        return Source((replace(table, storage=None),), stored_as=not_stored, overwrites=overwrites)
     if not folder:
         return None
-    name = site.path(_TIME_TRAVEL.sub("", folder))
-    return Source((Dataset(name, columns, provider=_PROVIDER),), stored_as=not_stored)
+    folder = _TIME_TRAVEL.sub("", folder)
+    table = Dataset(site.path(folder), columns, provider=_PROVIDER)
+    return Source(
+        (table,), stored_as=not_stored, whole=site.is_whole(folder), overwrites=overwrites
+    )
 
 
 def _is_delta(reference: Reference) -> bool:

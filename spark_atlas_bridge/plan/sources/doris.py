@@ -30,7 +30,8 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     server = naming.server("doris", options["fenodes"], hosts=site.hosts)
     table = Dataset(naming.database_table(server, parts), reference.columns)
     if reference.writing:
-        return _loaded(table, options)
+        # Some releases of the connector for the first API append, whatever the save mode.
+        return replace(_loaded(table, options), overwrites=reference.format == "doristable")
     if "filter.query" not in options:
         return Source((table,))
     condition, name = options["filter.query"], "`.`".join(table.id.parts)

@@ -19,8 +19,13 @@ _MOST_NAMED_IN_A_FOLDER = 10
 def resolve(reference: Reference, site: Site) -> Source | None:
     if reference.files == "":  # what load() or save() was given is a name in another system
         return None
-    names = _fold(_paths(reference), site)
-    return Source(tuple(Dataset(name, reference.columns) for name in names)) if names else None
+    if not (paths := _paths(reference)):
+        return None
+    return Source(
+        tuple(Dataset(name, reference.columns) for name in _fold(paths, site)),
+        whole=len(paths) == 1 and site.is_whole(paths[0]),
+        overwrites=reference.files is None,  # a connector that we do not know may ignore the mode
+    )
 
 
 def _paths(reference: Reference) -> list[str]:

@@ -29,7 +29,7 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     }
     table = Dataset(naming.hbase_table(name), tuple(columns.values()))
     # The connector only ever puts, whatever the save mode.
-    return Source((table,), stored_as=cells, whole=False)
+    return Source((table,), stored_as=cells, overwrites=False)
 
 
 def _from_mapping(options: Mapping[str, str]) -> tuple[str, dict[str, str]] | None:

@@ -42,10 +42,12 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     is_feed = asked == "cdc" or bool(_CHANGE_FEEDS & classes)
     has_own_columns = not is_feed and connector.type not in _ABOUT_THE_TABLE
     columns = reference.columns if has_own_columns else ()
+    whole = True
     if reference.table:
         table = without_metadata(metastore_table(reference.table, site, columns))
     elif folder := _folder(reference):
         table = without_metadata(Dataset(site.path(folder), columns, provider=_PROVIDER))
+        whole = site.is_whole(folder)
     elif reference.parts:  # a catalog plugin is about to make it
         return None
     else:
@@ -53,7 +55,7 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     if is_feed:
         return Source((table,), query=_change_feed(table, reference))
     others = [] if has_own_columns else [column.name.lower() for column in reference.columns]
-    return Source((table,), stored_as=dict.fromkeys(others, ""), metadata=METADATA)
+    return Source((table,), stored_as=dict.fromkeys(others, ""), metadata=METADATA, whole=whole)
 
 
 def is_hudi(reference: Reference) -> bool:

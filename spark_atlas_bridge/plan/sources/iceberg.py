@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System, TableType
 from spark_atlas_bridge.plan.nodes import MISSING, Node
 from spark_atlas_bridge.plan.reference import Reference, Source
 from spark_atlas_bridge.plan.site import Site
@@ -32,7 +33,11 @@ def resolve(reference: Reference, site: Site) -> Source | None:
         not_stored = dict.fromkeys(_CHANGE_COLUMNS if changes else (), "")
     columns = tuple(column for column in reference.columns if column.name.lower() not in not_stored)
     table = Dataset(name, columns, provider=_PROVIDER)
-    return Source((table,), stored_as=not_stored, whole=is_plain)
+    if reference.catalog.options().get("type") == "hadoop" and name.system is System.TABLE:
+        # Only such a table can be read by its folder too, which a drop removes.
+        location = site.location((loaded.node("table") or loaded).text("location"))
+        table = replace(table, type=TableType.MANAGED, location=location)
+    return Source((table,), stored_as=not_stored, whole=is_plain and not site.on_branch)
 
 
 def _loaded(reference: Reference) -> Node:
@@ -50,7 +55,8 @@ def _name(reference: Reference, table: Node, site: Site) -> tuple[DatasetId, boo
     """The table, and whether the reference is to no more than that, as one to a branch is."""
     own_name = table.text("name")
     if "/" in own_name:
-        return site.path(own_name), "#" not in "".join(reference.parts)  # as in /lake/t#branch_b
+        has_selector = "#" in "".join(reference.parts)  # as in /lake/t#branch_b
+        return site.path(own_name), site.is_whole(own_name) and not has_selector
     if not reference.parts:  # a stream, loaded by `format("iceberg")`
         catalog, *parts = own_name.split(".")
         options = reference.connector.options("catalogOptions")

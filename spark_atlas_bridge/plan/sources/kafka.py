@@ -29,7 +29,8 @@ def resolve(reference: Reference, site: Site) -> Source | None:
         topics = _subscribed({**reference.connector.options("sourceOptions"), **reference.options})
         unknown = "the plan does not show which Kafka topics match the pattern"
     names = sorted({naming.kafka_topic(topic) for topic in topics if topic.strip()})
-    return Source(tuple(Dataset(name, columns) for name in names), "" if names else unknown)
+    topics_found = tuple(Dataset(name, columns) for name in names)
+    return Source(topics_found, "" if names else unknown, overwrites=False)
 
 
 def _subscribed(options: Mapping[str, str]) -> list[str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.model import Dataset
+from spark_atlas_bridge.lineage.model import Dataset, TableType
 from spark_atlas_bridge.plan.nodes import MISSING, Node
 from spark_atlas_bridge.plan.reference import Reference, Source
 from spark_atlas_bridge.plan.site import Site
@@ -34,8 +36,7 @@ def resolve(reference: Reference, site: Site) -> Source | None:
         if not folder:
             return None
         table = Dataset(site.path(folder), reference.columns, provider=_PROVIDER)
-        # A session's setting can turn this write to a branch, and the plan would not show it.
-        return Source((table,), whole=False)
+        return Source((table,), whole=site.is_whole(folder) and not site.on_branch)
     if parts[:-1] == (_SYSTEM_DATABASE,):  # about the catalog itself
         return Source()
     name, *selectors = parts[-1].split("$")
@@ -43,11 +44,32 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     table = Dataset(
         naming.table((reference.catalog.text("name"), *parts[:-1], name), site.catalogs),
         tuple(column for column in reference.columns if column.name.lower() not in not_stored),
+        TableType.MANAGED,  # Paimon removes the files of a table that is dropped
         provider=_PROVIDER,
-        location=str(site.path(folder)) if folder else "",
+        location=site.location(folder),
     )
     branch = files.node("tableSchema").options().get("branch", "main")
-    return Source((table,), stored_as=not_stored, whole=branch == "main" and not selectors)
+    whole = branch == "main" and not selectors and not site.on_branch
+    return Source((table,), stored_as=not_stored, whole=whole)
+
+
+def in_its_catalog(
+    table: Node, catalogs: Mapping[str, Mapping[str, str]], site: Site
+) -> Node | None:
+    """The resolved name of a table that a command holds without its catalog, if that is clear."""
+    folder = site.location(_file_store(table.node("table")).text("path"))
+    ours = {name: each for name, each in catalogs.items() if each["class"].startswith(_PACKAGE)}
+    holding = [
+        name
+        for name, each in ours.items()
+        if folder.startswith(f"{site.location(each.get('warehouse', ''))}/")
+    ]
+    if len(found := holding or list(ours)) != 1:
+        return None
+    *namespace, name = table.text("name").split(".")
+    catalog = Node({"name": found[0], "options": ours[found[0]]})
+    identifier = Node({"namespace": namespace[-1:], "name": name})
+    return Node({"catalog": catalog, "identifier": identifier, "table": table})
 
 
 def _file_store(table: Node) -> Node:

@@ -31,10 +31,13 @@ def table_id(identifier: Node, site: Site, database: str = "") -> DatasetId:
     return naming.table((catalog, database, identifier.text("table")), site.catalogs)
 
 
+def folder_of(table: Node) -> str:
+    return "" if table.flag("falseLocation") else table.node("storage").text("locationUri")
+
+
 def metastore_table(table: Node, site: Site, columns: Sequence[Column] = ()) -> Dataset:
     """Describes a CatalogTable. `columns` stand in where the metastore holds no true schema."""
     storage, buckets = table.node("storage"), table.node("bucketSpec")
-    location = "" if table.flag("falseLocation") else storage.text("locationUri")
     stored = table.columns("schema")
     if not {column.name.lower() for column in columns} <= {each.name.lower() for each in stored}:
         stored = list(columns)
@@ -45,7 +48,7 @@ def metastore_table(table: Node, site: Site, columns: Sequence[Column] = ()) -> 
         owner=table.text("owner"),
         comment=table.text("comment"),
         provider=table.text("provider").lower(),
-        location=str(site.path(location)) if location else "",
+        location=site.location(folder_of(table)),
         created_at=int(table.text("createTime") or 0) or None,
         storage=Storage(
             storage.text("inputFormat"),

@@ -15,7 +15,16 @@ import re
 from typing import NamedTuple
 
 from spark_atlas_bridge.ingest.statements import StatementReader
-from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, Run, Skip, Write
+from spark_atlas_bridge.lineage.events import (
+    Describe,
+    Drop,
+    Rename,
+    RenameColumn,
+    Run,
+    Skip,
+    Truncate,
+    Write,
+)
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.sql.text import split
 from tests.support.recording import Job
@@ -68,6 +77,12 @@ def _lines(event):
             )
         case Rename():
             yield _words("rename", event.old, event.new)
+        case RenameColumn(new=""):
+            yield _words("drop column", event.dataset, event.old)
+        case RenameColumn():
+            yield _words("rename column", event.dataset, event.old, event.new)
+        case Truncate():
+            yield _words("truncate", event.dataset)
         case Drop():
             yield _words("drop", event.dataset)
         case Skip(failed=True):
