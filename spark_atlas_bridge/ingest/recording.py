@@ -134,7 +134,7 @@ class Recording:
                 names |= {event.old: None, event.new: None}
             elif isinstance(event, Drop) or _creates(event):
                 assert not isinstance(event, Skip)
-                if self._is_scratch(name := subject(event)) or name in self.holds:
+                if self._is_scratch(name := subject(event), event.run) or name in self.holds:
                     names[name] = None
         return names
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
+from spark_atlas_bridge.lineage.events import Run
 from spark_atlas_bridge.lineage.facts import END, Entry, Fact, Step, What
 from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.lineage.passages import Passage, passage_at, processes_of
@@ -20,6 +21,7 @@ _MOST_HELD = 1000
 # Real tables have these words in their names too: work_orders, temp_readings, staging.orders.
 _EVERYDAY_WORDS = re.compile(r"temp|work|stag(e|ing)|swap", re.IGNORECASE)
 _NEW_WITH_EACH_RUN = re.compile(r"\d{4}|[0-9a-f]{16}")
+_DBT_NODES = ("model.", "seed.", "snapshot.")
 
 Holds = dict[DatasetId, Hold]
 
@@ -47,7 +49,7 @@ class Staging:
         return [name for name, hold in self.holds.items() if hold.until <= by]
 
     def doubtful(self) -> list[DatasetId]:
-        """Those that wait no longer once the application is idle, as they may well be real tables."""
+        """Those that may well be real tables, and so wait only while the application is busy."""
         return [
             name
             for name in self.holds
@@ -99,12 +101,12 @@ class Staging:
                 dropped and dropped.is_staged and not _NEW_WITH_EACH_RUN.search(name.parts[-1])
             )
             return dropped.start.run.at if dropped and may_return and dropped.is_dropped else None
-        if (passage := self._passage(name)) is None:
-            return None
-        return passage.start.run.at
+        return passage.start.run.at if (passage := self._passage(name)) else None
 
 
-def is_scratch(pattern: str, table: DatasetId) -> bool:
+def is_scratch(pattern: str, table: DatasetId, run: Run) -> bool:
+    if run.job.startswith(_DBT_NODES):  # its stg_ models are real tables
+        return "__dbt_" in table.parts[-1]
     return table.system is System.TABLE and _matches(pattern, str(table))
 
 

@@ -34,7 +34,7 @@ _VIEWS = frozenset({Operation.CREATE_VIEW, Operation.ALTER_VIEW})
 
 
 class Replay:
-    """Takes, in order of time, the facts of a dataset, of its table or folder, and of its inputs."""
+    """Takes in order the facts of a dataset, of its table or folder, and its inputs' renames."""
 
     def __init__(self, past: Past, dataset: DatasetId, cutoffs: Cutoffs) -> None:
         self._past = past

@@ -67,7 +67,7 @@ def cutoffs_of(change: Change) -> Cutoffs:
 
 
 def on_arrival(at: int, reads_itself: bool) -> Cutoffs:
-    """A table took this name by a rename. If it was built from the name's old rows, they live on."""
+    """A rename gave a table this name. If it was built from the name's old rows, they live on."""
     return Cutoffs() if reads_itself else Cutoffs(at, at)
 
 

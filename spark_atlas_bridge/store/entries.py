@@ -16,6 +16,10 @@ from spark_atlas_bridge.store.datasets import Datasets
 from spark_atlas_bridge.store.values import Values
 
 FOREVER = 2**62
+# Joins to the flow `f` its last entry `e` up to the time ?2.
+LAST_OF_FLOW = """(e.timeline, e.at, e.sequence) = (
+    SELECT timeline, at, sequence FROM entries INDEXED BY entries_by_flow
+    WHERE flow = f.id AND at <= ?2 ORDER BY at DESC, timeline DESC, sequence DESC LIMIT 1)"""
 _SOME = "?"  # in place of an application, which an entry no longer names once it is queued
 _STEPS = {each.value: each for each in Step}
 _COLUMNS = "at, step, flow, job, ran_at, read_at, rows, rows_cutoff, definition_cutoff"
@@ -65,12 +69,10 @@ class Entries:
         cutoffs = self.cutoffs(dataset, at)
         rows = self._db.rows(
             "SELECT operation, f.lineage, f.job, e.at, ran_at, rows, read_at FROM flows f"
-            " JOIN lineages l ON l.id = f.lineage JOIN entries e ON (e.timeline, e.at, e.sequence) ="
-            " (SELECT timeline, at, sequence FROM entries INDEXED BY entries_by_flow"
-            "  WHERE flow = f.id AND at < ?2 ORDER BY at DESC, timeline DESC, sequence DESC LIMIT 1)"
+            f" JOIN lineages l ON l.id = f.lineage JOIN entries e ON {LAST_OF_FLOW}"
             f" WHERE f.timeline = ?1 AND step = {Step.WRITTEN:d} ORDER BY e.at, e.sequence",
             self._values.find_timeline(dataset),
-            at,
+            at - 1,
         )
         return [
             self._flow(lineage, job, ran_at or written_at, counted, read_at, _SOME)
@@ -126,7 +128,7 @@ class Entries:
         return gone
 
     def keep_only_current(self, dataset: DatasetId, at: int) -> None:
-        """Of the entries before that time, keeps the last, and the last of each flow then current."""
+        """Of the entries before that time, keeps the last, and the last of each current flow."""
         current = json.dumps([self._flow_id(dataset, flow) for flow in self.flows(dataset, at)])
         self._db.rows(
             "DELETE FROM entries AS e WHERE timeline = ?1"
@@ -181,7 +183,7 @@ class Entries:
         )
 
     def is_shown_otherwise(self, dataset: DatasetId, entry: Entry) -> bool:
-        """Whether a written flow was later moved or withdrawn, with no drop or overwrite before."""
+        """Whether a written flow was later moved or withdrawn."""
         assert entry.flow
         later = self._db.rows(
             "SELECT step FROM entries INDEXED BY entries_by_flow WHERE flow = ? AND at > ?"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 
 from spark_atlas_bridge.lineage.events import Run
 from spark_atlas_bridge.lineage.facts import END, ONLY_READ, Fact, What, before
@@ -41,12 +42,7 @@ def expire(database: Database, datasets: Datasets, latest: int, keep: int) -> No
 def _compact(db: Database, graph: Graph, timeline: int, dataset: DatasetId, horizon: int) -> None:
     """Of the old facts, only where the table lies is kept, and of the entries only the current."""
     old = "WHERE timeline = ?1 AND at < ?2"
-    renames = (
-        f for f in graph.between(dataset, before(0), before(horizon)) if f.what is What.LEAVE
-    )
-    # A table's new name finds its location under the old one, whose facts are about to go.
-    names = [(dataset, horizon), *((f.other, f.run.at + 1) for f in renames if f.other)]
-    locations = [(graph.located(name, before(at)), at) for name, at in names]
+    locations = list(_locations(graph, dataset, horizon))
     last = graph.previous(dataset, END)
     is_gone = last and last.what in (What.DROP, What.LEAVE) and graph.latest_time(dataset) < horizon
     texts = db.rows(
@@ -59,12 +55,8 @@ def _compact(db: Database, graph: Graph, timeline: int, dataset: DatasetId, hori
     flows = db.rows(f"SELECT DISTINCT flow FROM entries {old} AND flow", timeline, horizon)
     db.rows(f"DELETE FROM facts {old}", timeline, horizon)
     db.rows(f"DELETE FROM purges {old}", timeline, horizon)
-    for table, at in locations:
-        if table:
-            fact = Fact(
-                What.DESCRIBE, table.id, Run("", at), description=table, detail=(ONLY_READ,)
-            )
-            Facts.add(graph, fact)
+    for fact in locations:
+        Facts.add(graph, fact)  # with no replay, as it changes nothing
     graph.entries.keep_only_current(dataset, horizon)
     graph.entries.forget_unused(flow for (flow,) in flows)
     db.each(
@@ -83,3 +75,12 @@ def _compact(db: Database, graph: Graph, timeline: int, dataset: DatasetId, hori
     )
     if is_gone:
         graph.forget(dataset)
+
+
+def _locations(graph: Graph, dataset: DatasetId, horizon: int) -> Iterator[Fact]:
+    """A renamed table finds its location under its old name, so it gets such a fact too."""
+    old = graph.between(dataset, before(0), before(horizon))
+    new_names = [(f.other, f.run.at + 1) for f in old if f.what is What.LEAVE and f.other]
+    for name, at in [(dataset, horizon), *new_names]:
+        if table := graph.located(name, before(at)):
+            yield Fact(What.DESCRIBE, name, Run("", at), description=table, detail=(ONLY_READ,))

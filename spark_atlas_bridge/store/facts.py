@@ -138,7 +138,10 @@ class Facts:
                 " JOIN timelines t ON (t.dataset, t.cluster) = (d.id, ?2) WHERE timeline = ?1"
             )
             return self._datasets_of(query, dataset, self._values.cluster)
-        query = "SELECT id FROM locations JOIN timelines ON id = timeline WHERE (folder, cluster) = (?, ?)"
+        query = (
+            "SELECT id FROM locations JOIN timelines ON id = timeline"
+            " WHERE (folder, cluster) = (?, ?)"
+        )
         rows = self._db.rows(query, str(dataset), self._values.cluster)
         return [self._values.dataset(row) for (row,) in rows]
 

@@ -44,7 +44,7 @@ class Graph(Facts):
         return self.entries.cutoffs(dataset, at)
 
     def add(self, fact: Fact) -> bool:
-        """Returns whether it is new. One that is known is sent again, as the route may be another."""
+        """Returns whether it is new. A known one is sent again, as the route may be another."""
         if fact.run.at < (kept_since := self._values.kept_since(fact.dataset)):
             return self._add_expired(fact, kept_since)
         if not super().add(fact):
@@ -86,8 +86,8 @@ class Graph(Facts):
         self.update()
         timeline = self._values.find_timeline(dataset)
         if not self._db.value(
-            "SELECT EXISTS (SELECT 1 FROM flows WHERE timeline = ?1) OR EXISTS (SELECT 1 FROM inputs"
-            " WHERE dataset = (SELECT dataset FROM timelines WHERE id = ?1))",
+            "SELECT EXISTS (SELECT 1 FROM flows WHERE timeline = ?1) OR EXISTS (SELECT 1"
+            " FROM inputs WHERE dataset = (SELECT dataset FROM timelines WHERE id = ?1))",
             timeline,
         ):
             for table in ("facts", "entries", "locations", "purges"):
@@ -134,11 +134,11 @@ class Graph(Facts):
         if any(each.is_scratch or each.what in _RENAMING for each in lives):
             affected = first_affected(self, dataset, since)
             for kept in (each for each in later if each.what is What.KEEP):
-                affected.append((dataset, self.first_by(dataset, kept)))
+                affected.append((dataset, self._first_by(dataset, kept)))
             for name, at in affected:
                 yield from ((reader, at) for reader in self.readers(name))
 
-    def first_by(self, dataset: DatasetId, fact: Fact) -> int:
+    def _first_by(self, dataset: DatasetId, fact: Fact) -> int:
         """When the fact's application began its unbroken run of creating and dropping the table."""
         while (earlier := self.previous(dataset, fact.position)) and (
             earlier.run.application == fact.run.application

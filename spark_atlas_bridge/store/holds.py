@@ -80,7 +80,7 @@ class Holds:
             )
 
     def untouch(self, application: str) -> dict[DatasetId, int]:
-        """Returns those notes, and forgets them with those of applications that crashed long ago."""
+        """Returns and forgets those notes, and forgets those of applications long dead."""
         rows = self._db.rows(
             "SELECT identity, since FROM touched WHERE application = ?", application
         )

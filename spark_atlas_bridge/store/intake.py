@@ -32,6 +32,7 @@ from spark_atlas_bridge.store.publishing import Publisher
 
 _DESCRIBED_WHOLE_BY_SPARK = frozenset({System.TABLE, System.PATH})
 
+IsScratch = Callable[[DatasetId, Run], bool]
 IsHeld = Callable[[DatasetId, Entry], bool]
 
 
@@ -58,7 +59,7 @@ class Intake:
     def take(
         self,
         items: Iterable[Change | Skip],
-        is_scratch: Callable[[DatasetId], bool] = lambda _: False,
+        is_scratch: IsScratch = lambda *_: False,
     ) -> list[Change | Skip]:
         """Stores their facts, and brings the graph up to date. Returns the items that were new."""
         fresh = [item for item in items if self._take(item, is_scratch)]
@@ -106,7 +107,7 @@ class Intake:
                 if not isinstance(admitted, Skip) or isinstance(change, Write | Skip):
                     yield admitted
 
-    def _take(self, item: Change | Skip, is_scratch: Callable[[DatasetId], bool]) -> bool:
+    def _take(self, item: Change | Skip, is_scratch: IsScratch) -> bool:
         if isinstance(item, Skip):
             if item.failed and item.dataset and not self._route.rule_against(item.dataset):
                 self.graph.add(Fact(What.FAILURE, item.dataset, item.run, detail=(item.reason,)))
@@ -115,7 +116,7 @@ class Intake:
             self._pass_on(item)
             return True
         names = (*mentions(item), *([item.old] if isinstance(item, Rename) else ()))
-        scratch = set(filter(is_scratch, names))
+        scratch = {name for name in names if is_scratch(name, item.run)}
         # A staging table that is left out must still lead its readers to its sources.
         admitted = self._route.admit(item, but=scratch)
         if isinstance(admitted, Skip):

@@ -21,7 +21,7 @@ def earliest_kept(database: Database) -> int:
 
 
 class Values:
-    """It remembers rows, which a rollback or another process may reuse, so it lasts one transaction.
+    """It lasts one transaction, as a rollback or another process may reuse the rows it knows.
 
     A timeline is one dataset in one cluster.
     """

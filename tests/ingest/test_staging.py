@@ -111,6 +111,11 @@ def test_a_table_that_was_delivered_as_real_stays_real_through_its_refreshes(sit
     assert site.sent_edges() == {"d.work_orders.x <- raw.a.v", "mart.t.x <- d.work_orders.x"}
 
 
+def test_a_dbt_model_is_never_staging(site):
+    site.start(create("shop.stg_orders", {"x": "raw.a.v"}, run(job="model.shop.stg_orders")))
+    assert site.sent_edges() == {"shop.stg_orders.x <- raw.a.v"}
+
+
 def test_what_is_held_can_be_told_without_ending_the_hold(site):
     recording = site.start(create("tmp.s", {"x": "raw.a.v"}), write("mart.t", {"x": "tmp.s.x"}))
     assert edges(each.lineage for each in recording.unheld()) == {
