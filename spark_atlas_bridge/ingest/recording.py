@@ -119,8 +119,11 @@ class Recording:
             before = store.holds.of(application) if self.holds else {}
             staging = Staging(intake.graph, self._settings.scratch, before)
             yield intake, staging
-            is_held = partial(staging.is_held, staging.held_since()) if staging.holds else None
-            published = intake.publish(is_held)
+            # Older entries still wait for the same tables, unless one of those was let go.
+            since = intake.graph.replayed_since if before.keys() <= staging.holds.keys() else 0
+            published = (
+                intake.publish(staging.is_held, since) if staging.holds else intake.publish()
+            )
             store.history.count(application, [DISSOLVED for e in published if isinstance(e, Skip)])
             if before or staging.holds:
                 store.holds.update(application, self._route, before, staging.holds)

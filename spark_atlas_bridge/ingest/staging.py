@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from spark_atlas_bridge.lineage.events import Run
-from spark_atlas_bridge.lineage.facts import END, Entry, Fact, Step, What
+from spark_atlas_bridge.lineage.facts import END, Entry, Fact, What, after, before, on_arriving
 from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.lineage.passages import Passage, passage_at, processes_of
 from spark_atlas_bridge.store.graph import Graph
@@ -66,26 +66,29 @@ class Staging:
                 graph.add(Fact(What.KEEP, name, run, detail=processes_of(graph, passage)))
         graph.update()
 
-    def held_since(self) -> dict[DatasetId, int]:
-        """Those tables, their other names, and what they were written from or into."""
-        graph, since = self._graph, dict[DatasetId, int]()
-        for name, hold in self.holds.items():
-            names = passage.names if (passage := self._passage(name)) else (name,)
-            for each in names:
-                for near in (each, *graph.readers(each), *graph.other_names(each)):
-                    since[near] = min(hold.since, since.get(near, hold.since))
-        return since
-
-    def is_held(self, held_since: dict[DatasetId, int], dataset: DatasetId, entry: Entry) -> bool:
-        if entry.run.at >= held_since.get(dataset, entry.run.at + 1):
+    def is_held(self, dataset: DatasetId, entry: Entry) -> bool:
+        """Whether it is about a held table, under any of its names, or was written from one."""
+        graph, at = self._graph, entry.run.at
+        lineages = [fact.lineage for fact in graph.between(dataset, before(at), after(at))]
+        lineages += [entry.flow.lineage] if entry.flow else []
+        inputs = (name for lineage in lineages if lineage for name in lineage.inputs)
+        if any(self._holds(name, at) for name in (dataset, *inputs, *graph.other_names(dataset))):
             return True
         # Rows that were copied to a staging table may come back, so their removal waits too.
-        removes_rows = entry.cutoffs.rows == entry.run.at and entry.step is not Step.CREATED
-        readers = self._graph.readers(dataset) if removes_rows and self.holds else ()
-        if any(reader in self.holds and self._passage(reader) for reader in readers):
-            held_since[dataset] = entry.run.at
-            return True
-        return False
+        readers = graph.readers(dataset) if entry.cutoffs.rows == at else ()
+        return any(
+            self._holds(each, at) and self._passage(each) for each in readers if each in self.holds
+        )
+
+    def _holds(self, name: DatasetId, at: int) -> bool:
+        names = [name]
+        if name not in self.holds:  # it may be the old name of one that is
+            since = min(hold.since for hold in self.holds.values())
+            for fact in self._graph.between(name, before(since)):
+                if fact.what is What.LEAVE and fact.other:
+                    passage = passage_at(self._graph, fact.other, on_arriving(fact.run.at))
+                    names += passage.names[-1:] if passage else ()
+        return any(each in self.holds and self.holds[each].since <= at for each in names)
 
     def _passage(self, name: DatasetId) -> Passage | None:
         return passage_at(self._graph, name, END)

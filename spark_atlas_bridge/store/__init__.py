@@ -47,11 +47,19 @@ class Store:
 
     @staticmethod
     def open(settings: Settings, create: bool = True) -> Store:
-        """Without `create`, a store that was named but is absent is taken for a typing mistake."""
+        """Without `create`, a store that was named but is absent is taken for a typing mistake.
+
+        One of an earlier format is upgraded first, so that no answer rests on a part of it.
+        """
         path = locate(settings.store)
         if settings.store and not create and not path.exists():
             raise UsageError(f"There is no store at {path}. Check --store, or run a job first.")
-        return Store(path)
+        store = Store(path)
+        if store.database.old_tables():
+            from spark_atlas_bridge.store.migration import Migration  # seldom needed
+
+            Migration(store).finish()
+        return store
 
     def __enter__(self) -> Store:
         return self

@@ -163,14 +163,15 @@ class Entries:
             at,
         )
 
-    def unsent(self, owner: str) -> list[tuple[DatasetId, int, Entry]]:
+    def unsent(self, owner: str, since: int = 0) -> list[tuple[DatasetId, int, Entry]]:
         """In order of time, each with its dataset and its `sequence`."""
         rows = self._db.rows(
             f"SELECT {_COLUMNS}, e.timeline, sequence, application, f.lineage, f.job_of_flow"
             " FROM entries e INDEXED BY entries_unsent JOIN timelines t ON t.id = e.timeline"
             " LEFT JOIN (SELECT id, lineage, job AS job_of_flow FROM flows) f ON f.id = flow"
-            " WHERE owner = ? AND cluster = ? ORDER BY at, e.timeline, sequence",
+            " WHERE owner = ? AND at >= ? AND cluster = ? ORDER BY at, e.timeline, sequence",
             owner,
+            since,
             self._values.cluster,
         )
         return [self._unsent(Row(*row[:-5]), *row[-5:]) for row in rows]

@@ -62,7 +62,7 @@ def _compact(db: Database, graph: Graph, timeline: int, dataset: DatasetId, hori
     db.each(
         "DELETE FROM texts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM lineages WHERE id = ?1)"
         " AND NOT EXISTS (SELECT 1 FROM facts WHERE ?1 IN (content, description) AND timeline IN"
-        "  (SELECT id FROM timelines WHERE dataset = (SELECT dataset FROM timelines WHERE id = ?2)))",
+        "  (SELECT a.id FROM timelines a JOIN timelines b USING (dataset) WHERE b.id = ?2))",
         [(text, timeline) for (text,) in texts],
     )
     db.rows(

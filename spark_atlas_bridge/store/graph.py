@@ -34,6 +34,7 @@ class Graph(Facts):
         self.owner = owner
         self.entries = Entries(database, datasets, values)
         self.vanished: list[Flow] = []  # flows that late facts have shown to be others
+        self.replayed_since = FOREVER
         self._stale: dict[DatasetId, int] = {}
         self._spread: set[tuple[DatasetId, int]] = set()
 
@@ -48,6 +49,7 @@ class Graph(Facts):
         if fact.run.at < (kept_since := self._values.kept_since(fact.dataset)):
             return self._add_expired(fact, kept_since)
         if not super().add(fact):
+            self.replayed_since = min(fact.run.at, self.replayed_since)
             self.entries.send_again(fact.dataset, fact.run.at, self._unsent(fact))
             return False
         if fact.what is not What.FAILURE:
@@ -148,7 +150,7 @@ class Graph(Facts):
 
     def _replay(self, dataset: DatasetId, since: int) -> bool:
         """Returns whether any entry has changed."""
-        entries = self.entries
+        entries, self.replayed_since = self.entries, min(since, self.replayed_since)
         old = entries.rewind(dataset, since)
         sent = {(row.at, row.step, row.flow): unsent for row, unsent in old}
         replay = Replay(self, dataset, entries.cutoffs(dataset, since))

@@ -66,13 +66,13 @@ class Intake:
         self.graph.update()
         return fresh
 
-    def publish(self, is_held: IsHeld | None = None) -> list[Change | Skip]:
-        """Queues the owner's entries that are not held.
+    def publish(self, is_held: IsHeld | None = None, since: int = 0) -> list[Change | Skip]:
+        """Queues the owner's entries from that time on, unless they are held.
 
         Returns the changes, and a `Skip` for each write that needs no delivery.
         """
         graph = self.graph
-        unsent = graph.entries.unsent(graph.owner)
+        unsent = graph.entries.unsent(graph.owner, since)
         due = [each for each in unsent if not (is_held and is_held(each[0], each[2]))]
         published: list[Change | Skip] = [*self._left_out]
         withdrawn = (each for flow in graph.vanished for each in self._publisher.withdrawal(flow))
