@@ -7,7 +7,9 @@ of a backtracking parser. Each step is worked out once, and after that costs one
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container
+from itertools import accumulate
+from operator import getitem
 from typing import NamedTuple
 
 _MOST_READINGS = 16  # only a deep nest of CASE has more, as each `case` might be a column
@@ -52,11 +54,23 @@ class _Reading:
 _Origins = tuple[tuple[int, str], ...]
 
 
-class _State(dict[str, "tuple[_State, _Origins]"]):
-    """The readings that are still possible, and the step that each symbol seen so far leads to."""
+class _State(dict[str, "_State"]):
+    """The readings that are possible after a step, and the state that each symbol leads to."""
 
-    __slots__ = ("readings",)
-    readings: tuple[_Reading, ...]
+    __slots__ = ("origins", "readings", "step")
+
+    def __init__(
+        self,
+        readings: tuple[_Reading, ...],
+        origins: _Origins,
+        step: Callable[[_State, str], _State],
+    ) -> None:
+        self.readings = readings
+        self.origins = origins
+        self.step = step
+
+    def __missing__(self, symbol: str) -> _State:
+        return self.setdefault(symbol, self.step(self, symbol))
 
 
 class Automaton:
@@ -69,31 +83,27 @@ class Automaton:
 
     def _forget(self) -> None:
         self._readings: dict[tuple[_Pattern | str, _Reading | None], _Reading] = {}
-        self._states: dict[tuple[_Reading, ...], _State] = {}
+        self._states: dict[tuple[tuple[_Reading, ...], _Origins], _State] = {}
         self._starts: dict[str, _State] = {}
 
     def roles(self, rule: str, symbols: list[str]) -> list[tuple[int, str]] | None:
         """The place and role of each symbol that has one, last first; None if there is no match."""
-        state = self._starts.get(rule)
-        if state is None:
-            end = self._reading(_END, None)
-            state = self._starts[rule] = self._state([self._reading(rule, end)])
-        trail = []
-        for symbol in (*symbols, _END):
-            state, origins = state.get(symbol) or self._step(state, symbol)
-            if not origins:
-                return None
-            trail.append(origins)
+        start = self._starts.get(rule)
+        if start is None:
+            reading = self._reading(rule, self._reading(_END, None))
+            start = self._starts[rule] = _State((reading,), (), self._step)
+        states = list(accumulate(symbols, getitem, initial=start))
+        if not (last := states[-1][_END]).origins:
+            return None
         found = []
-        reading, place = 0, len(symbols)
-        for origins in reversed(trail):
-            reading, role = origins[reading]
+        chosen = last.origins[0][0]
+        for place in range(len(symbols), 0, -1):
+            chosen, role = states[place].origins[chosen]
             if role:
-                found.append((place, role))
-            place -= 1
+                found.append((place - 1, role))
         return found
 
-    def _step(self, state: _State, symbol: str) -> tuple[_State, _Origins]:
+    def _step(self, state: _State, symbol: str) -> _State:
         if len(self._readings) + len(self._states) > _MOST_REMEMBERED:
             self._forget()
         origins: dict[_Reading, tuple[int, str]] = {}
@@ -101,13 +111,8 @@ class Automaton:
             for (symbols, role), rest in self._moves(reading):
                 if symbol in symbols and len(origins) < _MOST_READINGS and rest.depth < _DEEPEST:
                     origins.setdefault(rest, (place, role))
-        step = state[symbol] = self._state(origins), tuple(origins.values())
-        return step
-
-    def _state(self, readings: Iterable[_Reading]) -> _State:
-        state = _State()
-        state.readings = tuple(readings)
-        return self._states.setdefault(state.readings, state)
+        key = tuple(origins), tuple(origins.values())
+        return self._states.setdefault(key, _State(*key, self._step))
 
     def _reading(self, pattern: _Pattern | str, rest: _Reading | None) -> _Reading:
         key = pattern, rest
