@@ -177,3 +177,14 @@ def test_threads_do_not_disturb_each_other(schema):
     with ThreadPoolExecutor(4) as pool:
         at_once = list(pool.map(lambda text: sql.parse(text, schema), texts))
     assert at_once == [sql.parse(text, schema) for text in texts]
+
+
+def test_a_merge_into_a_column_that_has_no_name_is_a_gap():
+    *_, merge = sql.parse(
+        "CREATE TABLE mid AS SELECT a, b + 1 FROM s;"
+        "MERGE INTO mid USING t ON mid.a = t.x WHEN NOT MATCHED THEN INSERT VALUES (t.x, t.y)"
+    )
+    assert [column.target.name for column in merge.columns] == ["a"]
+    assert [gap.reason for gap in merge.gaps] == [
+        "a column of default.mid was made without an alias"
+    ]

@@ -120,7 +120,7 @@ def misread(answers, recorded):
         if "current_path" in asked.text:
             continue  # a column before Spark 4.2 and a function since, and a script tells neither
         found = _read(asked, asked.text)
-        if asked.view and all(c.target.name.isidentifier() for c in planned[asked.view].columns):
+        if asked.view and all(map(_is_named, planned[asked.view].columns)):
             expected = _lines([planned[asked.view]])
         elif asked.as_names:
             expected = _read(asked, asked.quoted)
@@ -128,6 +128,11 @@ def misread(answers, recorded):
             continue
         if found != expected or isinstance(found, str):
             yield asked.text, found, expected
+
+
+def _is_named(column):
+    """Not by Spark, after its expression, which leaves the SQL reader with a gap."""
+    return column.target.name.isidentifier() and not column.target.name.startswith("masked_")
 
 
 def _read(asked, text):

@@ -96,11 +96,12 @@ class Automaton:
         if not (last := states[-1][_END]).origins:
             return None
         found = []
-        chosen = last.origins[0][0]
-        for place in range(len(symbols), 0, -1):
-            chosen, role = states[place].origins[chosen]
+        chosen, place = last.origins[0][0], len(symbols)
+        for state in states[:0:-1]:
+            chosen, role = state.origins[chosen]
+            place -= 1
             if role:
-                found.append((place - 1, role))
+                found.append((place, role))
         return found
 
     def _step(self, state: _State, symbol: str) -> _State:

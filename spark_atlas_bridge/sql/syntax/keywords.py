@@ -15,6 +15,7 @@ from spark_atlas_bridge.sql.syntax.automaton import Automaton, Terminal
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
     KEYWORDS,
+    NEAREST,
     QUERY_STARTS,
     STRINGS,
     Group,
@@ -54,6 +55,9 @@ _BY_KIND = {
 }
 _BY_TEXT = {each: each for each in (*_WORDS, "*", "<", ">", "~", "!", ":", "|", "->", "=>")}
 _BY_TEXT |= _PHRASES
+# A keyword that has its kind to itself needs no look at its text.
+_SHARED_KINDS = (T.EXCEPT, T.JOIN, T.NOT, T.RLIKE, NEAREST)
+_BY_KIND |= {kind: _BY_TEXT[text] for text, kind in KEYWORDS.items() if kind not in _SHARED_KINDS}
 _ANY_WORD = _WORDS | {_PLAIN}
 _QUERIES = frozenset({_QUERY, _QUERY_OR_ARGUMENTS, _QUERY_OR_ROW})
 _ANY_PARENTHESES = _QUERIES | {_PARENTHESES, _NAME_LIST, _WINDOW}
@@ -177,6 +181,8 @@ def _symbol_of(group: Group) -> str:
     if not items:
         return _PARENTHESES
     symbols = group.symbols = _symbols(items)
+    if len(symbols) == 1 and symbols[0] not in _QUERIES:
+        return _NAME_LIST if symbols[0] in _ANY_WORD else _PARENTHESES
     if len(symbols) % 2 and _ANY_WORD.issuperset(symbols[::2]) and {","}.issuperset(symbols[1::2]):
         return _NAME_LIST
     if items[0].token_type not in QUERY_STARTS and symbols[0] not in (*_QUERIES, "MAP", "REDUCE"):
@@ -184,7 +190,7 @@ def _symbol_of(group: Group) -> str:
     group.roles_as_query = _roles(items, "query", symbols)
     if group.roles_as_query is None:
         return _PARENTHESES
-    if _AUTOMATON.roles("arguments", symbols) is not None:
+    if _PLAIN not in symbols[1:2] and _AUTOMATON.roles("arguments", symbols) is not None:
         return _QUERY_OR_ARGUMENTS
     is_row = "," in symbols and _AUTOMATON.roles("fields", symbols) is not None
     return _QUERY_OR_ROW if is_row else _QUERY
