@@ -6,12 +6,12 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from functools import cache
 
 from spark_atlas_bridge.delivery.destination import Destination
-from spark_atlas_bridge.delivery.filtering import admitted
+from spark_atlas_bridge.delivery.filtering import filtered
 from spark_atlas_bridge.delivery.permissions import PartlyForbidden
 from spark_atlas_bridge.errors import (
     BridgeError,
@@ -39,10 +39,10 @@ _IDLE_POLL = 5.0  # for what other drivers leave in a shared store
 _LOCK_POLL = 0.05
 _LINGER = 2.0  # lets a busy job's writes share requests
 _LINGER_PER_CHANGE = 0.5  # so that a slow job's writes do not wait
-_DOUBT_LASTS = 300.0
-_TRIES_BEFORE_DOUBT = 5
+_RETRY_DOUBTFUL_AFTER = 300.0
+_TRIES_BEFORE_SETTING_ASIDE = 5
 _FAILURES_BEFORE_WARNING = 6
-_PATIENCE_SHUT_OUT = 1.0
+_WAIT_WHILE_UNREACHABLE = 1.0
 _KEPT = "The lineage is kept: `spark-atlas-bridge flush` delivers it."
 
 
@@ -62,6 +62,7 @@ class Sender:
         self._destination = cache(connect)
         self._filters = filters
         self._size = _BATCH
+        self._passed = 0  # the pending rows up to this id wait for a flush with another `include`
         self._failures = 0
         self._server_errors = 0
         self._warned: set[str] = set()
@@ -76,11 +77,11 @@ class Sender:
         self._thread.start()
 
     def wake(self) -> None:
-        """There is something new in the outbox."""
+        """Tells the thread that there is something new in the outbox."""
         self._woken.set()
 
     def set_flushing(self, flushing: bool) -> None:
-        """While somebody waits, retries come sooner."""
+        """During a flush somebody waits, so retries come sooner and batches do not linger."""
         self._flushing = flushing
         if flushing:
             self._woken.set()
@@ -90,14 +91,24 @@ class Sender:
         self._stopped = True
         self.set_flushing(True)
 
+    def oldest_due(self, outbox: Outbox) -> int | None:
+        """Returns the id of the first row that this sender has yet to deliver."""
+        if not self._passed:
+            return outbox.oldest_pending(self.target)
+        return next((each.id for each in outbox.batch(self.target, 1, self._passed)), None)
+
     def await_progress(self, timeout: float) -> None:
         self._progress.wait(timeout)
         self._progress.clear()
 
     def should_give_up(self, waited: float, left: float) -> bool:
         """Whether waiting `left` seconds more can deliver nothing."""
-        shut_out = isinstance(self.error, Unreachable | LoginLapsed) and waited > _PATIENCE_SHUT_OUT
-        return shut_out or not self._thread.is_alive() or self._not_before > time.monotonic() + left
+        is_cut_off = (
+            isinstance(self.error, Unreachable | LoginLapsed) and waited > _WAIT_WHILE_UNREACHABLE
+        )
+        return (
+            is_cut_off or not self._thread.is_alive() or self._not_before > time.monotonic() + left
+        )
 
     def warn_undelivered(self) -> None:
         cause = self.error or f"Delivery to {self.target} did not finish in time."
@@ -126,9 +137,9 @@ class Sender:
             if self._stopped:
                 return
             try:
-                if time.monotonic() > revived + _DOUBT_LASTS:
+                if time.monotonic() > revived + _RETRY_DOUBTFUL_AFTER:
                     store.outbox.revive(self.target, State.DOUBTFUL)
-                    revived = time.monotonic()
+                    revived, self._passed = time.monotonic(), 0
                 pause = self._step(store)
             except (Unavailable, StoreError) as error:
                 pause = self._back_off(error)
@@ -146,32 +157,37 @@ class Sender:
     def _step(self, store: Store) -> float | None:
         """Try one batch. Returns how long to pause, or None if there is nothing to send."""
         outbox = store.outbox
-        if outbox.oldest_pending(self.target) is None:
+        if self.oldest_due(outbox) is None:
             return None
         newest, start = outbox.newest(), time.monotonic()
         with store.database.lock(f"sender{outbox.row(self.target)}") as taken:
             if not taken:
                 return _LOCK_POLL
-            if batch := admitted(store, outbox.batch(self.target, self._size), self._filters):
-                self._attempt(outbox, batch)
-        oldest = outbox.oldest_pending(self.target)
+            rows = outbox.batch(self.target, self._size, self._passed)
+            batch, kept = filtered(store, rows, self._filters)
+            is_done = not batch or self._attempt(outbox, batch, kept)
+            if is_done and kept:
+                self._passed = max(kept)
+        oldest = self.oldest_due(outbox)
         caught_up = oldest is None or oldest > newest
         linger = min(_LINGER, _LINGER_PER_CHANGE * len(batch)) - (time.monotonic() - start)
         return max(linger, 0) if caught_up and not self._flushing else 0
 
-    def _attempt(self, outbox: Outbox, batch: list[Queued]) -> None:
+    def _attempt(self, outbox: Outbox, batch: list[Queued], kept: Container[int]) -> bool:
+        """Returns False if the batch must be split. The rows in `kept` stay in the outbox."""
+        is_done, leaving = True, [queued for queued in batch if queued.id not in kept]
         try:
             self._deliver(batch)
         except PartlyForbidden as error:
             for queued in batch:
                 if reason := error.reasons.get(queued.change):
                     self._set_aside(outbox, queued, State.REFUSED, reason)
-            if arrived := [queued for queued in batch if queued.change not in error.reasons]:
+            if arrived := [queued for queued in leaving if queued.change not in error.reasons]:
                 outbox.delivered(self.target, arrived)
             self._size = min(self._size * 2, _BATCH)
         except (Refused, Forbidden) as error:
             self._size = max(len(batch) // 2, 1)
-            if len(batch) == 1:
+            if is_done := len(batch) == 1:
                 self._set_aside(outbox, batch[0], State.REFUSED, error)
         except (Unavailable, Denied) as error:
             with suppress(StoreError):  # which would be retried, and a denied login with it
@@ -179,13 +195,14 @@ class Sender:
             # A smaller batch may be answered in time, or leave out what the server trips on.
             self._size = max(len(batch) // 2, 1)
             self._server_errors += isinstance(error, ServerError) and len(batch) == 1
-            if self._server_errors < _TRIES_BEFORE_DOUBT:
+            if self._server_errors < _TRIES_BEFORE_SETTING_ASIDE:
                 raise
             self._set_aside(outbox, batch[0], State.DOUBTFUL, error)
         else:
-            outbox.delivered(self.target, batch)
+            outbox.delivered(self.target, leaving)
             self._size = min(self._size * 2, _BATCH)
         self.error, self._failures, self._server_errors = None, 0, 0
+        return is_done
 
     def _deliver(self, batch: list[Queued]) -> None:
         try:
@@ -222,10 +239,10 @@ class Sender:
         return random.uniform(delay / 2, delay)
 
 
-def drain(senders: Sequence[Sender], outbox: Outbox, timeout: float, patience: float = 0) -> bool:
+def drain(senders: Sequence[Sender], outbox: Outbox, timeout: float, grace: float = 0) -> bool:
     """Wait until what is queued now has left, and return whether it has.
 
-    With `patience`, `timeout` starts anew at each delivery, and an attempt that has not failed
+    With `grace`, `timeout` starts anew at each delivery, and an attempt that has not failed
     yet may take that much longer.
     """
     newest, start = outbox.newest(), time.monotonic()
@@ -234,10 +251,10 @@ def drain(senders: Sequence[Sender], outbox: Outbox, timeout: float, patience: f
     drained = True
     for sender in senders:
         deadline, last = start + timeout, None
-        while (oldest := outbox.oldest_pending(sender.target)) is not None and oldest <= newest:
-            if patience and oldest != last:
+        while (oldest := sender.oldest_due(outbox)) is not None and oldest <= newest:
+            if grace and oldest != last:
                 deadline, last = time.monotonic() + timeout, oldest
-            left = deadline + (0 if sender.error else patience) - time.monotonic()
+            left = deadline + (0 if sender.error else grace) - time.monotonic()
             if left <= 0 or sender.should_give_up(time.monotonic() - start, left):
                 sender.warn_undelivered()
                 drained = False

@@ -30,7 +30,7 @@ def start_senders(store: Store, settings: Settings, for_job: bool = True) -> lis
     """One thread for each destination, so that one being down delays no other.
 
     A job's senders also deliver for other jobs on the store, whose lineage its `include` would
-    throw away. Its own has passed `include` by then.
+    hold back. Its own has passed `include` by then.
     """
     filters = replace(Route.of(settings), include=() if for_job else settings.include)
     return [

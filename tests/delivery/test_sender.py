@@ -14,14 +14,14 @@ from spark_atlas_bridge.errors import (
     Unavailable,
     Unreachable,
 )
-from spark_atlas_bridge.lineage.events import Settle, Target, subject
+from spark_atlas_bridge.lineage.events import Target, subject
 from spark_atlas_bridge.runtime.pipeline import Pipeline
-from spark_atlas_bridge.settings.routing import Route
+from spark_atlas_bridge.settings.routing import UNFILTERED, Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.outbox import Outbox
 from tests.support.atlas_server import PASSWORD
 from tests.support.spark import wait_for
-from tests.support.values import dataset, run, write
+from tests.support.values import dataset, queued, write
 
 TARGET = Target("atlas", "http://127.0.0.1:1", "primary")
 NAMES = [f"d.t{number}" for number in range(12)]
@@ -34,7 +34,7 @@ class Scripted:
         self.arrived = []
 
     def deliver(self, changes):
-        names = [f"{'settle ' * isinstance(c, Settle)}{subject(c)}" for c in changes]
+        names = [str(subject(change)) for change in changes]
         self.calls += 1
         if error := self.fault(names, self.calls):
             raise error
@@ -49,8 +49,8 @@ def store(tmp_path, monkeypatch):
         yield opened
 
 
-def send(store, *destinations, timeout=30, target=TARGET):
-    senders = [Sender(store, target, lambda d=each: d) for each in destinations]
+def send(store, *destinations, timeout=30, target=TARGET, filters=UNFILTERED):
+    senders = [Sender(store, target, lambda d=each: d, filters) for each in destinations]
     try:
         return drain(senders, store.outbox, timeout)
     finally:
@@ -89,12 +89,25 @@ def test_the_next_job_retries_only_what_may_have_been_the_servers_fault(store, e
     assert healthy.arrived == retried
 
 
-def test_nothing_is_retired_in_favour_of_a_refused_write(store):
-    settles = [Settle(run(), dataset(name), (), True) for name in ("d.t5", "d.t6")]
-    store.commit(settles, Route((TARGET,), "primary"))
-    destination = Scripted(lambda names, _: "d.t5" in names and Refused("no"))
-    assert send(store, destination)
-    assert [name for name in destination.arrived if "settle" in name] == ["settle d.t6"]
+@pytest.mark.parametrize("refused", ["", "d.t11"])
+def test_what_include_does_not_match_waits_and_blocks_nothing(store, monkeypatch, refused):
+    monkeypatch.setattr(sender_module, "_BATCH", 4)
+    first = Scripted(lambda names, _: refused in names and Refused("no"))
+    route = Route((TARGET,), "primary", include=("d.t1*", "d.t7", "s.*"), exclude=("d.t3",))
+    assert send(store, first, filters=route)
+    assert first.arrived == [name for name in ("d.t1", "d.t7", "d.t10", "d.t11") if name != refused]
+    later = Scripted()
+    assert send(store, later)
+    assert later.arrived == [f"d.t{n}" for n in (0, 2, 4, 5, 6, 8, 9)]
+
+
+def test_a_write_that_was_sent_without_an_input_waits_to_be_sent_whole(store):
+    first, later = Scripted(), Scripted()
+    assert send(store, first, filters=Route((TARGET,), "primary", include=("d.*",)))
+    assert (first.arrived, first.calls) == (NAMES, 1)
+    assert [each.lineage.inputs for each in queued(store, TARGET)] == [(dataset("s.t"),)] * 12
+    assert send(store, later)
+    assert (later.arrived, queued(store, TARGET)) == (NAMES, [])
 
 
 def test_a_wrong_password_is_tried_once_and_warned_of_once(store, caplog):
@@ -118,7 +131,7 @@ def test_retry_after_is_waited_out(store):
 
 @pytest.mark.timeout(60)
 @pytest.mark.parametrize("error", [Unreachable("refused"), Unavailable("later", retry_after=600)])
-def test_a_hopeless_wait_is_cut_short(store, error, caplog):
+def test_a_futile_wait_is_cut_short(store, error, caplog):
     assert not send(store, Scripted(lambda *_: error), timeout=300)
     assert len(caplog.records) == 1
 

@@ -74,6 +74,17 @@ def test_why_names_the_filter_of_a_later_flush(cli, script, fake_atlas, addresse
     assert "it matches spark.atlas.exclude" in cli("why", "dw.unused").stdout
 
 
+@pytest.mark.parametrize("addressed", [False, True])
+def test_flush_keeps_what_its_include_does_not_match(cli, script, fake_atlas, addressed):
+    queue_for_atlas(cli, script, fake_atlas) if addressed else cli("load", script)
+    cli.environ = fake_atlas.environ
+    (first,) = cli.json("flush", "--include", "dw.open,raw.a")
+    assert fake_atlas.column_edges("dw.open") == {("raw.a.v", "dw.open.twice")}
+    assert first["pending"] and "secret" not in requested(fake_atlas)
+    assert cli.json("flush")[0]["pending"] == 0
+    assert fake_atlas.column_edges("dw.v") == {("hr.secret.salary", "dw.v.pay")}
+
+
 def test_load_filters_what_the_store_adds(cli, script, fake_atlas, tmp_path):
     cli("load", script)
     cli.environ = fake_atlas.environ
