@@ -90,9 +90,11 @@ class Migration:
         """Does one share of the work, and returns whether all is done."""
         with self._transaction() as is_needed:
             deadline = time.monotonic() + _SHARE_SECONDS
-            while is_needed and (task := self._next()) and time.monotonic() < deadline:
+            while is_needed and (task := self._next()):
                 if self._do(*task):
                     self._db.rows("DELETE FROM old_work WHERE (task, item) = (?, ?)", *task)
+                if time.monotonic() >= deadline:
+                    break
             task = self._next() if is_needed else None
             if is_needed and not task:
                 self._db.drop_old_tables()

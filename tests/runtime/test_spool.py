@@ -164,7 +164,9 @@ def test_old_flows_are_retired_only_if_the_spool_had_the_whole_application(spool
     _, edges = replayed(spool)
     assert EDGE.replace("order_lines", "lines") in edges
     assert EDGE not in edges
-    retiring = {str(each.dataset) for each in sent(spool, Retire) if each.run.application == "later"}
+    retiring = {
+        str(each.dataset) for each in sent(spool, Retire) if each.run.application == "later"
+    }
     assert ("dw.daily_sales" in retiring) == retired
 
 
