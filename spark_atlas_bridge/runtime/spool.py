@@ -20,6 +20,7 @@ from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store, format1
 from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.holds import Waiting
+from spark_atlas_bridge.store.migration_graph import is_retired
 from spark_atlas_bridge.store.processes import Scope
 
 log = logging.getLogger("spark_atlas_bridge")
@@ -83,7 +84,7 @@ class Replay:
                 unreadable += 1
                 self._incomplete.add(application)
         if file.format == 1:
-            parcels = self._with_renames_of_today(parcels)
+            parcels = self._still_needed(parcels)
         due, ended = self._due or now(), file.driver.has_ended()
         taken = []
         for parcel in parcels:
@@ -101,12 +102,16 @@ class Replay:
             )
         return len(taken) == len(parcels)
 
-    def _with_renames_of_today(self, parcels: list[Parcel]) -> list[Parcel]:
+    def _still_needed(self, parcels: list[Parcel]) -> list[Parcel]:
+        """Of a file of format 1, which the store may have been ahead of when it was upgraded."""
         renames = [each.change for each in parcels if isinstance(each.change, Rename)]
         return [
-            replace(each, change=format1.as_carried(each.change, renames))
+            replace(each, change=change)
             for each in parcels
             if not self._is_applied_rename(each)
+            and not is_retired(
+                self._store, each.route.cluster, change := format1.as_carried(each.change, renames)
+            )
         ]
 
     def _is_applied_rename(self, parcel: Parcel) -> bool:
@@ -122,6 +127,8 @@ class Replay:
         store, settings = self._store, _overlaid(self._settings, _texts(file.application))
         records = Records(file.application, settings)
         events = [event for line in file.lines for event in records.read(line)]
+        if file.format == 1:
+            events = [each for each in events if not is_retired(store, settings.cluster, each)]
         key, history = file.application.id + FROM_SPOOL, store.history
         with store.database.transaction():
             recording = Recording(store, Route.of(settings), settings, key)

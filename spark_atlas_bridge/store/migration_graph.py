@@ -6,11 +6,12 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage import rule
-from spark_atlas_bridge.lineage.events import Run, Target, Withdraw, Write
+from spark_atlas_bridge.lineage.events import Change, Run, Skip, Target, Withdraw, Write
 from spark_atlas_bridge.lineage.facts import Fact, What, before
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
@@ -36,6 +37,7 @@ log = logging.getLogger("spark_atlas_bridge")
 
 OWNER = "the upgrade"
 _UNKNOWN_JOB = "another job"  # of a process that two jobs ran, once the history has lost its name
+_ALL_OF_JOB = "all of job "  # in place of the key of a purged process
 _AT_ONCE = 50
 
 
@@ -45,6 +47,15 @@ class _Process(NamedTuple):
     runs: list[tuple[Run, int | None]]  # with their rows, the last run last
     delivered: list[Target]
     targets: list[Target]  # also those for which it waits
+
+
+def is_retired(store: Store, cluster: str, late: Change | Skip) -> bool:
+    """Whether format 1 knew that the job has overwritten this write, where no fact says so."""
+    if not isinstance(late, Write):
+        return False
+    with store.intake(Route((), cluster)) as intake:
+        purges = intake.graph.purges(late.lineage.output)
+    return late.run.at < purges.get(_ALL_OF_JOB + late.run.job, 0)
 
 
 class OldGraph:
@@ -79,18 +90,17 @@ class OldGraph:
                 continue
             for cluster in {each.cluster for each in process.targets} or {self.usual_cluster()}:
                 by_cluster[cluster].append(process)
-        overwrite = self._overwrite(output)
         for cluster, processes in (by_cluster or {self.usual_cluster(): []}).items():
-            self._add(cluster, processes, overwrite)
+            self._add(cluster, output, processes)
         db.each("DELETE FROM old_processes WHERE id = ?", [row[:1] for row in rows])
         db.rows("DELETE FROM old_overwrites WHERE output = ?", output)
         return len(rows) < _AT_ONCE
 
-    def _add(self, cluster: str, processes: list[_Process], overwrite: Fact | None) -> None:
+    def _add(self, cluster: str, output: int, processes: list[_Process]) -> None:
         targets = {each for p in processes for each in p.targets if each.cluster == cluster}
         with self._store.intake(Route(tuple(sorted(targets)), cluster), OWNER) as intake:
             graph, times = intake.graph, set[tuple[DatasetId, int]]()
-            for fact in self._facts(graph, processes, overwrite):
+            for fact in chain(self._overwrites(graph, output), self._facts(graph, processes)):
                 graph.add(fact)
                 times.add((fact.dataset, fact.run.at))
             graph.update()
@@ -103,12 +113,8 @@ class OldGraph:
             if len(known) < len(unsent):  # facts taken in since, such as a rename, act on them
                 intake.publish()
 
-    def _facts(
-        self, graph: Graph, processes: list[_Process], overwrite: Fact | None
-    ) -> Iterator[Fact]:
+    def _facts(self, graph: Graph, processes: list[_Process]) -> Iterator[Fact]:
         """None of the writes ends a flow, since format 1 does not say which were overwrites."""
-        if overwrite:
-            yield overwrite
         for process in processes:
             lineage = process.lineage
             for run, rows in process.runs:
@@ -119,20 +125,20 @@ class OldGraph:
                     run = replace(run, application="", job_is_certain=False)
                 yield Fact(What.WRITE, lineage.output, run, lineage, rows)
 
-    def _overwrite(self, output: int) -> Fact | None:
-        """Ends what arrives late from before the last overwrite, but no flow that is shown."""
+    def _overwrites(self, graph: Graph, output: int) -> Iterator[Fact]:
+        """Each ends what arrives late from before it, but no flow that format 1 showed."""
         for name, job, at, oldest in self._db.rows(
             "SELECT identity, job, at, (SELECT min(last_run) FROM old_processes WHERE output = ?1"
             "  AND NOT superseded AND operation NOT IN (?2, ?3))"
-            " FROM old_overwrites JOIN datasets ON id = output WHERE output = ?1"
-            " ORDER BY at DESC LIMIT 1",
+            " FROM old_overwrites JOIN datasets ON id = output WHERE output = ?1",
             output,
             Operation.LOCATION.value,
             Operation.LINK.value,
         ):
             if format1.folded(dataset := identity(name)) == dataset:
-                return Fact(What.TRUNCATE, dataset, Run(job, min(at, oldest or at), True))
-        return None
+                yield Fact(What.TRUNCATE, dataset, Run(job, min(at, oldest or at), True))
+                if oldest and oldest < at:
+                    graph.purge(dataset, _ALL_OF_JOB + job, at)
 
     def _send_folded(self, graph: Graph, process: _Process, cluster: str, known: list[Any]) -> None:
         """The catalogs that have the process under dated names get it under the folded ones."""

@@ -22,7 +22,7 @@ while True:
         if store.execute("SELECT 1 FROM sqlite_master WHERE name = 'held'").fetchall():
             if store.execute("SELECT 1 FROM held").fetchall():
                 break
-subprocess.run([sys.executable, "-m", "spark_atlas_bridge", "status", "--store", "store.db"], check=True)
+subprocess.check_call([sys.executable, *"-m spark_atlas_bridge status --store store.db".split()])
 spark.sql("CREATE TABLE during USING parquet AS SELECT id FROM tmp_rows")
 spark.sql("DROP TABLE tmp_rows")
 spark.stop()

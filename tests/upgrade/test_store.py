@@ -1,5 +1,6 @@
 """A store that release 0.1.0 wrote on real Spark, opened by today's commands and workers."""
 
+import json
 import os
 import re
 from contextlib import closing
@@ -14,7 +15,7 @@ from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store, migration
 from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.migration import Migration
-from tests.support.values import dataset, drop, overwrite, rename, run, stored_edges, write
+from tests.support.values import dataset, drop, overwrite, rename, run, stored_edges
 from tests.upgrade.conftest import ANSWERS, FOLDER
 
 PROD = settings.load({"cluster": "prod"}, {})
@@ -45,10 +46,9 @@ def test_export_has_every_process_as_it_was(cli, old):
     assert len(exported) == len(before)
     for ends, process in by_ends(exported).items():
         # The rows that an edited job once appended are still there.
-        expected = before[ends] | {"superseded": False}
-        assert repr(like(process, expected)) == re.sub(
-            r"(exports)/2031/03/\d\d(?=['.])", r"\1", repr(expected)
-        )
+        expected = json.loads(folded(json.dumps(before[ends])))
+        expected |= {"superseded": False, "sql": before[ends]["sql"]}
+        assert like(process, expected) == expected
 
 
 @pytest.mark.parametrize(
@@ -129,14 +129,11 @@ def test_a_late_replay_does_not_bring_a_retired_flow_back(cli, old):
     assert daily == {f"dw.daily.amount <- raw.{name}.amount" for name in ("orders", "rates2")}
 
 
-def test_a_late_copy_of_a_retired_flow_stays_away_also_beside_another_jobs_older_flow(old):
-    ((at,),) = old.sql(
-        "SELECT last_run FROM processes p JOIN datasets d ON d.id = output WHERE name = 'dw.mixed' AND job = 'setup'"
-    )
-    late = write("dw.mixed", {"id": "raw.retired.id"}, run(at + 1))
-    with Store.open(replace(PROD, store=str(old.store))) as store:
-        store.commit([late], Route.of(PROD))
-        mixed = {edge for edge in stored_edges(store) if edge.startswith("dw.mixed.id")}
+def test_nor_does_it_where_another_jobs_older_flow_is_still_shown(cli, old):
+    (records,) = old.spooled("records").glob("*.jsonl")
+    records.write_text(records.read_text().replace("daily", "mixed"))
+    cli("flush", "--spool", old.spool, status=1)
+    mixed = {edge for edge in cli.edges() if edge.startswith("dw.mixed.id")}
     assert mixed == {"dw.mixed.id <- raw.rates0.id", "dw.mixed.id <- raw.rates2.id"}
 
 
