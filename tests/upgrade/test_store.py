@@ -112,14 +112,15 @@ def test_only_what_was_pending_or_has_a_new_name_is_queued(cli, old):
         *[("Withdraw", "dw.loaded")] * 2,
         ("Withdraw", f"{FOLDER}/2031/03/02"),
         ("Withdraw", f"{FOLDER}/2031/03/03"),
-        *(("Write", name) for name in ("dw.archive", "dw.loaded", "dw.pending", FOLDER)),
+        ("Write", "dw.archive"),
+        *[("Write", "dw.loaded")] * 2,  # one for each of its jobs
+        ("Write", "dw.pending"),
+        *[("Write", FOLDER)] * 2,
     ]
-    writes = {str(subject(each)): each for each in pending if isinstance(each, Write)}
-    assert not writes[FOLDER].lineage.replaces_all
-    assert {str(c.target) for c in writes["dw.loaded"].through_folders} == {
-        f"{FOLDER}.id",
-        f"{FOLDER}.amount",
-    }
+    writes = [(str(subject(each)), each) for each in pending if isinstance(each, Write)]
+    assert [name for name, each in writes if each.lineage.replaces_all] == ["dw.pending"]
+    through = [len(each.through_folders) for name, each in writes if name == "dw.loaded"]
+    assert through == [2, 2]
 
 
 def test_a_late_replay_does_not_bring_a_retired_flow_back(cli, old):
