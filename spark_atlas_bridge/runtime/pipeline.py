@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from spark_atlas_bridge import destinations
 from spark_atlas_bridge.delivery.sender import Sender, drain
 from spark_atlas_bridge.ingest.recording import DISSOLVED, Recording, release_abandoned
-from spark_atlas_bridge.lineage.events import Event
+from spark_atlas_bridge.lineage.events import Change, Event
 from spark_atlas_bridge.runtime.spool_copy import SpoolCopy, Update
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.settings.routing import Route, targets
@@ -19,6 +19,8 @@ from spark_atlas_bridge.store.database import locate, now
 from spark_atlas_bridge.store.migration import Migration
 
 _MOST_NAMED = 3
+_FEW_HELD = 10
+_SHARE_OF_TIME_FOR_HELD = 0.1
 _SECONDS_BETWEEN_SHARES = 0.5  # of an upgrade, which must leave the worker time for its job
 
 
@@ -57,6 +59,7 @@ class Pipeline:
         if self._recording.holds:  # by a worker that died
             self.store.holds.claim(application)
         self._copy = SpoolCopy(self.store, self._route, application)
+        self._held, self._next_look = list[Change](), 0.0
         self._has_destination = bool(targets(settings))
         self._senders: list[Sender] = []
         self._start_senders()
@@ -109,7 +112,15 @@ class Pipeline:
         if not (self._has_destination or self._settings.problems):
             return None
         failing = any(sender.error for sender in self._senders)
-        return self._copy.update(self._recording.unheld(), exact or failing, exact)
+        return self._copy.update(self._held_changes(exact), exact or failing, exact)
+
+    def _held_changes(self, exact: bool) -> list[Change]:
+        """Working them out takes longer with each held table, so many are looked at less often."""
+        start = time.monotonic()
+        if exact or len(self._recording.holds) <= _FEW_HELD or start >= self._next_look:
+            self._held = self._recording.unheld()
+            self._next_look = start + (time.monotonic() - start) / _SHARE_OF_TIME_FOR_HELD
+        return self._held
 
     def summary(self) -> Summary:
         counts = self.store.history.counts(self._application)

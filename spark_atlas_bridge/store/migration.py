@@ -19,7 +19,6 @@ from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import (
     Change,
-    Describe,
     Event,
     Remove,
     Rename,
@@ -27,7 +26,7 @@ from spark_atlas_bridge.lineage.events import (
     Write,
     subject,
 )
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
+from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import format1
 from spark_atlas_bridge.store.datasets import identity
@@ -192,7 +191,7 @@ class Migration:
                 holds.setdefault(subject(change), Hold(change.run.at, until))
         created = {subject(change) for change, _ in held if rule.cutoffs_of(change).definition}
         with store.intake(route, application) as intake:
-            intake.take((change for change, _ in held), created.__contains__)
+            intake.take((change for change, _ in held), lambda name, _: name in created)
             if not holds:
                 intake.publish()
         store.holds.update(application, route, {}, holds)
@@ -211,11 +210,9 @@ class Migration:
                 log.warning("A held change to %s is left out, as it is damaged.", name)
                 continue
             for change in changes:
+                if isinstance(change, Rename):
+                    change = replace(change, refilled=bool(fields.get("refilled")))
                 yield change, until
-                if isinstance(change, Rename) and fields.get("refilled"):
-                    # What took the old name may have left already, as an ordinary write.
-                    run = replace(change.run, at=change.run.at + 1)
-                    yield Describe(run, Dataset(change.old), created=True), until
 
     def _fold_name(self, row: int) -> None:
         """A dated folder's history goes to the folded dataset, as its flows have."""
