@@ -1,0 +1,233 @@
+"""Judges a graph by the rows that a pipeline left.
+
+Which flows are current is decided by the rows and their trails alone. The statements only tell
+under which names a flow may be shown.
+"""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from tests.dye.pipelines import COLUMNS, STAGING
+
+WHOLE = ""  # in place of a column, for an edge between datasets
+
+
+class Edge(NamedTuple):
+    source: str
+    source_column: str
+    target: str
+    target_column: str
+
+    def __str__(self):
+        return " -> ".join(".".join(filter(None, end)) for end in (self[:2], self[2:]))
+
+
+class Hop(NamedTuple):
+    """A statement carried a row from one of its sources."""
+
+    statement: int
+    source: int
+
+
+class Carriage(NamedTuple):
+    """One hop of a row, or several that lead through staging tables which are gone."""
+
+    sources: frozenset[str]  # every name under which its first source may be shown
+    targets: frozenset[str]
+    columns: tuple[tuple[str, str], ...]  # pairs of a source column and a target column
+    is_last: bool  # it brought the row to where it lies
+
+
+@dataclass(eq=False)
+class _Table:
+    name: str
+    external_folder: str = ""
+    is_view: bool = False
+    names: list[tuple[int, str]] = field(default_factory=list)  # each with when it got it
+    is_gone: bool = False
+
+    @property
+    def folder(self):
+        return "" if self.is_view else self.external_folder or f"@{self.name}"
+
+
+def short_name(name):
+    """Of a table, or of a folder by its path."""
+    if "/" not in name:
+        return name.rpartition(".")[2]
+    parent, _, last = name.rpartition("/")
+    return f"@{last}" if parent.endswith(".db") else f"/{last}"
+
+
+class Oracle:
+    """Without `folder_columns`, as in Atlas, an edge between columns leads through folders."""
+
+    def __init__(self, ran, folder_columns=True):
+        self._folder_columns = folder_columns
+        self._statements = ran.statements
+        self._displaced = [
+            {_hops(row[2]) for row in each.get("displaced", ())} for each in ran.outcomes
+        ]
+        self._definitions = {}  # of the views that exist
+        self._catalogs = self._follow_names(ran)  # before each statement, and at the end
+        self._with_displaced = cache(self._with_displaced)
+        self.rows = {name: each["rows"] for name, each in ran.found.items()}
+        self._folders = {n: short_name(e["folder"]) for n, e in ran.found.items() if e["folder"]}
+        for name, folder in list(self._folders.items()):
+            self.rows[folder], self._folders[folder] = self.rows[name], folder
+
+    def twins(self, name):
+        """The names of the same rows: a folder, and the tables that lie in it."""
+        folder = self._folders.get(name)
+        return {name, *(each for each, its in self._folders.items() if its == folder)}
+
+    def holders(self):
+        """The tables, the views, and the folders that no table lies in."""
+        return [name for name in self.rows if name[0] not in "/@" or len(self.twins(name)) == 1]
+
+    def copies(self, marker):
+        return {
+            (name, column)
+            for name, rows in self.rows.items()
+            for at, column in enumerate(COLUMNS)
+            if any(row[at] == marker for row in rows)
+        }
+
+    def faults(self, graph):
+        return self.lost(graph) + self.stale(graph)
+
+    def lost(self, graph):
+        """The flows whose rows are in their target, and which the graph does not show."""
+        is_read = {e.source for e in graph if e.target not in self.twins(e.source)}
+        faults = set()
+        for name in {*self.holders(), *(is_read & self.rows.keys())}:
+            columns = COLUMNS if self._folder_columns or name[0] not in "/@" else ()
+            for row in self.rows[name]:
+                last = [each for each in self._carriages(_hops(row[2])) if each.is_last]
+                for column in (
+                    WHOLE,
+                    *(c for c, cell in zip(columns, row, strict=False) if cell != "-"),
+                ):
+                    targets = self._leading_to(name, column, graph)
+                    if not any(
+                        Edge(source, old, target, new) in graph
+                        for each in last
+                        for old, new in each.columns
+                        if new == column
+                        for source in each.sources
+                        for target in targets
+                    ):
+                        faults.add(f"{name}.{column} holds the row of{row[2]}, but has no edge")
+        return sorted(faults)
+
+    def stale(self, graph):
+        """The edges that no row in their target bears out."""
+        allowed = cache(self._allowed_into)
+        return sorted(f"{edge} has no rows" for edge in graph if edge not in allowed(edge.target))
+
+    def _leading_to(self, name, column, graph):
+        names, twins = {name}, self.twins(name)
+        for _ in twins:
+            names |= {t for t in twins for n in names if Edge(t, column, n, column) in graph}
+        return names
+
+    def _allowed_into(self, name):
+        twins = self.twins(name) if name in self.rows else set()
+        edges = {Edge(each, c, name, c) for each in twins - {name} for c in (WHOLE, *COLUMNS)}
+        trails = {t for row in self.rows.get(name, ()) for t in self._with_displaced(_hops(row[2]))}
+        carriages = [each for trail in trails for each in self._carriages(trail)]
+        if (number := self._definitions.get(name)) is not None:  # a view, whose table may be empty
+            carriages = self._carriages((Hop(number, 0),), end=number)
+        return edges | {
+            Edge(source, old, name, new)
+            for each in carriages
+            if each.is_last or each.targets & twins
+            for old, new in each.columns
+            for source in each.sources
+        }
+
+    def _with_displaced(self, trail):
+        """And the rows that would lie beside it, had a partition's overwrite not removed them.
+
+        No listener knows which partitions a flow wrote, so such a flow may stay current.
+        """
+        return {trail} | {
+            earlier + trail[at + 1 :]
+            for at, hop in enumerate(trail)
+            for displaced in self._displaced[hop.statement]
+            for earlier in self._with_displaced(displaced)
+        }
+
+    def _carriages(self, trail, end=-1):
+        statements, carriages = [self._statements[hop.statement] for hop in trail], []
+        # A view reads its table when it is read itself.
+        read_at = [
+            next(
+                (
+                    h.statement
+                    for h, s in zip(trail[at:], statements[at:], strict=True)
+                    if s.verb != "view"
+                ),
+                end,
+            )
+            for at in range(len(trail))
+        ]
+        for last, hop in enumerate(trail):
+            targets = self._names(statements[last].target, hop.statement + 1)
+            columns = [(each, each) for each in (WHOLE, *COLUMNS)]
+            for first in range(last, -1, -1):
+                selected = {
+                    WHOLE: WHOLE,
+                    **dict(zip(COLUMNS, statements[first].selected, strict=True)),
+                }
+                columns = [(selected[c], new) for c, new in columns if c == WHOLE or selected[c]]
+                source = statements[first].sources[trail[first].source]
+                names = self._names(source, read_at[first])
+                carriages.append(Carriage(names, targets, tuple(columns), last == len(trail) - 1))
+                if self._is_gone_staging(source, read_at[first]):
+                    continue
+                is_in_folder = source[0] == "@" or any(name[0] == "/" for name in names)
+                if self._folder_columns or not is_in_folder:
+                    break
+                columns = [pair for pair in columns if pair[1] != WHOLE]
+        return carriages
+
+    def _names(self, name, number):
+        """What the rows under a name were called before this statement, and since."""
+        catalog = self._catalogs[number]
+        number %= len(self._catalogs)
+        folder = catalog[name][1] if name in catalog else name
+        tables = [t for n, (t, its) in catalog.items() if n == name or (its and its == folder)]
+        now = [n for n, (table, _) in catalog.items() if table in tables]
+        later = [n for table in tables for since, n in table.names if since >= number]
+        return frozenset(filter(None, (name, folder, *now, *later)))
+
+    def _is_gone_staging(self, name, number):
+        table, _ = self._catalogs[number].get(name, (None, None))
+        return table and table.is_gone and any(each in STAGING for _, each in table.names)
+
+    def _follow_names(self, ran):
+        tables, catalogs = {}, [{}]
+        for number, (statement, outcome) in enumerate(
+            zip(ran.statements, ran.outcomes, strict=True)
+        ):
+            verb, name = "" if "refused" in outcome else statement.verb, statement.target
+            if verb in ("drop", "drop view", "replace") and name in tables:
+                tables.pop(name).is_gone = True
+                self._definitions.pop(name, None)
+            if verb in ("create", "ctas", "replace", "view") and name not in tables:
+                tables[name] = _Table(name, statement.other, verb == "view", [(number, name)])
+            if verb == "view":
+                self._definitions[name] = number
+            if verb == "rename":
+                table = tables[statement.other] = tables.pop(name)
+                table.name = statement.other
+                table.names.append((number, table.name))
+            catalogs.append({name: (table, table.folder) for name, table in tables.items()})
+        assert tables.keys() == {name for name in ran.found if name[0] != "/"}, ran
+        return catalogs
+
+
+def _hops(trail):
+    return tuple(Hop(*map(int, hop.split(":"))) for hop in trail.split())

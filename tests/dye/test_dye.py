@@ -1,0 +1,98 @@
+"""The graph agrees with where the markers lie after random pipelines on real Spark.
+
+SAB_DYE_PIPELINES sets how many run. SAB_DYE_FOLDER keeps them, so that a later run, or `python -m
+tests.dye`, needs Spark only for those that it lacks.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import Write
+from spark_atlas_bridge.store import Store
+from tests.dye import graphs, runs
+from tests.dye.oracle import Oracle
+from tests.dye.pipelines import pipeline
+from tests.support.atlas_fixtures import faked
+from tests.support.fake_atlas import FakeAtlas
+from tests.support.spark import Spark
+
+pytestmark = pytest.mark.spark
+
+COUNT = int(os.environ.get("SAB_DYE_PIPELINES", "50"))
+
+
+@pytest.fixture(scope="module")
+def dyed(tmp_path_factory):
+    """Each pipeline, with the events of its records."""
+    folder = Path(os.environ.get("SAB_DYE_FOLDER") or tmp_path_factory.mktemp("dye"))
+    return [(ran, graphs.events_of(ran)) for ran in runs.seeded(folder.absolute(), COUNT)]
+
+
+def graph_of(events):
+    with Store(None) as store:
+        graphs.take_in(store, events)
+        return graphs.current_graph(store)
+
+
+def assert_no_faults(faults):
+    """`faults` pairs each pipeline with a list. The shortest pipeline that has any is shown."""
+    failed = sorted((each for each in faults if each[1]), key=lambda each: len(each[0].statements))
+    assert not failed, "\n".join(
+        [f"{len(failed)} pipelines failed, such as {failed[0][0].database}:", str(failed[0][0])]
+        + list(map(str, failed[0][1]))
+    )
+
+
+def test_spark_runs_nearly_every_statement(dyed):
+    outcomes = [outcome for ran, _ in dyed for outcome in ran.outcomes]
+    assert len(dyed) == COUNT
+    assert sum("refused" in each for each in outcomes) < len(outcomes) / 20
+
+
+def test_a_flow_is_current_just_while_its_rows_are_in_its_target(dyed):
+    assert_no_faults((ran, Oracle(ran).faults(graph_of(events))) for ran, events in dyed)
+
+
+def test_shuffled_records_twice_over_give_the_same_graph(dyed):
+    assert_no_faults(
+        (ran, graph_of(events) ^ graph_of(graphs.shuffled_twice(events, ran.database)))
+        for ran, events in dyed
+    )
+
+
+@pytest.mark.parametrize("one_store", [True, False], ids=["one store", "a store each"])
+def test_atlas_shows_the_flows_whose_rows_are_in_their_targets(dyed, one_store):
+    def faults(ran, events):
+        with faked(FakeAtlas()) as atlas:
+            graphs.deliver(atlas, events, one_store)
+            return Oracle(ran, folder_columns=False).faults(graphs.active_graph(atlas))
+
+    assert_no_faults((ran, faults(ran, events)) for ran, events in dyed)
+
+
+def test_a_rule_that_ends_nothing_is_caught(dyed, monkeypatch):
+    monkeypatch.setattr(rule, "is_current", lambda *_: True)
+    assert any(Oracle(ran).stale(graph_of(events)) for ran, events in dyed)
+
+
+def test_a_rule_that_takes_an_append_for_an_overwrite_is_caught(dyed, monkeypatch):
+    def cutoffs_of(change, right=rule.cutoffs_of):
+        cutoffs = right(change)
+        return cutoffs._replace(rows=change.run.at) if isinstance(change, Write) else cutoffs
+
+    monkeypatch.setattr(rule, "cutoffs_of", cutoffs_of)
+    assert any(Oracle(ran).lost(graph_of(events)) for ran, events in dyed)
+
+
+@pytest.mark.servers
+def test_two_real_applications_with_their_workers_and_a_metastore(tmp_path):
+    spark = Spark(tmp_path, hive=True)
+    pipelines = {runs.database_of(seed): pipeline(seed) for seed in range(4)}
+    results = runs.run_as_users_do(spark, pipelines)
+    with Store(spark.store) as store:
+        shown = [graphs.current_graph(store, ran.database) for ran in results]
+    assert all(shown)
+    assert_no_faults((r, Oracle(r).faults(graph)) for r, graph in zip(results, shown, strict=True))
