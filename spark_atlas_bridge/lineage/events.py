@@ -55,6 +55,7 @@ class Drop:
 
     run: Run
     dataset: DatasetId
+    is_database: bool = False  # with CASCADE; the store puts the tables that it knows in its place
 
 
 @dataclass(frozen=True, slots=True)

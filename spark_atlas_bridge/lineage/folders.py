@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
+from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
     ColumnLineage,
@@ -23,6 +25,12 @@ WITHOUT_COLUMN_TYPES = frozenset({System.PATH, System.KAFKA, System.HBASE})
 _TEXT_PROVIDERS = frozenset({"csv", "text"})
 _TEXT_SERDES = ("LazySimpleSerDe", "OpenCSVSerde", "MultiDelimitSerDe", "RegexSerDe")
 _READERS_NAME_THEM = Gap("text files keep columns by position, and each reader names them itself")
+
+
+@lru_cache(maxsize=4096)
+def folder_of(location: str) -> DatasetId:
+    """The dataset that a table's location belongs to. A dated folder is only a part of it."""
+    return naming.path(location)
 
 
 def into_table(folder: Dataset, table: Dataset) -> Lineage:

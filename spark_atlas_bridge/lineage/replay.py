@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spark_atlas_bridge.lineage import folders, naming, rewriting, rule
+from spark_atlas_bridge.lineage import folders, rewriting, rule
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.lineage.facts import (
     ONLY_READ,
@@ -181,7 +181,7 @@ class Replay:
         known = self._past.located(table.id, before(fact.run.at))
         if known and known.location == table.location:
             return
-        folder = naming.path(table.location)
+        folder = folders.folder_of(table.location)
         flows = self._past.flows(folder, fact.run.at)
         if written := [f.lineage for f in flows if f.lineage.operation is not Operation.LOCATION]:
             lineage = folders.into_table(rewriting.as_written(folder, written), table)
@@ -190,40 +190,48 @@ class Replay:
     def _as_table_over(self, fact: Fact, written: Lineage) -> Iterator[Entry]:
         """Somebody wrote to a folder by its path."""
         table = self._past.located(self._dataset, fact.position)
-        if table and table.location == str(fact.dataset):
+        if table and folders.folder_of(table.location) == fact.dataset:
             lineage = folders.into_table(fact.description or Dataset(fact.dataset), table)
             yield from self._mirror(fact, lineage, rule.cutoffs_of(Write(fact.run, written)))
 
     def _as_folder_of(self, fact: Fact) -> Iterator[Entry]:
         """Something happened to a table that lies, or has lain, in this folder."""
-        at, past, here = fact.run.at, self._past, str(self._dataset)
-        was, table = (past.located(fact.dataset, each) for each in (before(at), after(at)))
-        is_here = table is not None and table.location == here
-        if was and was.location == here and not is_here:
+        at, past = fact.run.at, self._past
+        was, table = (self._if_here(past.located(fact.dataset, p)) for p in (before(at), after(at)))
+        if was and not table:
             yield from self._lose_table(fact, was)
-        if not (table and is_here):
+        if not table:
             return
         wrote = fact.lineage is not None and fact.lineage.operation is not Operation.LOCATION
         cutoffs = Cutoffs(at) if fact.what is What.TRUNCATE else Cutoffs()
         if fact.lineage and wrote:
             cutoffs = rule.cutoffs_of(Write(fact.run, fact.lineage))
         # Only the table can have filled a managed folder, also where we did not see it.
-        is_new = was is None or was.location != here
-        filled = wrote or (is_new and (table.type is TableType.MANAGED or self._rows(table, at)))
+        filled = wrote or (not was and (table.type is TableType.MANAGED or self._rows(table, at)))
         is_shown = filled and past.is_read_by_others(self._dataset, table.id)
         lineage = folders.into_folder(table, self._dataset) if is_shown else None
-        yield from self._mirror(fact, lineage, cutoffs)
+        yield from self._mirror(fact, lineage, cutoffs if self._is_all_of(table) else Cutoffs())
+
+    def _if_here(self, table: Dataset | None) -> Dataset | None:
+        return table if table and folders.folder_of(table.location) == self._dataset else None
+
+    def _is_all_of(self, table: Dataset) -> bool:
+        """Whether the table fills this folder, and not just one dated part of it."""
+        return table.location == str(self._dataset)
 
     def _lose_table(self, fact: Fact, table: Dataset) -> Iterator[Entry]:
         at, is_managed = fact.run.at, table.type is TableType.MANAGED
-        if is_managed and fact.what in (What.DROP, What.LEAVE):
-            yield self._entry(Step.EMPTIED, fact, Cutoffs(at, at))  # its files went with it
-        elif fact.what is What.LEAVE:
-            return  # it lies here still, under its new name
-        else:
+        new_name = None if is_managed else fact.other
+        if is_managed and fact.what in (What.DROP, What.LEAVE):  # its files went with it
+            if self._is_all_of(table):
+                yield self._entry(Step.EMPTIED, fact, Cutoffs(at, at))
+        elif not new_name:
             yield from self._carry(fact, self._rows(table, at), table.id)
         for flow in self._held(fact):
             if flow.lineage.operation is Operation.LOCATION and table.id in flow.lineage.inputs:
+                if new_name:
+                    lineage = rewriting.renamed(flow.lineage, table.id, new_name)
+                    yield self._entry(Step.WRITTEN, fact, flow=flow._replace(lineage=lineage))
                 yield self._entry(Step.WITHDRAWN, fact, flow=flow)
 
     def _rows(self, table: Dataset, at: int) -> list[Flow]:

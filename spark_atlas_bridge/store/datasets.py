@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from functools import lru_cache
 
 from spark_atlas_bridge import codec
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
 from spark_atlas_bridge.store.database import Database
 
 
@@ -28,6 +28,14 @@ class Datasets:
     def get(self, dataset: DatasetId) -> Dataset | None:
         text = self._db.value("SELECT description FROM datasets WHERE name = ?", str(dataset))
         return _description(text)
+
+    def tables_in(self, database: DatasetId) -> list[DatasetId]:
+        """Those that lie directly in it, as a catalog may have the name of a database."""
+        name, separator = str(database), "." if database.system is System.TABLE else "/"
+        within = "SELECT identity FROM datasets WHERE name > ? AND name < ?"
+        rows = self._db.rows(within, name + separator, name + chr(ord(separator) + 1))
+        found = (identity(text) for (text,) in rows)
+        return [each for each in found if each._replace(parts=each.parts[:-1]) == database]
 
     def describe(self, dataset: Dataset, at: int) -> None:
         """Keep the newer description, with what it does not know filled in from the older."""

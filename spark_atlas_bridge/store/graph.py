@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spark_atlas_bridge.lineage import naming, rule
+from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Run, Write
 from spark_atlas_bridge.lineage.facts import END, ONLY_READ, Entry, Fact, Flow, Step, What, before
+from spark_atlas_bridge.lineage.folders import folder_of
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System, TableType
 from spark_atlas_bridge.lineage.passages import first_affected
 from spark_atlas_bridge.lineage.replay import Replay
@@ -73,9 +74,9 @@ class Graph(Facts):
             return
         if read_by and not self.is_located(table, before(read_by.at)):
             self.add(Fact(What.DESCRIBE, table.id, read_by, description=table, detail=(ONLY_READ,)))
-        if self.note_location(table.id, table.location):
+        if self.note_location(table.id, str(folder := folder_of(table.location))):
             if table.type is not TableType.MANAGED:  # its rows will outlive it there
-                self._values.timeline(naming.path(table.location))
+                self._values.timeline(folder)
             self._outdate(table.id, self._values.expired, if_named_twice=True)
 
     def purge(self, dataset: DatasetId, process_key: str, at: int) -> None:

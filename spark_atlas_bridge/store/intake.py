@@ -112,6 +112,9 @@ class Intake:
             if item.failed and item.dataset and not self._route.rule_against(item.dataset):
                 self.graph.add(Fact(What.FAILURE, item.dataset, item.run, detail=(item.reason,)))
             return self._history.add(item)
+        if isinstance(item, Drop) and item.is_database:
+            drops = [Drop(item.run, table) for table in self._datasets.tables_in(item.dataset)]
+            return sum(self._take(drop, is_scratch) for drop in drops) > 0
         if isinstance(item, Withdraw | Retire | Remove):
             self._pass_on(item)
             return True

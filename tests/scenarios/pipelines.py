@@ -32,6 +32,9 @@ class Pipeline:
         """For each table and folder, the raw tables whose rows it holds."""
         return {name: self._rows[self._homes.get(name, name)] for name in self._names()}
 
+    def lies_in(self, table, folder):
+        return self._homes.get(table) == folder
+
     def names_with_rows(self):
         """A folder under a table goes by the table's name."""
         return {name for name, raws in self.held().items() if raws} - {*self._homes.values()}

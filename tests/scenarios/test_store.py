@@ -42,6 +42,9 @@ def test_the_flows_agree_with_where_the_rows_lie(seed):
             stores.record(store, warehouse.run(application))
         flows = [flow.split(" <- ") for flow in stores.flows(store, warehouse)]
         ever = stores.flows(store, warehouse, ended=True)
+        located = [p.lineage for p in store.processes.all() if p.lineage.operation == "LOCATION"]
+    for ends in ([each.output, *each.inputs] for each in located):
+        assert pipeline.lies_in(*sorted(map(warehouse.short, ends), reverse=True))
     held = pipeline.held()
     assert {target for target, _ in flows} <= held.keys()
     assert [(t, source) for t, source in flows if "raw" in source and source not in held[t]] == []
