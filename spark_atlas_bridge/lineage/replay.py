@@ -114,13 +114,18 @@ class Replay:
             return flow
         return self._bridged(flow._replace(run=replace(flow.run, at=at)))
 
-    def _restore(self, fact: Fact, read_at: int) -> Iterator[Entry]:
+    def _restore(self, fact: Fact, read_at: int, is_same_table: bool = False) -> Iterator[Entry]:
         """The dataset gets back rows that it held then, so the flows that wrote them go on."""
-        self._cutoffs = self._past.cutoffs(self._dataset, read_at)
+        then = self._past.cutoffs(self._dataset, read_at)
+        self._cutoffs = then if is_same_table else self._cutoffs._replace(rows=then.rows)
         held = {_identity(flow) for flow in self._held(fact)}
         for flow in self._past.flows(self._dataset, read_at):
-            if _identity(flow) not in held:
-                yield self._entry(Step.WRITTEN, fact, flow=flow)
+            if _identity(flow) in held:
+                continue
+            if flow.lineage.operation is Operation.LOCATION and not is_same_table:
+                # It has the folder's rows, but no longer lies there.
+                flow = flow._replace(lineage=replace(flow.lineage, operation=Operation.INSERT))
+            yield self._entry(Step.WRITTEN, fact, flow=flow)
 
     def _arrive(self, fact: Fact, old: DatasetId) -> Iterator[Entry]:
         at, dataset = fact.run.at, self._dataset
@@ -129,7 +134,8 @@ class Replay:
         read_at = [flow.read_at or flow.run.at for flow in flows if dataset in flow.lineage.inputs]
         if passage and not passage.is_staged and passage.names[0] == dataset and passage.hides(old):
             read_at.append(passage.start.run.at)
-        if read_at:
+            yield from self._restore(fact, min(read_at), is_same_table=True)
+        elif read_at:
             yield from self._restore(fact, min(read_at))
         yield self._entry(Step.ARRIVED, fact, rule.on_arrival(at, bool(read_at)))
         yield from self._carry(fact, flows, old)

@@ -12,12 +12,13 @@ _VERBS = (
 class Pipeline:
     """A row is the tuple of the raw tables that it came from."""
 
-    def __init__(self, seed, length=16, folders=True):
+    def __init__(self, seed, length=16, folders=True, renames=True):
         self.applications = []
         self._random = random.Random(seed)
         self._folders = _FOLDERS if folders else []
         self._rows = {folder: set() for folder in self._folders}  # by table, or by its folder
         self._homes = {}
+        self._renames = renames
         statements = []
         for number in range(length):
             while not (statement := self._statement(f"raw{number}")):
@@ -69,7 +70,7 @@ class Pipeline:
             rows[homes[name]] = set()
         elif verb == "drop":
             del homes[name]
-        elif free:
+        elif free and self._renames:
             homes[new := choose(free)] = homes.pop(name)
             return f"rename {name} {new}"
         else:

@@ -41,7 +41,6 @@ def test_the_flows_agree_with_where_the_rows_lie(seed):
         for application in pipeline.applications:
             stores.record(store, warehouse.run(application))
         flows = [flow.split(" <- ") for flow in stores.flows(store, warehouse)]
-        ever = stores.flows(store, warehouse, ended=True)
         located = [p.lineage for p in store.processes.all() if p.lineage.operation == "LOCATION"]
     for ends in ([each.output, *each.inputs] for each in located):
         assert pipeline.lies_in(*sorted(map(warehouse.short, ends), reverse=True))
@@ -50,7 +49,17 @@ def test_the_flows_agree_with_where_the_rows_lie(seed):
     assert [(t, source) for t, source in flows if "raw" in source and source not in held[t]] == []
     targets = pipeline.names_with_rows()
     assert targets <= {target for target, _ in flows}
-    assert all(raws <= upstream(name, ever) for name, raws in held.items() if name in targets)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_ended_flows_still_lead_from_each_source_to_its_rows(seed):
+    """Without renames, as a flow that has ended stays under the name that its target had."""
+    pipeline, warehouse = Pipeline(seed, renames=False), script.Warehouse()
+    with Store(None) as store:
+        for application in pipeline.applications:
+            stores.record(store, warehouse.run(application))
+        ever = stores.flows(store, warehouse, ended=True)
+    assert all(pipeline.held()[name] <= upstream(name, ever) for name in pipeline.names_with_rows())
 
 
 def upstream(name, flows):
