@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
@@ -163,7 +164,10 @@ def _facts(event: Write | Describe | Truncate | Drop | Rename | RenameColumn) ->
         case Drop():
             yield Fact(What.DROP, event.dataset, run)
         case Rename(old=old, new=new) if old != new:
+            run = replace(run, at=event.left_at or run.at)
             yield Fact(What.LEAVE, old, run, other=new)
             yield Fact(What.ARRIVE, new, run, other=old)
+            if event.refilled:  # another store says so, and may not tell us by what
+                yield Fact(What.CREATE, old, run)
         case RenameColumn():
             yield Fact(What.RENAME_COLUMN, event.dataset, run, detail=(event.old, event.new))

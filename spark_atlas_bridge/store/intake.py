@@ -55,6 +55,7 @@ class Intake:
         self._publisher = Publisher(self.graph, self._describe)
         self._left_out: list[Skip] = []
         self._passed_on: list[Change] = []
+        self._derived_elsewhere: list[Write | Rename] = []
 
     def take(
         self,
@@ -102,10 +103,24 @@ class Intake:
     def _changes(self, entries: list[tuple[DatasetId, int, Entry]]) -> Iterator[Change | Skip]:
         # Rows that arrive in the instant of an emptying go first, so that they are never marked.
         for dataset, _, entry in sorted(entries, key=_sending_order):
-            for change in self._publisher.changes(dataset, entry):
+            for change in map(self._completed, self._publisher.changes(dataset, entry)):
                 admitted = change if isinstance(change, Skip) else self._route.admit(change)
                 if not isinstance(admitted, Skip) or isinstance(change, Write | Skip):
                     yield admitted
+
+    def _completed(self, change: Change | Skip) -> Change | Skip:
+        """With what the store that spooled it knew from facts that this one lacks."""
+        for told in self._derived_elsewhere:
+            if isinstance(change, Rename) and isinstance(told, Rename) and change.old == told.old:
+                return replace(told, carried=tuple(dict.fromkeys(told.carried + change.carried)))
+            if (
+                isinstance(change, Write)
+                and isinstance(told, Write)
+                and (change.run, change.lineage.key) == (told.run, told.lineage.key)
+            ):
+                lineage = replace(change.lineage, datasets=told.lineage.datasets)
+                return replace(told, lineage=lineage)
+        return change
 
     def _take(self, item: Change | Skip, is_scratch: IsScratch) -> bool:
         if isinstance(item, Skip):
@@ -128,6 +143,10 @@ class Intake:
             return is_new
         assert not isinstance(admitted, Withdraw | Retire | Remove)
         self._note_descriptions(admitted)
+        if (isinstance(admitted, Write) and admitted.through_folders) or (
+            isinstance(admitted, Rename) and (admitted.carried or admitted.left_at)
+        ):
+            self._derived_elsewhere.append(admitted)
         if isinstance(admitted, Write) and admitted.disagreement:
             self._history.add(admitted)  # as no fact keeps it
         if isinstance(admitted, Drop):
