@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 final class Secrets {
     /** Fields that name a dataset or one of its columns. */
     private static final Set<String> NAMING_FIELDS = words(
-            "name table tableName database catalog catalogName namespace newName multipartIdentifier"
+            "name table tableName database databaseName catalog catalogName namespace newName multipartIdentifier"
             + " provider className topic path paths rootPaths outputPath location locationUri"
             + " dataPath inputFormat outputFormat serde owner userSpecifiedColumns basePath sourceName");
     private static final Set<String> COLUMN_FIELDS =

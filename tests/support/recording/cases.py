@@ -84,7 +84,7 @@ def _lines(event):
         case Truncate():
             yield _words("truncate", event.dataset)
         case Drop():
-            yield _words("drop", event.dataset)
+            yield _words("drop", "database" if event.is_database else "", event.dataset)
         case Skip(failed=True):
             yield _words("failed", event.dataset or "")
         case Skip(unread=True):
