@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import lru_cache
 
 from spark_atlas_bridge.lineage import naming
@@ -17,6 +18,7 @@ from spark_atlas_bridge.lineage.model import (
     Lineage,
     Operation,
     System,
+    TableType,
 )
 
 WITHOUT_COLUMN_TYPES = frozenset({System.PATH, System.KAFKA, System.HBASE})
@@ -31,6 +33,16 @@ _READERS_NAME_THEM = Gap("text files keep columns by position, and each reader n
 def folder_of(location: str) -> DatasetId:
     """The dataset that a table's location belongs to. A dated folder is only a part of it."""
     return naming.path(location)
+
+
+def after_rename(table: Dataset, name: DatasetId) -> Dataset | None:
+    """A managed table moves to the folder of its new name. None if that is unknown."""
+    if table.type is not TableType.MANAGED:
+        return replace(table, id=name)
+    parent, _, last = table.location.rpartition("/")
+    if last != table.id.parts[-1] or table.id.parts[:-1] != name.parts[:-1]:
+        return None
+    return replace(table, id=name, location=f"{parent}/{name.parts[-1]}")
 
 
 def into_table(folder: Dataset, table: Dataset) -> Lineage:

@@ -66,6 +66,19 @@ def is_refilled(past: Past, left: Fact) -> bool:
     )
 
 
+def created_at(past: Past, left: Fact) -> int:
+    """When the table that is being renamed was created, under any name; 0 if that was not seen."""
+    fact: Fact | None = left
+    for _ in range(_MOST_RENAMES):
+        if fact is None or fact.what in (What.CREATE, What.DROP):
+            break
+        arrived = fact.what is What.ARRIVE and fact.other
+        fact = past.previous(
+            arrived or fact.dataset, before(fact.run.at) if arrived else fact.position
+        )
+    return fact.run.at if fact and fact.what is What.CREATE else 0
+
+
 def processes_of(past: Past, passage: Passage, end: Position = END) -> tuple[str, ...]:
     """The keys of the writes that filled a staged table."""
     facts = past.between(passage.start.dataset, passage.start.position, end)

@@ -27,7 +27,7 @@ from spark_atlas_bridge.lineage.model import (
     System,
     TableType,
 )
-from spark_atlas_bridge.lineage.passages import is_refilled, passage_at
+from spark_atlas_bridge.lineage.passages import created_at, is_refilled, passage_at
 from spark_atlas_bridge.lineage.rule import Cutoffs
 
 _VIEWS = frozenset({Operation.CREATE_VIEW, Operation.ALTER_VIEW})
@@ -49,6 +49,8 @@ class Replay:
             yield from self._as_folder_of(fact)
         elif fact.dataset.system is System.PATH and fact.lineage:
             yield from self._as_table_over(fact, fact.lineage)
+        elif fact.lineage and fact.lineage.operation is not Operation.LOCATION:
+            yield from self._as_table_beside(fact, fact.lineage)
         if fact.what in (What.LEAVE, What.RENAME_COLUMN):
             yield from self._follow_input(fact)
 
@@ -155,7 +157,10 @@ class Replay:
         """A renamed table or column keeps its readers, and a column its writers too."""
         if fact.what is What.LEAVE and not self._readers_follow(fact):
             return
+        made_at = created_at(self._past, fact) if fact.other else 0
         for flow in self._held(fact):
+            if fact.other and (flow.lineage.operation in _VIEWS or _read_by(flow) < made_at):
+                continue  # a view reads whatever has the name, and this flow read an earlier table
             if fact.other:
                 lineage = rewriting.renamed(flow.lineage, fact.dataset, fact.other)
             else:
@@ -200,6 +205,15 @@ class Replay:
             lineage = folders.into_table(fact.description or Dataset(fact.dataset), table)
             yield from self._mirror(fact, lineage, rule.cutoffs_of(Write(fact.run, written)))
 
+    def _as_table_beside(self, fact: Fact, written: Lineage) -> Iterator[Entry]:
+        """Somebody wrote to another table, which may lie in the same folder."""
+        table = self._past.located(self._dataset, fact.position)
+        other = self._past.located(fact.dataset, after(fact.run.at))
+        if table and other and table.location == other.location:
+            folder = replace(other, id=folders.folder_of(other.location))
+            cutoffs = rule.cutoffs_of(Write(fact.run, written))
+            yield from self._mirror(fact, folders.into_table(folder, table), cutoffs)
+
     def _as_folder_of(self, fact: Fact) -> Iterator[Entry]:
         """Something happened to a table that lies, or has lain, in this folder."""
         at, past = fact.run.at, self._past
@@ -213,10 +227,19 @@ class Replay:
         if fact.lineage and wrote:
             cutoffs = rule.cutoffs_of(Write(fact.run, fact.lineage))
         # Only the table can have filled a managed folder, also where we did not see it.
-        filled = wrote or (not was and (table.type is TableType.MANAGED or self._rows(table, at)))
-        is_shown = filled and past.is_read_by_others(self._dataset, table.id)
+        is_managed = table.type is TableType.MANAGED
+        filled = wrote or (not was and (is_managed or self._rows(table, at + 1)))
+        is_shown = filled and self._is_shared(table, at)
         lineage = folders.into_folder(table, self._dataset) if is_shown else None
         yield from self._mirror(fact, lineage, cutoffs if self._is_all_of(table) else Cutoffs())
+
+    def _is_shared(self, table: Dataset, at: int) -> bool:
+        """Whether the folder is read by its path, or through another table."""
+        past, folder = self._past, self._dataset
+        others = (each for each in past.other_names(folder) if each != table.id)
+        return past.is_read_by_others(folder, table.id) or any(
+            self._if_here(past.located(each, after(at))) for each in others
+        )
 
     def _if_here(self, table: Dataset | None) -> Dataset | None:
         return table if table and folders.folder_of(table.location) == self._dataset else None
@@ -270,6 +293,11 @@ def _appending(flow: Flow) -> Flow:
     """A flow that is shown again must not remove rows a second time."""
     lineage = flow.lineage
     return flow._replace(lineage=replace(lineage, replaces_all=False))
+
+
+def _read_by(flow: Flow) -> int:
+    """A time by which it had read all of its inputs. `read_at` is that of the first."""
+    return (len(flow.lineage.inputs) == 1 and flow.read_at) or flow.run.at
 
 
 def _is_template(flow: Flow) -> bool:

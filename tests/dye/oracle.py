@@ -44,7 +44,7 @@ class _Table:
     name: str
     external_folder: str = ""
     is_view: bool = False
-    names: list[tuple[int, str]] = field(default_factory=list)  # each with when it got it
+    names: list[str] = field(default_factory=list)  # all that it ever had
     is_gone: bool = False
 
     @property
@@ -99,11 +99,12 @@ class Oracle:
 
     def lost(self, graph):
         """The flows whose rows are in their target, and which the graph does not show."""
-        is_read = {e.source for e in graph if e.target not in self.twins(e.source)}
         faults = set()
-        for name in {*self.holders(), *(is_read & self.rows.keys())}:
+        for name in self.rows:
             columns = COLUMNS if self._folder_columns or name[0] not in "/@" else ()
             for row in self.rows[name]:
+                if name not in self.holders() and not self._was_read_by_path(name, _hops(row[2])):
+                    continue
                 last = [each for each in self._carriages(_hops(row[2])) if each.is_last]
                 for column in (
                     WHOLE,
@@ -126,6 +127,13 @@ class Oracle:
         allowed = cache(self._allowed_into)
         return sorted(f"{edge} has no rows" for edge in graph if edge not in allowed(edge.target))
 
+    def _was_read_by_path(self, folder, trail):
+        """Only then must a table's folder be shown: it is on the way to a copy of this row."""
+        elsewhere = (rows for name, rows in self.rows.items() if name not in self.twins(folder))
+        trails = (_hops(row[2]) for rows in elsewhere for row in rows)
+        onward = (each[-1] for each in trails if each[:-1] == trail)
+        return any(self._statements[hop.statement].sources[hop.source] == folder for hop in onward)
+
     def _leading_to(self, name, column, graph):
         names, twins = {name}, self.twins(name)
         for _ in twins:
@@ -139,10 +147,16 @@ class Oracle:
         carriages = [each for trail in trails for each in self._carriages(trail)]
         if (number := self._definitions.get(name)) is not None:  # a view, whose table may be empty
             carriages = self._carriages((Hop(number, 0),), end=number)
+        ever = self._names(name, -1)
+        for each in carriages:  # the rows were read from this name, while it lay in that folder
+            folders = [
+                source for source in each.sources if source[0] == "/" and name in each.sources
+            ]
+            edges |= {Edge(folder, c, name, c) for folder in folders for c in (WHOLE, *COLUMNS)}
         return edges | {
             Edge(source, old, name, new)
             for each in carriages
-            if each.is_last or each.targets & twins
+            if each.is_last or each.targets & ever
             for old, new in each.columns
             for source in each.sources
         }
@@ -184,6 +198,8 @@ class Oracle:
                 columns = [(selected[c], new) for c, new in columns if c == WHOLE or selected[c]]
                 source = statements[first].sources[trail[first].source]
                 names = self._names(source, read_at[first])
+                if names & targets:  # a table that took its source's name took its past too
+                    names |= targets
                 carriages.append(Carriage(names, targets, tuple(columns), last == len(trail) - 1))
                 if self._is_gone_staging(source, read_at[first]):
                     continue
@@ -194,18 +210,15 @@ class Oracle:
         return carriages
 
     def _names(self, name, number):
-        """What the rows under a name were called before this statement, and since."""
+        """Of the rows that lay under a name before this statement: their folder, and its tables."""
         catalog = self._catalogs[number]
-        number %= len(self._catalogs)
         folder = catalog[name][1] if name in catalog else name
         tables = [t for n, (t, its) in catalog.items() if n == name or (its and its == folder)]
-        now = [n for n, (table, _) in catalog.items() if table in tables]
-        later = [n for table in tables for since, n in table.names if since >= number]
-        return frozenset(filter(None, (name, folder, *now, *later)))
+        return frozenset(filter(None, (name, folder, *(n for each in tables for n in each.names))))
 
     def _is_gone_staging(self, name, number):
         table, _ = self._catalogs[number].get(name, (None, None))
-        return table and table.is_gone and any(each in STAGING for _, each in table.names)
+        return table and table.is_gone and any(each in STAGING for each in table.names)
 
     def _follow_names(self, ran):
         tables, catalogs = {}, [{}]
@@ -217,13 +230,13 @@ class Oracle:
                 tables.pop(name).is_gone = True
                 self._definitions.pop(name, None)
             if verb in ("create", "ctas", "replace", "view") and name not in tables:
-                tables[name] = _Table(name, statement.other, verb == "view", [(number, name)])
+                tables[name] = _Table(name, statement.other, verb == "view", [name])
             if verb == "view":
                 self._definitions[name] = number
             if verb == "rename":
                 table = tables[statement.other] = tables.pop(name)
                 table.name = statement.other
-                table.names.append((number, table.name))
+                table.names.append(table.name)
             catalogs.append({name: (table, table.folder) for name, table in tables.items()})
         assert tables.keys() == {name for name in ran.found if name[0] != "/"}, ran
         return catalogs
