@@ -114,8 +114,6 @@ class FakeAtlas:
 
     def _search(self, request):
         query = request.json
-        test = query.get("entityFilters", {"operator": "endsWith", "attributeValue": ""})
-        matches = {"endsWith": str.endswith, "startsWith": str.startswith}[test["operator"]]
         headers = [
             node.header()
             if self._allows(request, "read", node.type, node.attributes["qualifiedName"])
@@ -123,7 +121,7 @@ class FakeAtlas:
             for node in self.graph.nodes.values()
             if self.graph.is_a(node.type, query["typeName"])
             and (node.live or not query.get("excludeDeletedEntities"))
-            and matches(node.attributes["qualifiedName"], test["attributeValue"])
+            and _passes(node.attributes, query.get("entityFilters"))
         ]
         return {"entities": headers[query.get("offset", 0) :][: query.get("limit", 100)]}
 
@@ -151,6 +149,17 @@ class FakeAtlas:
             "guidEntityMap": {node.guid: node.header() for pair in pairs for node in pair},
             "relations": [{"fromEntityId": a.guid, "toEntityId": b.guid} for a, b in pairs],
         }
+
+
+def _passes(attributes, test):
+    if not test:
+        return True
+    if test.get("condition") == "OR":
+        return any(_passes(attributes, each) for each in test["criterion"])
+    matches = {"endsWith": str.endswith, "startsWith": str.startswith, "eq": str.__eq__}
+    return matches[test["operator"]](
+        attributes.get(test["attributeName"], ""), test["attributeValue"]
+    )
 
 
 def _user(request):

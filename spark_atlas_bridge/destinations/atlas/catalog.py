@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.atlas import comments, namesakes, permitted
-from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.descriptions import Description, best_known
-from spark_atlas_bridge.destinations.atlas.entities import (
-    MADE_BY_US,
-    Entity,
-    Json,
-    Link,
-    Name,
-    Stored,
-    is_ours,
+from spark_atlas_bridge.destinations.atlas import (
+    comments,
+    namesakes,
+    permitted,
+    processes,
+    schemas,
+    times,
 )
-from spark_atlas_bridge.destinations.atlas.layout import Layout, is_foreign, layout, spellings
+from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.descriptions import Addition as Addition
+from spark_atlas_bridge.destinations.atlas.descriptions import Description, best_known
+from spark_atlas_bridge.destinations.atlas.layout import Layout, column_name, layout, spellings
 from spark_atlas_bridge.destinations.atlas.namesakes import SPELLING
 from spark_atlas_bridge.destinations.atlas.permitted import Refusals
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.errors import Refused
-from spark_atlas_bridge.lineage.events import Describe, Write
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId
+from spark_atlas_bridge.destinations.atlas.times import Facts
+from spark_atlas_bridge.destinations.datasets import is_foreign
+from spark_atlas_bridge.destinations.entities import MADE_BY_US, Entity, Link, Name, Stored, is_ours
+from spark_atlas_bridge.destinations.texts import Json
+from spark_atlas_bridge.errors import Forbidden, Refused
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, System
+
+_SCHEMA = ("type", "tableType", "location")
 
 
 class Placed(NamedTuple):
@@ -34,6 +40,7 @@ class Placed(NamedTuple):
     stored: dict[Name, Stored]  # what was there before, children included
     guids: dict[Name, str]
     refusals: Refusals  # what the login may not read, create or update
+    located: Sequence[Dataset] = ()  # the tables whose location was new to Atlas
 
     def barred(self, name: Name) -> str:
         """Why nothing can be linked to an entity, or ""."""
@@ -68,16 +75,59 @@ def site_for(client: Client, site: Site, datasets: Iterable[DatasetId]) -> Site:
     return find(client, site, doubtful).site
 
 
-def ensure(client: Client, site: Site, changes: Sequence[Write | Describe]) -> Placed:
-    """Create what is missing of all that `changes` mention, and bring our own up to date."""
+def find_permitted(
+    client: Client, site: Site, datasets: Iterable[DatasetId], in_full: bool = False
+) -> Placed:
+    """As `find`, but raises if the login may not read one."""
+    placed = find(client, site, list(map(Dataset, dict.fromkeys(datasets))), in_full)
+    if reason := next(filter(None, map(placed.barred, placed.names.values())), ""):
+        raise Forbidden(reason)
+    return placed
+
+
+class Survey(NamedTuple):
+    """What Atlas has of the datasets that some changes mention, before anything is saved."""
+
+    known: list[Description]
+    placed: Placed
+    above: list[Entity]  # the databases and folders above the datasets that are missing
+    found_above: dict[Name, Stored]
+    hidden_above: Refusals
+
+    def absent(self) -> Iterator[tuple[DatasetId, Stored | None]]:
+        """The missing tables, each with its database."""
+        for dataset in (each.dataset for each in self.known):
+            name = self.placed.names[dataset.id]
+            if dataset.id.system is System.TABLE and name not in self.placed.stored:
+                (database,) = layout(Dataset(dataset.id), self.placed.site).above
+                yield dataset.id, self.found_above.get(database.name)
+
+
+def survey(client: Client, site: Site, changes: Sequence[Addition]) -> Survey:
     known = best_known(changes)
     datasets = [each.dataset for each in known]
-    placed = find(client, site, datasets, in_full=any(each.corrects for each in known))
-    barred = _add_unlisted(client, placed, datasets)
-    above: list[Entity] = []
+    placed = find(client, site, datasets, in_full=any(e.corrects or e.listed_at for e in known))
+    if any(_has_dropped_column(each, placed) for each in known):
+        placed = find(client, site, datasets, in_full=True)
+    above = [
+        parent
+        for dataset in datasets
+        if (name := placed.names[dataset.id]) not in placed.stored and name not in placed.refusals
+        for parent in layout(Dataset(dataset.id), placed.site).above
+    ]
+    found, hidden = permitted.lookup(client, (each.name for each in above), "ignoreRelationships")
+    return Survey(known, placed, above, {n: e for n, e in found.items() if not e.is_shell}, hidden)
+
+
+def ensure(client: Client, survey: Survey) -> Placed:
+    """Create what is missing, and bring our own up to date."""
+    placed = survey.placed
+    barred = _add_unlisted(client, placed, [each.dataset for each in survey.known])
+    by_guid = {each.guid: each for each in placed.stored.values()}
     entities: list[Entity] = []
     constraints: list[Entity] = []
-    for description in known:
+    located = []
+    for description in survey.known:
         dataset = description.dataset
         plan = _plan(dataset, placed)
         if reason := placed.refusals.get(plan.entity.name):
@@ -85,18 +135,40 @@ def ensure(client: Client, site: Site, changes: Sequence[Write | Describe]) -> P
             continue
         for child in plan.children if description.partial else ():
             child.optional.pop("position", None)
-        if plan.entity.name not in placed.stored:
-            if is_foreign(dataset.id):
-                raise Refused(f"{dataset.id} is no longer in Atlas. Link to another entity.")
-            above += plan.above
-            plan.entity.facts = MADE_BY_US | namesakes.facts(dataset.id)
-        entities += (e for e in _needed(plan, placed.stored, description) if e.name not in barred)
+        if plan.entity.name not in placed.stored and is_foreign(dataset.id):
+            raise Refused(f"{dataset.id} is no longer in Atlas. Link to another entity.")
+        needed = _needed(plan, placed.stored, by_guid, description)
+        entities += (each for each in needed if each.name not in barred)
+        located += [dataset for each in needed if each.attributes.get("location")]
         constraints += [each for each in plan.constraints if each.name not in placed.stored]
+    # A parent that may not be read is there, and Atlas decides whether it may have a child.
+    present = survey.found_above.keys() | survey.hidden_above.keys()
+    parents = [_own_database(each) for each in survey.above if each.name not in present]
     # A folder can be both a dataset and a level above another one.
-    wanted = {each.name: each for each in (*missing(client, above), *entities, *constraints)}
-    existing = placed.stored.keys() | ({each.name for each in above} - wanted.keys())
+    wanted = {each.name: each for each in (*parents, *entities, *constraints)}
+    existing = placed.stored.keys() | present
     guids, refusals = permitted.save(client, list(wanted.values()), existing, barred)
-    return placed._replace(guids=placed.guids | guids, refusals=refusals)
+    return placed._replace(guids=placed.guids | guids, refusals=refusals, located=located)
+
+
+def restated(dataset: Dataset, placed: Placed, facts: Facts) -> Entity:
+    """A dataset's entity with other facts."""
+    entity = _plan(dataset, placed).entity
+    return _again(entity, placed.stored[entity.name], {}, facts)
+
+
+def _own_database(parent: Entity) -> Entity:
+    return replace(parent, facts=dict(MADE_BY_US)) if parent.name.type == "hive_db" else parent
+
+
+def _has_dropped_column(known: Description, placed: Placed) -> bool:
+    """Whether it names a column that is marked, of which Atlas has sent only the brief form."""
+    columns = (ColumnId(known.dataset.id, name) for name in known.columns_at)
+    names = filter(None, (column_name(each, placed.site) for each in columns))
+    return any(
+        each.is_brief and each.attributes.get("position") == schemas.NO_POSITION
+        for each in filter(None, map(placed.stored.get, names))
+    )
 
 
 def _add_unlisted(client: Client, placed: Placed, datasets: Sequence[Dataset]) -> Refusals:
@@ -132,40 +204,76 @@ def _plan(dataset: Dataset, placed: Placed) -> Layout:
     return plan
 
 
-def _needed(plan: Layout, stored: dict[Name, Stored], description: Description) -> Iterator[Entity]:
+def _needed(
+    plan: Layout, stored: dict[Name, Stored], by_guid: dict[str, Stored], known: Description
+) -> list[Entity]:
     owner = stored.get(plan.entity.name)
     as_guest = owner is not None and not is_ours(owner)
     unsigned = owner is not None and not as_guest and SPELLING not in owner.facts
-    for entity in (plan.entity, *plan.children):
+    before = owner.facts if owner else MADE_BY_US | namesakes.facts(known.dataset.id)
+    is_latest = known.at >= times.read(before, schemas.CHANGED)
+    # Spark's word for a type counts only for its own tables, and only while nothing is newer.
+    retypes = is_latest and bool(known.used_at) and not as_guest
+    retypes = retypes and known.dataset.id.system is System.TABLE
+    listed_at = times.read(before, schemas.LISTED)
+    children = []
+    for entity in plan.children:
+        used_at = known.columns_at.get(entity.required.get("name", "").lower())
         if (found := stored.get(entity.name)) is None:
-            entity.facts |= comments.facts(entity, description.at) | (
-                MADE_BY_US if as_guest else {}
-            )
-            yield entity
+            entity.facts |= comments.facts(entity, known.at) | (MADE_BY_US if as_guest else {})
+            if used_at and rule.is_dropped(listed_at, used_at):  # from a write that arrives late
+                entity.facts[times.DROPPED] = times.timestamp(listed_at)
+                entity.optional["position"] = schemas.NO_POSITION
+            children.append(entity)
         elif not as_guest or is_ours(found):
-            yield from _update(entity, found, description, unsigned)
+            facts = schemas.with_use(found.facts, used_at or 0)
+            news = _news(entity, found, known.corrects and is_latest, retypes)
+            if times.DROPPED in facts:
+                news.pop("position", None)
+            elif times.DROPPED in found.facts:
+                news["position"] = entity.attributes.get("position", 0)
+                facts = facts or dict(MADE_BY_US)  # as no facts would leave the old ones
+            children += _update(entity, found, known, unsigned, news, facts)
+    if owner:
+        children += schemas.unlisted(owner, by_guid, known)
+    if as_guest:
+        return children
+
+    facts = schemas.with_use(before, known.used_at)
+    if known.used_at and is_latest and any(e.name.type.endswith("_column") for e in children):
+        facts = times.raised(facts, schemas.CHANGED, max(known.columns_at.values(), default=0))
+        facts = times.raised(facts, schemas.LISTED, known.listed_at) if known.listed_at else facts
+    if any(known.cutoffs) and not (owner and processes.attached([owner])):  # else those keep them
+        facts = times.with_cutoffs(facts, rule.latest([times.cutoffs(facts), known.cutoffs]))
+    if owner is None:
+        plan.entity.facts = facts | comments.facts(plan.entity, known.at)
+        return [plan.entity, *children]
+    news = _news(plan.entity, owner, known.corrects and is_latest, retypes)
+    return [*_update(plan.entity, owner, known, unsigned, news, facts), *children]
 
 
 def _update(
-    entity: Entity, found: Stored, description: Description, unsigned: bool
+    entity: Entity, found: Stored, known: Description, unsigned: bool, news: Json, facts: Facts
 ) -> Iterator[Entity]:
-    """Atlas wants the mandatory attributes and the parent again, so they go as they are."""
-    _, at, corrects, _ = description
-    news, facts = _news(entity, found, corrects), {}
-    if not found.is_brief and comments.is_due(entity, found, at, corrects, unsigned):
+    if not found.is_brief and comments.is_due(entity, found, known.at, known.corrects, unsigned):
         news["comment"] = entity.attributes["comment"]
-        facts = found.facts | comments.facts(entity, at)
-    if news:
-        required = {k: found.attributes.get(k) or value for k, value in entity.required.items()}
-        links = {
-            key: Link(next((end["relationshipType"] for end in found.related(key)), kind), to)
-            for key, (kind, to) in entity.links.items()
-        }
-        yield Entity(found.name, required, news, links, facts)
+        facts = facts | comments.facts(entity, known.at)
+    if news or facts != found.facts:
+        yield _again(entity, found, news, facts if facts != found.facts else {})
 
 
-def _news(entity: Entity, found: Stored, corrects: bool) -> Json:
-    """A job only fills blanks. A catalog also corrects, but for what a steward may have typed."""
+def _again(entity: Entity, found: Stored, news: Json, facts: Facts) -> Entity:
+    """Atlas wants the mandatory attributes and the parent again, so they go as they are."""
+    required = {k: found.attributes.get(k) or value for k, value in entity.required.items()}
+    links = {
+        key: Link(next((end["relationshipType"] for end in found.related(key)), kind), to)
+        for key, (kind, to) in entity.links.items()
+    }
+    return Entity(found.name, required, news, links, facts)
+
+
+def _news(entity: Entity, found: Stored, corrects: bool, retypes: bool) -> Json:
+    """A job fills blanks and follows the schema. A catalog corrects all but a steward's owner."""
     return {
         key: value
         for key, value in entity.attributes.items()
@@ -173,7 +281,11 @@ def _news(entity: Entity, found: Stored, corrects: bool) -> Json:
         and key != "comment"
         and (not found.is_brief or key in found.attributes)
         and value not in ("", found.attributes.get(key))
-        and (_is_blank(found.attributes.get(key)) or (corrects and key != "owner"))
+        and (
+            _is_blank(found.attributes.get(key))
+            or (corrects and key != "owner")
+            or (retypes and key in _SCHEMA)
+        )
     }
 
 

@@ -11,20 +11,21 @@ from requests import Response
 
 from spark_atlas_bridge.delivery.http import HttpClient, reason
 from spark_atlas_bridge.delivery.logins import atlas_login
-from spark_atlas_bridge.destinations.atlas.api import (
+from spark_atlas_bridge.destinations.atlas.subtypes import Subtypes
+from spark_atlas_bridge.destinations.entities import Entity, Name, bulk_body
+from spark_atlas_bridge.destinations.entity_api import (
     EntityApi,
     MissingReference,
     TooLarge,
     UnknownType,
 )
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Name, bulk_body
-from spark_atlas_bridge.destinations.atlas.subtypes import Subtypes
+from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.errors import (
     DeliveryError,
     Denied,
-    Faltered,
     Forbidden,
     Refused,
+    ServerError,
     Unavailable,
     Unreachable,
 )
@@ -57,18 +58,21 @@ class Client(EntityApi):
     def address(self) -> str:
         return self._addresses[0]
 
-    def search(self, type_name: str, operator: str = "", value: str = "") -> Iterator[Hit | None]:
-        """Live entities, by a test on the qualified name. The index lags a little.
+    def search(
+        self, type_name: str, operator: str = "", *values: str, by: str = "qualifiedName"
+    ) -> Iterator[Hit | None]:
+        """Live entities, whose attribute passes a test with any of `values`. The index lags a little.
 
         None stands for one that the login may not read, which Atlas lists with no name or guid.
         """
         query: Json = {"typeName": type_name, "excludeDeletedEntities": True, "limit": _SEARCH_PAGE}
         if operator:
-            query["entityFilters"] = {
-                "attributeName": "qualifiedName",
-                "operator": operator,
-                "attributeValue": value,
-            }
+            tests = [
+                {"attributeName": by, "operator": operator, "attributeValue": v} for v in values
+            ]
+            query["entityFilters"] = (
+                {"condition": "OR", "criterion": tests} if tests[1:] else tests[0]
+            )
         offset = 0
         while True:
             reply = self.call("POST", "v2/search/basic", query | {"offset": offset})
@@ -124,7 +128,7 @@ class Client(EntityApi):
         for _ in range(len(self._addresses)):
             try:
                 return self._http.request(method, self._url(path), self._url(_HARMLESS), json=body)
-            except Faltered:
+            except ServerError:
                 raise
             except Unavailable as failure:
                 failures.append(failure)
@@ -139,7 +143,7 @@ class Client(EntityApi):
         if code in _MISSING_REFERENCE:
             return MissingReference(f"Atlas refused it ({said}).")
         if reply.status_code == 409:
-            return Faltered(f"Atlas met a conflict ({said}).")
+            return ServerError(f"Atlas met a conflict ({said}).")
         if reply.status_code == 413:
             return TooLarge("Atlas's proxy finds one entity too large (HTTP 413). Raise its limit.")
         if code or reply.status_code in (400, 414, 431):

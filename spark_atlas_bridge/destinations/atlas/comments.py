@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Stored, digest
-from spark_atlas_bridge.destinations.atlas.processes import Facts, timestamp
+from spark_atlas_bridge.destinations.atlas.times import Facts, timestamp
+from spark_atlas_bridge.destinations.entities import Entity, Stored
+from spark_atlas_bridge.destinations.texts import digest
 
 # When the comment was made, and its digest. Atlas's `updatedBy` cannot tell: a steward may share
 # our login, jobs may each have their own, and any later update hides who made the one before.

@@ -6,10 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.atlas.entities import Json
-from spark_atlas_bridge.destinations.atlas.layout import mentioned
-from spark_atlas_bridge.lineage.events import Describe, Write
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId
+from spark_atlas_bridge.destinations.datasets import mentioned
+from spark_atlas_bridge.destinations.texts import Json
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import Describe, Truncate, Write, subject
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
+from spark_atlas_bridge.lineage.rule import Cutoffs
+
+Addition = Write | Describe | Truncate
+"""The changes for which a dataset is created if it is missing."""
 
 
 class Description(NamedTuple):
@@ -17,27 +22,56 @@ class Description(NamedTuple):
     at: int  # of the change that has the last word
     corrects: bool  # DDL or an import spoke, and not only a job that used it
     partial: bool  # its columns' positions are not known
+    used_at: int  # when it is last known to have existed; 0 if only a script says so
+    columns_at: dict[str, int]  # the same for each column, by its name in lower case
+    listed_at: int  # when a statement last listed all of its columns, or 0
+    cutoffs: Cutoffs  # by the changes that make no process
 
 
-def best_known(changes: Sequence[Write | Describe]) -> list[Description]:
+def best_known(changes: Sequence[Addition]) -> list[Description]:
     """One description of each dataset: a catalog's word over a job's, a later over an earlier."""
-    describes = sorted((c for c in changes if isinstance(c, Describe)), key=lambda c: c.run.at)
-    used: dict[Dataset, Write | Describe] = {
-        each: change
-        for change in changes
-        if isinstance(change, Write)
-        for each in mentioned(change)
-    }
-    said = [*used.items(), *((each, c) for c in describes for each in mentioned(c))]
-    best: dict[DatasetId, tuple[Dataset, int]] = {}
+    said: dict[DatasetId, list[tuple[Dataset, Addition]]] = {}
+    for change in changes:
+        for each in (
+            [Dataset(change.dataset)] if isinstance(change, Truncate) else mentioned(change)
+        ):
+            said.setdefault(each.id, []).append((each, change))
+    return [_best(each) for each in said.values()]
+
+
+def _best(said: list[tuple[Dataset, Addition]]) -> Description:
+    identity = said[0][0].id
+    own = [change for _, change in said if subject(change) == identity]
+    defining = {id(each) for each in own if _defines(each)}
+    said.sort(key=lambda each: (id(each[1]) in defining, each[1].run.at))
+    best, columns_at, listed_at = said[0][0], dict[str, int](), 0
     for dataset, change in said:
         appends = isinstance(change, Describe) and change.adds_columns
-        old = best[dataset.id][0] if dataset.id in best else dataset
-        best[dataset.id] = _merged(old, dataset, appends), change.run.at
-    described = {change.dataset.id for change in describes}
-    partial = {change.dataset.id for change in describes if change.adds_columns}
-    partial -= {c.dataset.id for c in describes if c.dataset.columns and not c.adds_columns}
-    return [Description(*best[each], each in described, each in partial) for each in best]
+        best = _merged(best, dataset, appends) if dataset != best else best
+        at = change.run.at if rule.happened(change.run) else 0
+        for name in (column.name.lower() for column in dataset.columns):
+            columns_at[name] = max(at, columns_at.get(name, 0))
+        if id(change) in defining and not appends and any(c.type for c in dataset.columns):
+            listed_at = max(at, listed_at)
+    describes = [each for each in own if isinstance(each, Describe)]
+    return Description(
+        best,
+        said[-1][1].run.at,
+        bool(describes),
+        any(each.adds_columns for each in describes)
+        and not any(each.dataset.columns and not each.adds_columns for each in describes),
+        max((change.run.at for _, change in said if rule.happened(change.run)), default=0),
+        columns_at,
+        listed_at,
+        rule.latest(rule.cutoffs_of(each) for each in own if not isinstance(each, Write)),
+    )
+
+
+def _defines(change: Addition) -> bool:
+    """Spark knows all of a table that it creates, but not the types of another system."""
+    if isinstance(change, Write):
+        return change.lineage.output.system is System.TABLE and rule.creates(change.lineage)
+    return isinstance(change, Describe)
 
 
 def _merged(old: Dataset, new: Dataset, appends: bool) -> Dataset:

@@ -5,37 +5,21 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from spark_atlas_bridge.delivery.destination import Finding, Request
-from spark_atlas_bridge.delivery.permissions import PartlyForbidden, isolate
-from spark_atlas_bridge.destinations.atlas import (
-    catalog,
-    checks,
-    graph,
-    namesakes,
-    processes,
-    renaming,
-    retiring,
-    writes,
-)
-from spark_atlas_bridge.destinations.atlas.api import MissingReference, UnknownType
+from spark_atlas_bridge.delivery.permissions import PartlyForbidden
+from spark_atlas_bridge.destinations import dispatch
+from spark_atlas_bridge.destinations.atlas import checks, graph, namesakes, processes
+from spark_atlas_bridge.destinations.atlas.applying import Batch
 from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.entities import Name, Stored
 from spark_atlas_bridge.destinations.atlas.layout import identify, name_of
-from spark_atlas_bridge.destinations.atlas.site import OPTIONAL_TYPES, Site
-from spark_atlas_bridge.destinations.rehearsal import rehearsing
+from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.entities import Name, Stored
+from spark_atlas_bridge.destinations.entity_api import MissingReference
 from spark_atlas_bridge.errors import BridgeError
-from spark_atlas_bridge.lineage.events import (
-    Change,
-    Describe,
-    Remove,
-    Rename,
-    Write,
-    subject,
-)
+from spark_atlas_bridge.lineage.events import Change
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId
 from spark_atlas_bridge.settings import Settings
 
@@ -63,23 +47,11 @@ class Atlas:
         self._site = Site(settings)
 
     def deliver(self, changes: Sequence[Change]) -> None:
-        changes = renaming.without_repeats(self._client, self._site, changes)
-        reasons: dict[Change, str] = {}
-        for _, alike in groupby(changes, lambda c: Write if isinstance(c, Describe) else type(c)):
-            refused = isolate(list(alike), lambda part: reasons.update(self._apply_adapting(part)))
-            for change, error in refused:
-                reasons[change] = str(error)
-        if reasons:
+        if reasons := Batch(self._client, self._site).apply(changes):
             raise PartlyForbidden(reasons)
 
     def preview(self, changes: Sequence[Change]) -> Iterable[Request]:
-        with rehearsing(self._client) as requests:
-            try:
-                self.deliver(changes)
-            except PartlyForbidden as error:
-                for change, reason in error.reasons.items():
-                    log.warning("The lineage of %s would be set aside: %s", subject(change), reason)
-        return requests
+        return dispatch.preview(self._client, self.deliver, changes)
 
     def check(self) -> Iterable[Finding]:
         return checks.check(self._client, self._site)
@@ -138,43 +110,3 @@ class Atlas:
             processes.SOLE_JOB in process.facts,
             process.json["createTime"],
         )
-
-    def _apply_adapting(self, alike: list[Change]) -> dict[Change, str]:
-        """Every step starts by looking, so it can start again when the server is not as thought."""
-        looked_again = False
-        while True:
-            try:
-                return self._apply(alike)
-            except UnknownType as error:
-                news = set(filter(error.names, OPTIONAL_TYPES)) - self._site.missing_types
-                if not news:
-                    raise
-                self._site.missing_types.update(news)
-            except MissingReference:
-                if looked_again:
-                    raise
-                looked_again = True
-
-    def _apply(self, alike: list[Change]) -> dict[Change, str]:
-        client, site = self._client, self._site
-        reasons = self._add([each for each in alike if isinstance(each, Write | Describe)])
-        for each in alike:
-            if isinstance(each, Rename):
-                for reason in self._add(renaming.rename(client, site, each)).values():
-                    reasons[each] = reason
-        retiring.remove(client, site, [each for each in alike if isinstance(each, Remove)])
-        return reasons
-
-    def _add(self, changes: Sequence[Write | Describe]) -> dict[Change, str]:
-        """Returns why each change was forbidden, of those that were."""
-        placed = catalog.ensure(self._client, self._site, changes)
-        reasons: dict[Change, str] = {
-            each: reason
-            for each in changes
-            if isinstance(each, Describe) and (reason := placed.refusal(each.dataset))
-        }
-        written = [each for each in changes if isinstance(each, Write)]
-        reasons.update(writes.record(self._client, placed, written).items())
-        arrived = [each for each in written if each not in reasons] if reasons else written
-        retiring.mark_misplaced(self._client, self._site, placed, arrived)
-        return reasons

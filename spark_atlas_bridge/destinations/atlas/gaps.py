@@ -8,8 +8,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from spark_atlas_bridge.destinations.atlas.catalog import Placed
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored, fact
-from spark_atlas_bridge.destinations.atlas.processes import GAPS, SIDES, Facts
+from spark_atlas_bridge.destinations.atlas.processes import GAPS, SIDES
+from spark_atlas_bridge.destinations.atlas.times import Facts
+from spark_atlas_bridge.destinations.entities import Entity, Name, Stored, fact
 
 _FORBIDDEN = "some of its sources or columns are forbidden to the login that sent it"
 

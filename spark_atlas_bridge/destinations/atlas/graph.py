@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from spark_atlas_bridge.destinations.atlas import permitted, processes
+from spark_atlas_bridge.destinations.atlas import permitted, processes, times
 from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.entities import Stored
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.entities import Stored
 from spark_atlas_bridge.errors import Forbidden
 
 
@@ -36,20 +36,33 @@ def search(client: Client, site: Site, prefix: str = "spark:") -> tuple[list[Sto
         and hit.qualified.startswith(prefix)
         and client.subtypes.base(hit.type) in (processes.PLAIN, processes.TABLE_LEVEL)
     ]
-    found = [each for each in ours(client, site, guids) if processes.LAST_RUN in each.facts]
+    found = [each for each in ours(client, site, guids) if times.LAST_RUN in each.facts]
     return found, hits.count(None)
 
 
 def children(client: Client, site: Site, parents: Sequence[Stored]) -> dict[str, list[Stored]]:
     """The column lineage of each process, by its guid."""
-    guids = [end["guid"] for parent in parents for end in parent.related("columnLineages")]
+    found, refusals = readable_children(client, site, parents)
+    for refusal in refusals.values():
+        raise refusal
+    return found
+
+
+def readable_children(
+    client: Client, site: Site, parents: Sequence[Stored]
+) -> tuple[dict[str, list[Stored]], dict[str, Forbidden]]:
+    """The same, and the refusal for each process with a child that the login may not read."""
+    linked = {p.guid: [end["guid"] for end in p.related("columnLineages")] for p in parents}
+    guids = [guid for each in linked.values() for guid in each]
     # Without the Spark model there is no such link, and the way is through the output's columns.
     unlinked = [parent for parent in parents if not parent.has_link("columnLineages")]
     outputs = (end["guid"] for parent in unlinked for end in parent.related("outputs"))
     guids += processes.attached(client.fetch(outputs, detail=""))
 
-    by_stem: dict[str, list[Stored]] = {}
-    for child in ours(client, site, guids):
-        stem = child.name.qualified.removesuffix(site.suffix).rpartition(":")[0]
-        by_stem.setdefault(stem + site.suffix, []).append(child)
-    return {parent.guid: by_stem.get(parent.name.qualified, []) for parent in parents}
+    found, refusal = readable(client, site, guids)
+    by_parent: dict[str, list[Stored]] = {}
+    for child in found:
+        by_parent.setdefault(processes.parent_name(child, site), []).append(child)
+    seen = {child.guid for child in found}
+    refusals = {p: refusal for p, each in linked.items() if refusal and not seen.issuperset(each)}
+    return {p.guid: by_parent.get(p.name.qualified, []) for p in parents}, refusals

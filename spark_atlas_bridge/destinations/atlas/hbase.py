@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Link, Name
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.entities import Entity, Link, Name
+from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.lineage.model import Dataset
 
 _TEXTS = {

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, named
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.entities import Entity, Link, Name, named
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, Storage, TableType
 
-_TABLE_TYPES = {
+PROVIDER = "spark.sql.sources.provider"
+TABLE_TYPES = {
     TableType.MANAGED: "MANAGED_TABLE",
     TableType.EXTERNAL: "EXTERNAL_TABLE",
     TableType.VIEW: "VIRTUAL_VIEW",
@@ -21,12 +22,12 @@ def chain(table: Dataset, site: Site) -> list[Entity]:
     )
     parameters = dict(table.properties)
     if table.provider:
-        parameters["spark.sql.sources.provider"] = table.provider
+        parameters[PROVIDER] = table.provider
     optional = {
         "owner": table.owner,
         "comment": table.comment,
         "createTime": table.created_at,
-        "tableType": _TABLE_TYPES.get(table.type),
+        "tableType": TABLE_TYPES.get(table.type),
         "viewOriginalText": table.view_sql,
         "parameters": parameters or None,
     }

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from spark_atlas_bridge.destinations.atlas import hbase, hive, paths, rdbms
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Name
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.datasets import FOREIGN, is_foreign
+from spark_atlas_bridge.destinations.entities import Entity, Name
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Describe, Write
-from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, DatasetId, System
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, System
 
-# atlas://TYPE/QUALIFIED_NAME stands for an entity of somebody else's, which `link` named.
-_FOREIGN = "atlas"
 _TOPIC_NUMBERS = ("partitionCount", "replicationFactor")
 
 
@@ -86,8 +82,11 @@ def column_name(column: ColumnId, site: Site) -> Name | None:
             return None
 
 
-def is_foreign(dataset: DatasetId) -> bool:
-    return dataset.system is System.PATH and dataset.scheme == _FOREIGN
+def exact_path(uri: str) -> DatasetId:
+    """A folder as Atlas has it, also if its name is one that is folded today."""
+    folder = naming.path(uri)
+    parts = tuple(filter(None, uri.partition(":")[2].split("/")))
+    return folder._replace(parts=parts[1:] if folder.authority else parts)
 
 
 def identify(name: Name, site: Site) -> DatasetId:
@@ -98,40 +97,7 @@ def identify(name: Name, site: Site) -> DatasetId:
         DatasetId(System.RDBMS, *rdbms.identify(name.qualified)),
         naming.kafka_topic(stem),
         naming.hbase_table(stem),
-        naming.path(stem),
+        exact_path(stem),
     )
-    foreign = DatasetId(System.PATH, (name.qualified,), _FOREIGN, name.type)
+    foreign = DatasetId(System.PATH, (name.qualified,), FOREIGN, name.type)
     return next((guess for guess in guesses if name in spellings(guess, site)), foreign)
-
-
-def mentioned(change: Write | Describe) -> list[Dataset]:
-    """Every dataset that `change` refers to, with at least the columns that it refers to."""
-    if isinstance(change, Describe):
-        known, ids, columns = [change.dataset], [], []
-    else:
-        lineage = change.lineage
-        known, ids = list(lineage.datasets), [*lineage.inputs, lineage.output]
-        columns = [column.target for column in lineage.columns]
-        columns += [
-            s for column in (*lineage.columns, *change.through_folders) for s in column.sources
-        ]
-    columns += [column for dataset in known for column in _constrained(dataset)]
-    return _completed({each: Dataset(each) for each in ids} | {d.id: d for d in known}, columns)
-
-
-def _constrained(table: Dataset) -> Iterator[ColumnId]:
-    for index in table.indexes:
-        yield from (ColumnId(table.id, name.lower()) for name in index.columns)
-    for key in table.foreign_keys:
-        yield from (ColumnId(table.id, name.lower()) for name in key.columns)
-        yield from key.references
-
-
-def _completed(datasets: dict[DatasetId, Dataset], used: Iterable[ColumnId]) -> list[Dataset]:
-    columns = {d.id: {c.name.lower(): c for c in d.columns} for d in datasets.values()}
-    for dataset, name in used:
-        columns.setdefault(dataset, {}).setdefault(name, Column(name))
-    return [
-        replace(datasets.get(dataset) or Dataset(dataset), columns=tuple(by_name.values()))
-        for dataset, by_name in columns.items()
-    ]

@@ -11,9 +11,15 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from spark_atlas_bridge.destinations.atlas.entities import Name, Stored, fact, is_ours
-from spark_atlas_bridge.destinations.atlas.layout import column_name, identify, name_of, spellings
+from spark_atlas_bridge.destinations.atlas.layout import (
+    column_name,
+    exact_path,
+    identify,
+    name_of,
+    spellings,
+)
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.entities import Name, Stored, fact, is_ours
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, System
 
@@ -71,7 +77,7 @@ def _parsed(spelling: str, like: DatasetId) -> DatasetId:
     if like.system in _DOTTED:
         parts = tuple(part.strip("`") for part in re.findall(r"`[^`]*`|[^.]+", spelling))
         return like._replace(parts=parts or like.parts)
-    return naming.kafka_topic(spelling) if like.system is System.KAFKA else naming.path(spelling)
+    return naming.kafka_topic(spelling) if like.system is System.KAFKA else exact_path(spelling)
 
 
 def _spellings_on(entity: Stored, dataset: DatasetId) -> Iterator[str]:

@@ -9,10 +9,12 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from spark_atlas_bridge.destinations.atlas import processes
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Json, Name, bulk_body
-from spark_atlas_bridge.destinations.atlas.layout import is_foreign, layout, mentioned, name_of
+from spark_atlas_bridge.destinations.atlas import mappings, processes
+from spark_atlas_bridge.destinations.atlas.layout import layout, name_of
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.datasets import is_foreign, mentioned
+from spark_atlas_bridge.destinations.entities import Entity, Name, bulk_body
+from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.lineage.events import Change, Describe, Write
 
 _LONGEST_RECORD = 990_000  # bytes; brokers take a million by default
@@ -49,13 +51,15 @@ def _datasets(change: Write | Describe, site: Site) -> list[Entity]:
 def _processes(write: Write, site: Site) -> list[Entity]:
     lineage = write.lineage
     names = {each: name_of(each, site) for each in (*lineage.inputs, lineage.output)}
-    edge = processes.table_edge(write, names)
-    facts = processes.facts_after(write, edge, {})
+    ends = processes.table_ends(write, names)
+    facts = processes.facts_after(write, ends, {})
     facts.pop(processes.SOLE_JOB, None)  # another job may have written it too
-    name = Name(processes.TABLE_LEVEL, edge.process_name(site))
-    process = processes.process_entity(name, edge, facts, site)
+    if mappings.is_needed(lineage):  # for readers that deliver by REST
+        facts = mappings.written(facts, mappings.after_write(None, lineage, write.run.at)) or facts
+    name = Name(processes.TABLE_LEVEL, ends.process_name(site))
+    process = processes.process_entity(name, ends, facts, site)
     process.optional = processes.statement(write, name.type, is_new=True)
-    process.links = edge.links()
+    process.links = ends.links()
     return [process, *processes.column_entities(write, name, site)]
 
 

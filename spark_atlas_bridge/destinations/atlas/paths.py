@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, named
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.entities import Entity, Link, named
 from spark_atlas_bridge.lineage.model import DatasetId
 
 

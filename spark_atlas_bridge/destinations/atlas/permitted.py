@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 from spark_atlas_bridge.delivery.permissions import isolate
 from spark_atlas_bridge.destinations.atlas.client import ENTITIES_A_REQUEST, Client
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored
+from spark_atlas_bridge.destinations.entities import Entity, Name, Stored
 from spark_atlas_bridge.errors import Forbidden
 
 Refusals = dict[Name, str]  # why each entity was forbidden

@@ -1,61 +1,63 @@
 """Our processes: one for each flow into a dataset, with a child for each column that it fills.
 
-A process is named after its ends, so they never change. What retiring needs to know is kept in
-its custom attributes, since the next driver may start with an empty store.
+A process is named after its ends, so they never change. The times that the rule asks for are
+in its custom attributes, since the next driver may start with an empty store.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timezone
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.atlas import titles
-from spark_atlas_bridge.destinations.atlas.entities import (
-    Entity,
-    Link,
-    Name,
-    Stored,
-    cut,
-    digest,
-    fact,
-)
+from spark_atlas_bridge.destinations.atlas import times, titles
 from spark_atlas_bridge.destinations.atlas.layout import column_name
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.atlas.times import (
+    FIRST_RUN,
+    LAST_RUN,
+    STATED,
+    SUPERSEDED,
+    Facts,
+    timestamp,
+)
+from spark_atlas_bridge.destinations.entities import Entity, Link, Name, Stored, fact
+from spark_atlas_bridge.destinations.texts import cut, digest
 from spark_atlas_bridge.errors import Forbidden
+from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Run, Write
-from spark_atlas_bridge.lineage.model import ColumnLineage, DatasetId
+from spark_atlas_bridge.lineage.model import ColumnLineage, DatasetId, Operation
 
 PLAIN = "Process"
 TABLE_LEVEL = "spark_process"
 COLUMN_LEVEL = "spark_column_lineage"
 
 # Custom attributes. Those that start with "bridge" are of no use to people.
-JOB, APPLICATION, LAST_RUN, SUPERSEDED = "job", "application", "lastRun", "superseded"
+JOB, APPLICATION, USER, ROWS = "job", "application", "user", "rowsWritten"
 OPERATION, GAPS = "operation", "gaps"
 KEY = "bridgeKey"  # `Lineage.key` or `ColumnLineage.key`; it also marks the entity as ours
 INPUTS = "bridgeInputs"  # how many, to tell whether one has been deleted
 COLUMNS = "bridgeColumns"  # count and digest of the children that the last run had
 SOLE_JOB = "bridgeSoleJob"  # only ever seen from one job, named for certain
-REPLACED_ALL = "bridgeReplacedAll"  # its last application left nothing older in the output
+REPLACED_ALL = "bridgeReplacedAll"  # by release 0.1.0, in place of cutoffs
 OUTPUT = "bridgeOutput"  # its guid, to tell when the output has been recreated
 RELINKED = "bridgeRelinked"
-_OF_ONE_RUN = ("user", "rowsWritten", GAPS, APPLICATION, SUPERSEDED, REPLACED_ALL)
+_OF_ONE_RUN = (USER, ROWS, GAPS, APPLICATION)
 
 SIDES = ("inputs", "outputs")
 _LONGEST_LABEL = 200
-Facts = dict[str, str]
+_OPERATIONS = {each.value: each for each in Operation}
+TitleTest = Callable[[str], bool]
 
 
-class Edge(NamedTuple):
+class Ends(NamedTuple):
     """A process's ends."""
 
     inputs: list[Name]  # sorted
     output: Name
 
     @classmethod
-    def of(cls, process: Stored, deleted: bool = False) -> Edge | None:
+    def of(cls, process: Stored, deleted: bool = False) -> Ends | None:
         """Its ends as they are called now, unless one is gone."""
         inputs, outputs = (process.ends(side, deleted) for side in SIDES)
         whole = len(outputs) == 1 and str(len(inputs)) == process.facts.get(INPUTS)
@@ -89,13 +91,16 @@ def is_ours(process: Stored, site: Site) -> bool:
     return KEY in process.facts and process.name.qualified.endswith(site.suffix)
 
 
-def attached(datasets: Iterable[Stored], side: str = "outputFromProcesses") -> list[str]:
+def attached(
+    datasets: Iterable[Stored], side: str = "outputFromProcesses", titled: TitleTest | None = None
+) -> list[str]:
     """The guids of the processes on one side of `datasets` that may be ours."""
     return [
         end["guid"]
         for dataset in datasets
         for end in dataset.related(side)
         if _may_be_ours(end["typeName"], dataset)
+        and (titled is None or titled(end.get("displayText") or ""))
     ]
 
 
@@ -106,57 +111,70 @@ def _may_be_ours(type_name: str, dataset: Stored) -> bool:
         return False
 
 
-def table_edge(write: Write, names: Mapping[DatasetId, Name]) -> Edge:
+def table_ends(write: Write, names: Mapping[DatasetId, Name]) -> Ends:
     lineage = write.lineage
-    return Edge(sorted({names[each] for each in lineage.inputs}), names[lineage.output])
+    return Ends(sorted({names[each] for each in lineage.inputs}), names[lineage.output])
 
 
-def _column_edges(write: Write, site: Site) -> list[tuple[Edge, ColumnLineage]]:
+def _column_ends(
+    write: Write, site: Site, gone: Collection[Name]
+) -> list[tuple[Ends, ColumnLineage]]:
     """Atlas has no columns for a path or a topic, so a source there stands for what feeds it."""
-    beyond = {column.target: column.sources for column in write.through_folders}
-    edges = []
+    behind = {column.target: column.sources for column in write.through_folders}
+    found = []
     for column in write.lineage.columns:
-        sources = [each for source in column.sources for each in (source, *beyond.get(source, ()))]
+        sources = [each for source in column.sources for each in (source, *behind.get(source, ()))]
         inputs = sorted({name for source in sources if (name := column_name(source, site))})
+        inputs = [name for name in inputs if name not in gone]
         if inputs and (output := column_name(column.target, site)):
-            edges.append((Edge(inputs, output), column))
-    return edges
+            found.append((Ends(inputs, output), column))
+    return found
 
 
-def timestamp(at: int) -> str:
-    """Of fixed width, so that later ones sort later."""
-    moment = datetime.fromtimestamp(at / 1000, timezone.utc)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def facts_after(write: Write, edge: Edge, before: Facts) -> Facts:
+def facts_after(write: Write, ends: Ends, before: Facts) -> Facts:
     """A process's facts once `write` is counted. Those of a later run, and a steward's, stay."""
     run, lineage = write.run, write.lineage
     sole = _is_still_sole(run, before)
+    facts = before if sole else times.without(before, SOLE_JOB)
+    # A process of release 0.1.0 has no first run, which then counts as long ago.
+    if not before or FIRST_RUN in before:
+        facts = facts | {FIRST_RUN: min(timestamp(run.at), before.get(FIRST_RUN, "~"))}
+    if run.at > times.last_run(before):
+        facts = times.without(facts, SUPERSEDED, STATED)
+    facts = times.with_cutoffs(facts, rule.latest([times.cutoffs(before), rule.cutoffs_of(write)]))
     if is_late(write, before):
-        return {key: value for key, value in before.items() if sole or key != SOLE_JOB}
-    from_scratch = lineage.replaces_all and lineage.output not in lineage.inputs
-    replaced_all = (from_scratch and not lineage.gaps and run.job_is_certain) or (
-        REPLACED_ALL in before and before.get(APPLICATION) == run.application
-    )
-    superseded = before.get(SUPERSEDED, "")
+        facts = times.raised(facts, STATED, run.at) if run.at > times.last_run(before) else facts
+        return facts | {KEY: lineage.key}
+    if run.at < times.last_run(before):
+        facts = times.raised(facts, STATED, times.last_run(before))
     gaps = (f"{gap.column}: {gap.reason}" if gap.column else gap.reason for gap in lineage.gaps)
     now = {
         OPERATION: lineage.operation.value,
         JOB: run.job,
         APPLICATION: run.application,
-        "user": run.user,
+        USER: run.user,
         LAST_RUN: timestamp(run.at),
-        "rowsWritten": "" if write.rows is None else str(write.rows),
+        ROWS: "" if write.rows is None else str(write.rows),
         GAPS: "; ".join(gaps),
-        SUPERSEDED: superseded if superseded > timestamp(run.at) else "",
         KEY: lineage.key,
-        INPUTS: str(len(edge.inputs)),
+        INPUTS: str(len(ends.inputs)),
         SOLE_JOB: "true" if sole else "",
-        REPLACED_ALL: "true" if replaced_all else "",
     }
-    kept = {key: value for key, value in before.items() if key not in (*_OF_ONE_RUN, SOLE_JOB)}
-    return kept | _known(now)
+    return times.without(facts, *_OF_ONE_RUN) | _known(now)
+
+
+def run_of(facts: Facts) -> Run:
+    """A process's last run."""
+    at, user, application = times.read(facts, LAST_RUN), facts.get(USER), facts.get(APPLICATION)
+    return Run(facts.get(JOB, ""), at, SOLE_JOB in facts, user or "", application or "")
+
+
+def operation(facts: Facts) -> Operation:
+    return _OPERATIONS.get(facts.get(OPERATION, ""), Operation.INSERT)
+
+
+def sole_job(facts: Facts) -> str:
+    return facts.get(JOB, "") if SOLE_JOB in facts else ""
 
 
 def _is_still_sole(run: Run, before: Facts) -> bool:
@@ -178,13 +196,13 @@ def is_by(facts: Facts, job: str) -> bool:
     return facts.get(JOB) == fact(job)
 
 
-def _column_facts(edge: Edge, column: ColumnLineage) -> Facts:
+def _column_facts(ends: Ends, column: ColumnLineage) -> Facts:
     return _known(
         {
             "kind": column.kind.value,
             "expression": column.expression,
             KEY: column.key,
-            INPUTS: str(len(edge.inputs)),
+            INPUTS: str(len(ends.inputs)),
         }
     )
 
@@ -193,11 +211,22 @@ def process_type(site: Site) -> str:
     return TABLE_LEVEL if site.has(TABLE_LEVEL) else PLAIN
 
 
-def process_entity(name: Name, edge: Edge, facts: Facts, site: Site) -> Entity:
+def process_entity(name: Name, ends: Ends, facts: Facts, site: Site) -> Entity:
     """With no links: those are sent only to make or mend it."""
-    job = facts.get(JOB, "") if SOLE_JOB in facts else ""
-    title = titles.title(job, facts.get(OPERATION, ""), label(edge.output, site), facts[KEY])
+    title = titles.title(
+        sole_job(facts), facts.get(OPERATION, ""), label(ends.output, site), facts[KEY]
+    )
     return Entity(name, {"name": titles.marked(title, SUPERSEDED in facts)}, facts=facts)
+
+
+def restated(process: Stored, facts: Facts) -> Entity:
+    """A process or column lineage that Atlas has, with other facts."""
+    title = titles.marked(process.attributes["name"], SUPERSEDED in facts)
+    return Entity(process.name, {"name": title}, facts=facts)
+
+
+def parent_name(child: Stored, site: Site) -> str:
+    return child.name.qualified.removesuffix(site.suffix).rpartition(":")[0] + site.suffix
 
 
 def statement(write: Write, type_name: str, is_new: bool) -> dict[str, str]:
@@ -207,18 +236,20 @@ def statement(write: Write, type_name: str, is_new: bool) -> dict[str, str]:
     return {"queryText": write.lineage.sql, "currUser": write.run.user}
 
 
-def column_entities(write: Write, process: Name, site: Site, **mark: str) -> list[Entity]:
+def column_entities(
+    write: Write, process: Name, site: Site, gone: Collection[Name] = ()
+) -> list[Entity]:
     return [
-        _column_entity(process, edge, _column_facts(edge, column) | mark, site)
-        for edge, column in _column_edges(write, site)
+        _column_entity(process, ends, _column_facts(ends, column), site)
+        for ends, column in _column_ends(write, site, gone)
     ]
 
 
-def _column_entity(process: Name, edge: Edge, facts: Facts, site: Site) -> Entity:
+def _column_entity(process: Name, ends: Ends, facts: Facts, site: Site) -> Entity:
     typed = process.type == TABLE_LEVEL and site.has(COLUMN_LEVEL)
-    name = Name(COLUMN_LEVEL if typed else PLAIN, edge.column_name(process.qualified, site))
-    entity = process_entity(name, edge, facts, site)
-    entity.links = edge.links()
+    name = Name(COLUMN_LEVEL if typed else PLAIN, ends.column_name(process.qualified, site))
+    entity = process_entity(name, ends, facts, site)
+    entity.links = ends.links()
     if typed:
         entity.links["process"] = Link("spark_process_column_lineages", process)
     return entity
@@ -237,7 +268,19 @@ def end_guids(process: Entity, guids: Mapping[Name, str]) -> list[str]:
     return [guids.get(end, "") for side in SIDES for end in process.links[side].names]
 
 
-def signed_count(facts: Facts) -> int:
+def has_older_children(process: Stored) -> bool:
+    """Whether it may have column lineage besides that of its last run."""
+    count = len(process.related("columnLineages"))
+    return count > _signed_count(process.facts) or not process.has_link("columnLineages")
+
+
+def lacks_children(process: Stored) -> bool:
+    """Whether somebody has deleted column lineage that its last run had."""
+    count = len(process.related("columnLineages"))
+    return process.has_link("columnLineages") and count < _signed_count(process.facts)
+
+
+def _signed_count(facts: Facts) -> int:
     count = facts.get(COLUMNS, "").partition(":")[0]
     return int(count) if count.isdecimal() else 0
 

@@ -5,8 +5,8 @@ They hold no cluster, as a server is the same whichever Spark cluster reads it.
 
 from __future__ import annotations
 
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, named
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.entities import Entity, Link, Name, named
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, TableType
 
 _LARGEST_INT = 2**31 - 1

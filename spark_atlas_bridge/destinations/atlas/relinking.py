@@ -9,9 +9,10 @@ from dataclasses import replace
 from spark_atlas_bridge.delivery.permissions import isolate
 from spark_atlas_bridge.destinations.atlas import graph, processes
 from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Name, Stored, digest
-from spark_atlas_bridge.destinations.atlas.processes import RELINKED, SIDES, Edge
+from spark_atlas_bridge.destinations.atlas.processes import RELINKED, SIDES, Ends
 from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.entities import Entity, Name, Stored
+from spark_atlas_bridge.destinations.texts import digest
 
 log = logging.getLogger("spark_atlas_bridge")
 
@@ -36,21 +37,21 @@ def adopt_readers(client: Client, site: Site, predecessors: Iterable[str]) -> No
 def _adopt(client: Client, site: Site, readers: Sequence[Stored]) -> None:
     children = graph.children(client, site, readers)
     broken = [
-        (each, edge)
+        (each, ends)
         for reader in readers
         for each in (*children[reader.guid], reader)
-        if not Edge.of(each) and (edge := Edge.of(each, deleted=True))
+        if not Ends.of(each) and (ends := Ends.of(each, deleted=True))
     ]
-    ends = (name for _, edge in broken for name in (*edge.inputs, edge.output))
+    ends = (name for _, ends in broken for name in (*ends.inputs, ends.output))
     guids = {name: end.guid for name, end in client.lookup(ends, "ignoreRelationships").items()}
     mended = (
-        relinked(_with_links(stored, edge), stored, guids)
-        for stored, edge in broken
-        if all(name in guids for name in (*edge.inputs, edge.output))
+        relinked(_with_links(stored, ends), stored, guids)
+        for stored, ends in broken
+        if all(name in guids for name in (*ends.inputs, ends.output))
     )
     client.save([entity for entity in mended if entity])
 
 
-def _with_links(process: Stored, edge: Edge) -> Entity:
+def _with_links(process: Stored, ends: Ends) -> Entity:
     required = {"name": process.attributes["name"]}
-    return Entity(process.name, required, links=edge.links(), facts=process.facts)
+    return Entity(process.name, required, links=ends.links(), facts=process.facts)

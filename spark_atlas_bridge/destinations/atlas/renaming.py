@@ -1,63 +1,160 @@
-"""Renames a table in place, so that it keeps its guid, tags and lineage."""
+"""Renames a table or column in place where it can, so that it keeps its guid, tags and lineage."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
+    departures,
+    endings,
     graph,
     hive,
+    locations,
     namesakes,
-    permitted,
     processes,
+    realigning,
+    recall,
+    schemas,
+    times,
 )
 from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.entities import Entity, Link, Name, Stored, named
-from spark_atlas_bridge.destinations.atlas.layout import layout, name_of
-from spark_atlas_bridge.destinations.atlas.processes import KEY, PLAIN, Edge
+from spark_atlas_bridge.destinations.atlas.endings import Deliver
+from spark_atlas_bridge.destinations.atlas.inflows import Inflow
+from spark_atlas_bridge.destinations.atlas.layout import column_name, layout, name_of
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.lineage import rewriting
-from spark_atlas_bridge.lineage.events import Change, Rename, Write, mentions
-from spark_atlas_bridge.lineage.model import Column, Dataset
+from spark_atlas_bridge.destinations.entities import Entity, Link, Stored, is_ours, named
+from spark_atlas_bridge.lineage import rewriting, rule
+from spark_atlas_bridge.lineage.events import Change, Describe, Rename, RenameColumn, Withdraw
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, TableType
 
 _RENAMED = "renamedAt"
 _CHILDREN = ("columns", "partitionKeys", "sd", "indexes", "foreign_keys")
 _REQUIRED_OF_CHILDREN = ("name", "type", "compressed")
+_SIDES = ("outputFromProcesses", "inputToProcesses")
 
 
-def rename(client: Client, site: Site, change: Rename) -> list[Write]:
-    """Where the new name is taken, returns the flow that leads the old one's lineage on to it."""
+def rename(client: Client, site: Site, change: Rename, deliver: Deliver) -> None:
+    """In place or not, the flows whose rows moved count as run under the new name on arrival.
+
+    `deliver` takes those. Each step can be repeated, so an attempt that broke off is finished.
+    """
     site = catalog.site_for(client, site, [change.old, change.new])
     old_name, new_name = name_of(change.old, site), name_of(change.new, site)
     found = client.lookup([old_name, new_name], detail="")
-    table = found.get(new_name) or found.get(old_name)
-    if table is None:
-        return []
-    last_renamed, now = table.facts.get(_RENAMED, ""), processes.timestamp(change.run.at)
-    if new_name not in found and last_renamed <= now:
-        client.save_together(_renamed(client, site, change, table, found.values()))
-    # Also where the Hive hook has renamed it first.
-    guids = processes.attached([table]) + processes.attached([table], "inputToProcesses")
-    realign(client, site, graph.readable(client, site, guids)[0])
-    old = found.get(old_name)
-    if old is None or old is table or last_renamed == now:
-        return []
-    # Another driver may have built the table, and then this one's store knows nothing of that.
-    into_old = graph.ours(client, site, processes.attached([old]))
-    if all(process.facts[KEY] in change.carried for process in into_old):
-        return []
-    return [rewriting.as_copy(change, _columns(old, found.values()))]
-
-
-def _columns(table: Stored, owned: Iterable[Stored]) -> tuple[Column, ...]:
-    by_guid = {each.guid: each.attributes for each in owned}
-    return tuple(
-        Column(by_guid[end["guid"]]["name"], by_guid[end["guid"]].get("type", ""), partition)
-        for attribute, partition in (("columns", False), ("partitionKeys", True))
-        for end in table.related(attribute)
+    old, new = found.get(old_name), found.get(new_name)
+    at, left = change.run.at, change.left_at or change.run.at
+    is_done = new is not None and times.read(new.facts, _RENAMED) == at
+    if (table := new if is_done else old or new) is None:
+        return
+    into, readers = _processes_at(client, site, table)
+    inflow = Inflow(table)
+    inflow.add(into)
+    described = recall.table(change.new, table, found.values())
+    used_at = max(endings.last_seen(table, inflow, readers), times.read(table.facts, _RENAMED))
+    in_place = table is new or not (new or change.refilled or used_at > left)
+    if in_place:
+        if table is old:
+            client.save_together(_renamed(client, site, change, table, found.values()))
+        into, readers = _follow(client, site, change, [*into, *readers], table)
+        if table is new and not is_done:  # the Hive hook was first, or Atlas never had the old name
+            deliver([Describe(change.run, Dataset(change.new))])
+            return
+    held = recall.writes_held(client, site, into, left)
+    follow: list[Change] = [
+        recall.carried(each, change.new, at)
+        for each in held
+        if in_place or each.lineage.key not in change.carried
+    ]
+    read_at = [e.run.at for e in held if change.new in e.lineage.inputs and not in_place]
+    if read_at and new:  # it was built from the name's old rows, which live on
+        revived = recall.writes_held(
+            client, site, _processes_at(client, site, new)[0], min(read_at)
+        )
+        follow += [recall.carried(each, change.new, at) for each in revived]
+    # The columns under the old name are another table's if that name has been filled again.
+    is_same = not in_place and used_at <= left
+    arrived = Dataset(change.new, described.columns if is_same else ())
+    deliver([*follow, Describe(change.run, arrived, any(rule.on_arrival(at, bool(read_at))))])
+    if described.type is TableType.MANAGED or not in_place:
+        deliver(list(locations.released(replace(change.run, at=left), described, readers)))
+    since = max(each for each in [0, *inflow.emptyings] if each < max(left, 1))
+    departure = departures.Departure(left, since, at, change.new)
+    departures.note(
+        client, site, change.old, new_name if in_place else old_name, change.run, departure
     )
+
+
+def rename_column(client: Client, site: Site, change: RenameColumn) -> None:
+    """A column of somebody else's is theirs to rename, but the lineage of a dropped one ends."""
+    placed = catalog.find_permitted(client, site, [change.dataset], in_full=True)
+    site, table = placed.site, placed.stored.get(placed.names[change.dataset])
+    if table is None or not rule.happened(change.run):
+        return
+    by_guid = {each.guid: each for each in placed.stored.values()}
+    by_name = {e.attributes["name"].lower(): e for e in schemas.columns_of(table, by_guid)}
+    old, new, at = by_name.get(change.old), by_name.get(change.new), change.run.at
+    if old and times.read(old.facts, _RENAMED) > at:
+        return  # a repeat, and a column has taken the old name since
+    into, readers = _processes_at(client, site, table)
+    is_used_later = bool(old) and _is_filled_after(client, site, old, into, at)
+    name = column_name(ColumnId(change.dataset, change.new), site)
+    if old and not is_used_later:
+        if change.new and not new and name and (is_ours(old) or is_ours(table)):
+            entity = schemas.restated(old, table, old.facts | {_RENAMED: times.timestamp(at)})
+            entity.name, entity.guid = entity.name._replace(qualified=name.qualified), old.guid
+            entity.required["name"] = change.new
+            client.save([entity])
+            new, old = old, None
+        else:
+            client.save(list(schemas.dropped_column(old, table, at)))
+    if new and not old:
+        rewrite = partial(
+            rewriting.with_column_renamed, dataset=change.dataset, old=change.old, new=change.new
+        )
+        realigning.remap(client, [*into, *readers], rewrite)
+        ends = _processes_at(client, site, new)
+        realigning.realign_columns(client, site, [*ends[0], *ends[1]])
+    elif old and not change.new:
+        keys = {each.name.qualified: each.facts[processes.KEY] for each in into}
+        ended = [
+            Withdraw(change.run, change.dataset, keys[parent], (child.facts[processes.KEY],))
+            for child in _processes_at(client, site, old)[0]
+            if (parent := processes.parent_name(child, site)) in keys
+        ]
+        endings.withdraw(client, site, ended)
+
+
+def _is_filled_after(
+    client: Client, site: Site, column: Stored | None, into: list[Stored], at: int
+) -> bool:
+    """Then the name stands for another column by now."""
+    later = {each.name.qualified for each in into if times.last_run(each.facts) > at}
+    return bool(later and column) and any(
+        processes.parent_name(child, site) in later
+        and (times.OWN_RUN not in child.facts or times.read(child.facts, times.OWN_RUN) > at)
+        for child in graph.readable(client, site, processes.attached(filter(None, [column])))[0]
+    )
+
+
+def _processes_at(client: Client, site: Site, dataset: Stored) -> tuple[list[Stored], list[Stored]]:
+    """Our processes that write it, and those that read it."""
+    into, out_of = (processes.attached([dataset], side) for side in _SIDES)
+    found = {each.guid: each for each in graph.readable(client, site, [*into, *out_of])[0]}
+    return [found[g] for g in into if g in found], [found[g] for g in out_of if g in found]
+
+
+def _follow(
+    client: Client, site: Site, change: Rename, attached: list[Stored], table: Stored
+) -> tuple[list[Stored], list[Stored]]:
+    """Renames the processes at a table that was renamed in place, and returns them as they are."""
+    realigning.remap(client, attached, partial(rewriting.renamed, old=change.old, new=change.new))
+    into, readers = _processes_at(client, site, table)
+    if realigning.realign(client, site, [*into, *readers]):
+        return _processes_at(client, site, table)
+    return into, readers
 
 
 def _renamed(
@@ -71,7 +168,7 @@ def _renamed(
         for attribute in _CHILDREN
         for end in table.related(attribute)
     ]
-    facts = table.facts | {_RENAMED: processes.timestamp(change.run.at)}
+    facts = times.without(table.facts, times.DROPPED) | {_RENAMED: times.timestamp(change.run.at)}
     if namesakes.SPELLING in facts:
         facts |= namesakes.facts(change.new)
     renamed = replace(plan.entity, facts=facts, guid=table.guid)
@@ -97,54 +194,3 @@ def _renamed_child(
     # Atlas resolves references before it changes anything, so the old name is the right one.
     parent = Link(relationship, table.name._replace(type=table.json["typeName"]))
     return Entity(name, required, links={"table": parent}, guid=child.guid)
-
-
-def realign(client: Client, site: Site, candidates: Sequence[Stored]) -> bool:
-    """Give processes the names that their renamed ends call for. Returns whether any needed it."""
-    moves = {
-        Name(PLAIN, name): (process, edge)
-        for process in candidates
-        if (edge := Edge.of(process))
-        and (name := edge.process_name(site)) != process.name.qualified
-    }
-    found, hidden = permitted.lookup(client, moves, "ignoreRelationships")
-    moves = {name: move for name, move in moves.items() if name not in found and name not in hidden}
-    children = graph.children(client, site, [process for process, _ in moves.values()])
-    for (_, name), (process, edge) in moves.items():
-        # Column lineages with a deleted end have no name to go by, but must stay with the process.
-        entities = [
-            _moved(child, ends.column_name(name, site), ends, site)
-            if (ends := Edge.of(child))
-            else _kept(child, process, name, site)
-            for child in children[process.guid]
-        ]
-        client.save_together([*entities, _moved(process, name, edge, site)])
-    return bool(moves)
-
-
-def _moved(process: Stored, name: str, edge: Edge, site: Site) -> Entity:
-    entity = processes.process_entity(Name(process.name.type, name), edge, process.facts, site)
-    return replace(entity, guid=process.guid)
-
-
-def _kept(child: Stored, parent: Stored, new_parent: str, site: Site) -> Entity:
-    own = child.name.qualified.removeprefix(parent.name.qualified.removesuffix(site.suffix))
-    name = Name(child.name.type, new_parent.removesuffix(site.suffix) + own)
-    return Entity(name, {"name": child.attributes["name"]}, guid=child.guid)
-
-
-def without_repeats(client: Client, site: Site, changes: Sequence[Change]) -> list[Change]:
-    """Leave out what came before a rename that is done: it would revive the old name."""
-    renames = [(at, each) for at, each in enumerate(changes[1:], 1) if isinstance(each, Rename)]
-    site = catalog.site_for(client, site, (each.new for _, each in renames))
-    names = (name_of(each.new, site) for _, each in renames)
-    found, _ = permitted.lookup(client, names, "ignoreRelationships")
-    repeats = {
-        earlier
-        for at, done in renames
-        if (table := found.get(name_of(done.new, site)))
-        and table.facts.get(_RENAMED) == processes.timestamp(done.run.at)
-        for earlier, change in enumerate(changes[:at])
-        if change.run.application == done.run.application and done.old in mentions(change)
-    }
-    return [change for at, change in enumerate(changes) if at not in repeats]

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from spark_atlas_bridge.destinations.atlas.entities import Name, digest, named
+from spark_atlas_bridge.destinations.entities import Name, named
+from spark_atlas_bridge.destinations.texts import digest
 from spark_atlas_bridge.lineage.model import ColumnId, DatasetId
 from spark_atlas_bridge.settings import Settings
 
+DDL = "hive_table_ddl"
 # Stock types that some servers lack, and that we can do without.
 OPTIONAL_TYPES = (
+    DDL,
     "spark_process",
     "spark_column_lineage",
     "aws_s3_v2_directory",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from spark_atlas_bridge.destinations.atlas.entities import Json
 from spark_atlas_bridge.destinations.atlas.site import OPTIONAL_TYPES
+from spark_atlas_bridge.destinations.texts import Json
 
 _OURS = frozenset(
     {
@@ -22,7 +22,7 @@ _OURS = frozenset(
 _UNRELATED = frozenset(
     {
         *("Referenceable", "Asset", "DataSet"),
-        *("hive_process", "hive_column_lineage", "hive_table_ddl", "hive_db_ddl"),
+        *("hive_process", "hive_column_lineage", "hive_db_ddl"),
     }
 )
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from spark_atlas_bridge.destinations.atlas.entities import digest
+from spark_atlas_bridge.destinations.texts import digest
 
 _LONGEST_HEAD = 12
 _MARK = "(superseded) "
@@ -23,9 +23,13 @@ def title(job: str, operation: str, output: str, key: str) -> str:
     return f"{head} {digest([output, key])[:4]}: {' '.join(filter(None, words))}"
 
 
+def is_marked(title: str) -> bool:
+    return title.startswith(_MARK)
+
+
 def marked(title: str, superseded: bool) -> str:
     """The mark leaves room for only the tag: `(superseded) 9f2c nightly: INSERT dw.daily`."""
-    if title.startswith(_MARK):
+    if is_marked(title):
         title = _MARKED.sub(r"\2 \1: ", title).removeprefix(_MARK)
     return _MARK + _PLAIN.sub(r"\2 \1: ", title) if superseded else title
 

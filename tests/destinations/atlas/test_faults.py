@@ -3,7 +3,7 @@
 import pytest
 
 from spark_atlas_bridge.destinations.atlas import connect
-from spark_atlas_bridge.errors import Denied, Faltered, Refused, Unavailable, Unreachable
+from spark_atlas_bridge.errors import Denied, Refused, ServerError, Unavailable, Unreachable
 from tests.support import hive_hook, loopback
 from tests.support.atlas_fixtures import faked
 from tests.support.fake_atlas import FakeAtlas
@@ -31,8 +31,8 @@ def coded(status, code):
         (coded(400, "014"), Refused, "lacks a type"),
         (coded(404, "00A"), Refused, "ATLAS-404-00-00A"),
         (coded(403, "001"), Denied, "permission"),
-        (coded(409, "004"), Faltered, "conflict"),
-        (Reply(500, b"There was an error processing your request."), Faltered, "500"),
+        (coded(409, "004"), ServerError, "conflict"),
+        (Reply(500, b"There was an error processing your request."), ServerError, "500"),
         (Reply(413), Refused, "Raise its limit"),
         (Reply(404, b"<html>"), Denied, "spark.atlas.url"),
         (Reply(200, b"<html>Sign in</html>"), Denied, "spark.atlas.url"),
@@ -43,7 +43,7 @@ def test_errors_are_classed_by_code_rather_than_status(fake_atlas, reply, error,
     fake_atlas.front.inject(reply, times=None, when=is_post)
     with pytest.raises(error, match=text) as raised:
         connect(fake_atlas.settings()).deliver(SMALL)
-    assert isinstance(raised.value, Faltered) == (error is Faltered)
+    assert isinstance(raised.value, ServerError) == (error is ServerError)
 
 
 def test_a_table_deleted_between_two_requests_is_made_again(fake_atlas):

@@ -1,0 +1,122 @@
+"""Applies changes to Atlas, and with them what follows from other drivers' lineage there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from spark_atlas_bridge.delivery.permissions import isolate
+from spark_atlas_bridge.destinations.atlas import (
+    catalog,
+    departures,
+    endings,
+    locations,
+    outdated,
+    renaming,
+    retiring,
+    tracing,
+    writes,
+)
+from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.descriptions import Addition
+from spark_atlas_bridge.destinations.atlas.site import OPTIONAL_TYPES, Site
+from spark_atlas_bridge.destinations.dispatch import dispatch
+from spark_atlas_bridge.destinations.entity_api import MissingReference, UnknownType
+from spark_atlas_bridge.errors import Forbidden
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Drop,
+    Remove,
+    Rename,
+    RenameColumn,
+    Retire,
+    Truncate,
+    Withdraw,
+    Write,
+)
+
+_DEEPEST = 12  # changes that follow from changes; a chain of renames adds one for each
+
+
+class Batch:
+    def __init__(self, client: Client, site: Site, depth: int = 0) -> None:
+        self._client = client
+        self._site = site
+        self._depth = depth
+        self._reasons: dict[Change, str] = {}
+
+    def apply(self, changes: Sequence[Change]) -> dict[Change, str]:
+        """Returns why each change was forbidden, of those that were."""
+        client, site = self._client, self._site
+        steps: dict[tuple[type, ...], Callable[[list[Any]], object]] = {
+            (Write, Describe, Truncate): self._add,
+            (Drop,): lambda drops: endings.drop(client, site, drops, self._follow),
+            (Rename,): lambda all_: [renaming.rename(client, site, e, self._follow) for e in all_],
+            (RenameColumn,): lambda all_: [renaming.rename_column(client, site, e) for e in all_],
+            (Withdraw,): partial(endings.withdraw, client, site),
+            (Retire,): partial(retiring.retire, client, site),
+            (Remove,): partial(retiring.remove, client, site),
+        }
+        handlers = {kinds: partial(self._isolating, step) for kinds, step in steps.items()}
+        dispatch(changes, {kind: each for kinds, each in handlers.items() for kind in kinds})
+        return self._reasons
+
+    def _isolating(self, step: Callable[[list[Any]], object], alike: list[Change]) -> None:
+        for change, error in isolate(alike, partial(self._adapting, step)):
+            self._reasons[change] = str(error)
+
+    def _adapting(self, step: Callable[[list[Any]], object], alike: list[Change]) -> object:
+        """Every step starts by looking, so it can start again when the server is not as thought."""
+        looked_again = False
+        while True:
+            try:
+                return step(alike)
+            except UnknownType as error:
+                news = set(filter(error.names, OPTIONAL_TYPES)) - self._site.missing_types
+                if not news:
+                    raise
+                self._site.missing_types.update(news)
+            except MissingReference:
+                if looked_again:
+                    raise
+                looked_again = True
+
+    def _follow(self, changes: Sequence[Change]) -> None:
+        """A refusal of one of these is that of the change which they follow from."""
+        if changes and self._depth < _DEEPEST:
+            for reason in Batch(self._client, self._site, self._depth + 1).apply(changes).values():
+                raise Forbidden(reason)
+
+    def _add(self, changes: Sequence[Addition]) -> None:
+        client, site = self._client, self._site
+        survey = catalog.survey(client, site, changes)
+        absent = (table for table, database in survey.absent() if departures.may_have_any(database))
+        vacated = departures.read(client, site, absent)
+        if vacated and (redirected := departures.redirected(changes, vacated)) != list(changes):
+            self._follow(redirected)
+            return
+        placed = catalog.ensure(client, survey)
+        inflows, reasons = writes.record(client, placed, changes)
+        for each in changes:
+            if isinstance(each, Describe) and (reason := placed.refusal(each.dataset)):
+                reasons[each] = reason
+        self._reasons |= reasons
+        arrived = [each for each in changes if each not in reasons] if reasons else changes
+        written = [each for each in arrived if isinstance(each, Write)]
+        old = [
+            *outdated.misplaced(client, site, placed, written),
+            *outdated.dated(client, placed, inflows),
+        ]
+        endings.withdraw_found(client, placed, old)
+        late = [
+            each
+            for each in written
+            if each.run.at < inflows[placed.names[each.lineage.output]].cutoffs.definition
+        ]
+        left = departures.read(client, site, (each.lineage.output for each in late))
+        self._follow(departures.followed(late, left))
+        if client.rehearsal is None:  # these go by what was just saved
+            self._follow(locations.mirrored(client, placed, inflows, arrived))
+            self._follow(tracing.outdated_readers(client, placed, inflows))

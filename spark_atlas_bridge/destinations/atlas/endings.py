@@ -1,0 +1,139 @@
+"""Drops and withdrawals, which mark what has ended and never create or delete anything."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from spark_atlas_bridge.destinations.atlas import (
+    catalog,
+    departures,
+    graph,
+    layout,
+    locations,
+    processes,
+    recall,
+    saving,
+    times,
+)
+from spark_atlas_bridge.destinations.atlas.catalog import Placed
+from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.inflows import Inflow, Inflows
+from spark_atlas_bridge.destinations.atlas.processes import KEY
+from spark_atlas_bridge.destinations.atlas.site import Site
+from spark_atlas_bridge.destinations.atlas.times import DROPPED, WITHDRAWN
+from spark_atlas_bridge.destinations.entities import Stored, is_ours
+from spark_atlas_bridge.errors import Forbidden
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import Change, Drop, Withdraw
+from spark_atlas_bridge.lineage.model import Dataset, Operation, TableType
+
+Deliver = Callable[[Sequence[Change]], object]
+
+
+def withdraw(client: Client, site: Site, changes: Sequence[Withdraw]) -> None:
+    placed = catalog.find_permitted(client, site, [each.dataset for each in changes])
+    inflows = Inflows(client, placed)
+    inflows.load_into(placed.names.values())
+    for change in changes:
+        for draft in inflows[placed.names[change.dataset]].drafts.values():
+            if draft.facts[KEY] != change.process_key:
+                continue
+            for key in change.column_keys:
+                draft.withdrawn[key] = max(change.run.at, draft.withdrawn.get(key, 0))
+            if not change.column_keys:
+                draft.facts = times.raised(draft.facts, WITHDRAWN, change.run.at)
+    finish(client, placed, inflows)
+
+
+def withdraw_found(client: Client, placed: Placed, found: Sequence[tuple[Stored, int]]) -> None:
+    """The same for processes that are at hand, each with its time."""
+    inflows, moments = Inflows(client, placed), {process.guid: at for process, at in found}
+    inflows.load(moments)  # again, as the batch may have updated them
+    for draft in inflows.drafts():
+        if draft.stored:
+            at = moments[draft.stored.guid]
+            draft.facts = times.raised(draft.facts, WITHDRAWN, max(at, draft.seen.last_run))
+    finish(client, placed, inflows)
+
+
+def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) -> None:
+    """`deliver` takes what follows for the tables' folders."""
+    changes = [each for each in changes if rule.happened(each.run)]
+    placed = catalog.find_permitted(client, site, [e.dataset for e in changes], in_full=True)
+    inflows = Inflows(client, placed)
+    inflows.load_into(placed.names.values())
+    tables = {}
+    for change in changes:
+        if (entity := placed.stored.get(placed.names[change.dataset])) is None:
+            continue
+        inflow, at = inflows[entity.name], change.run.at
+        readers, _ = graph.readable(client, site, processes.attached([entity], "inputToProcesses"))
+        _leave_folder(client, placed, change, inflow, readers, deliver)
+        facts = entity.facts
+        if rule.is_dropped(at + 1, last_seen(entity, inflow, readers)):
+            facts = times.raised(facts, DROPPED, at)
+        inflow.cut(rule.cutoffs_of(change))
+        facts = times.with_cutoffs(facts, inflow.cutoffs)
+        if is_ours(entity) and facts != entity.facts:
+            tables[entity.name] = catalog.restated(Dataset(change.dataset), placed, facts)
+            entity.facts = facts
+    finish(client, placed, inflows)
+    client.save(list(tables.values()))
+
+
+def last_seen(entity: Stored, inflow: Inflow, readers: Sequence[Stored]) -> int:
+    """The latest time at which Atlas shows a dataset as created, written or read."""
+    runs = [each.facts for each in (*inflow.drafts.values(), *readers)]
+    happened = (facts for facts in runs if rule.happened(processes.run_of(facts)))
+    return max(
+        entity.attributes.get("createTime") or 0,
+        0 if DROPPED in entity.facts else max(inflow.cutoffs),
+        *(times.read(facts, times.LAST_RUN) for facts in happened),
+    )
+
+
+def finish(client: Client, placed: Placed, inflows: Inflows) -> None:
+    """Raises `Forbidden` only once it has done all that the login may."""
+    for _, inflow in inflows.items():
+        inflow.judge()
+    saving.save(client, placed, inflows)
+    if reason := next(filter(None, (each.refusal or each.gap for each in inflows.drafts())), ""):
+        raise Forbidden(reason)
+    if inflows.refusal:
+        raise inflows.refusal
+
+
+def _leave_folder(
+    client: Client,
+    placed: Placed,
+    change: Drop,
+    inflow: Inflow,
+    readers: Sequence[Stored],
+    deliver: Deliver,
+) -> None:
+    """The files of an external table stay, so its flows are carried to its folder."""
+    site, at, entity = placed.site, change.run.at, placed.stored[placed.names[change.dataset]]
+    table = recall.table(change.dataset, entity, placed.stored.values())
+    into = [each.stored for each in inflow.drafts.values() if each.stored]
+    over = [each for each in into if processes.operation(each.facts) is Operation.LOCATION]
+    lay_in = [
+        layout.identify(name, site)
+        for each in over
+        if times.was_current(each.facts, at)
+        for name in each.ends("inputs")
+    ]
+    if table.location and inflow.cutoffs.definition <= at:
+        lay_in.insert(0, layout.exact_path(table.location))
+    if (
+        lay_in
+        and table.type is not TableType.MANAGED
+        and (over or table.type is TableType.EXTERNAL)
+    ):
+        left = departures.read(client, site, [change.dataset]).get(change.dataset, [])
+        if not any(each.left == at and each.to != lay_in[0] for each in left):  # as by a rename
+            held = recall.writes_held(client, site, [e for e in into if e not in over], at)
+            deliver([recall.carried(each, lay_in[0], at) for each in held])
+            since = max(each for each in [0, *inflow.emptyings] if each < max(at, 1))
+            departure = departures.Departure(at, since, at, lay_in[0])
+            departures.note(client, site, change.dataset, entity.name, change.run, departure)
+    deliver(list(locations.released(change.run, table, readers)))

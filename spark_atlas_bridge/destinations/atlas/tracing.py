@@ -1,0 +1,115 @@
+"""Column lineage through folders and topics, from the mappings that other drivers left in Atlas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from spark_atlas_bridge.destinations.atlas import (
+    graph,
+    mappings,
+    permitted,
+    processes,
+    recall,
+    times,
+)
+from spark_atlas_bridge.destinations.atlas.catalog import Placed, find
+from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflows
+from spark_atlas_bridge.destinations.atlas.mappings import Span
+from spark_atlas_bridge.destinations.entities import Name, Stored
+from spark_atlas_bridge.lineage import folders, rewriting
+from spark_atlas_bridge.lineage.events import Write
+from spark_atlas_bridge.lineage.folders import WITHOUT_COLUMN_TYPES
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation
+
+
+def folders_read(writes: Iterable[Write], placed: Placed) -> list[Stored]:
+    """The entities of the folders and topics whose writers `trace` will ask for first."""
+    names = (
+        placed.names[source]
+        for write in writes
+        if write.lineage.output.system not in WITHOUT_COLUMN_TYPES
+        for source in write.lineage.inputs
+        if source.system in WITHOUT_COLUMN_TYPES
+    )
+    return [placed.stored[name] for name in dict.fromkeys(names) if name in placed.stored]
+
+
+def trace(client: Client, placed: Placed, inflows: Inflows) -> None:
+    """Adds to each counted write the table columns that Atlas knows behind its folders."""
+
+    def into(folder: DatasetId) -> list[Draft]:
+        if folder not in placed.names:  # a folder behind a folder
+            further = find(client, placed.site, [Dataset(folder)])
+            placed.names[folder] = further.names[folder]
+            placed.stored.update(further.stored)
+        inflows.load_into([placed.names[folder]])
+        return list(inflows[placed.names[folder]].drafts.values())
+
+    def traced(write: Write) -> Write:
+        # A table over a folder shows what the folder holds now, and a job what it held then.
+        at = write.run.at + (write.lineage.operation is Operation.LOCATION)
+        found = folders.traced_through(write.lineage, lambda folder: _held(into(folder), at))
+        if not found:
+            return write
+        both = rewriting.merged_columns((*write.through_folders, *found))
+        return replace(write, through_folders=both)
+
+    for draft in list(inflows.drafts()):
+        draft.writes = [each._replace(write=traced(each.write)) for each in draft.writes]
+
+
+def _held(writers: list[Draft], at: int) -> Iterator[Lineage]:
+    """The flows whose rows were in a folder just before `at`."""
+    for draft in writers:
+        withdrawn = times.read(draft.facts, times.WITHDRAWN)
+        if draft.mapping and not times.last_run(draft.facts) <= withdrawn < at:
+            operation = processes.operation(draft.facts)
+
+            # The flow from a table to its folder is made only once somebody needs it.
+            def is_held(span: Span, always: bool = operation is Operation.LOCATION) -> bool:
+                return (always or span.first < at) and not 0 < span.ended < at
+
+            yield draft.mapping.lineage(operation, is_held)
+
+
+def outdated_readers(client: Client, placed: Placed, inflows: Inflows) -> list[Write]:
+    """The last runs of those who read a folder after something that we learn only now."""
+    since = {name: at for name, each in inflows.items() if (at := _news(each.drafts.values()))}
+    level = [(placed.stored[name], at) for name, at in since.items() if name in placed.stored]
+    done = {draft.stored.guid for draft in inflows.drafts() if draft.stored and draft.writes}
+    again: list[Write] = []
+    while level:
+        due = {g: at for e, at in level for g in processes.attached([e], "inputToProcesses")}
+        readers, _ = graph.readable(client, placed.site, due.keys() - done)
+        done |= due.keys()
+        onward: dict[Name, int] = {}
+        for reader in readers:
+            write = recall.last_write(reader)
+            if write and write.lineage.output.system in WITHOUT_COLUMN_TYPES:
+                onward |= dict.fromkeys(reader.ends("outputs"), due[reader.guid])
+            elif (
+                write and write.run.at >= due[reader.guid] and times.SUPERSEDED not in reader.facts
+            ):
+                again.append(write)
+        found, _ = permitted.lookup(client, onward)
+        level = [(found[name], at) for name, at in onward.items() if name in found]
+    return again
+
+
+def _news(drafts: Iterable[Draft]) -> int:
+    """The earliest time from which a folder held other rows than was thought, or 0."""
+    moments = []
+    for draft in drafts:
+        if draft.mapping and draft.mapping.output.system in WITHOUT_COLUMN_TYPES:
+            stored = mappings.read(draft.stored.facts) if draft.stored else None
+            before = stored.columns if stored else {}
+            is_location = processes.operation(draft.facts) is Operation.LOCATION
+            for column, span in draft.mapping.columns.items():
+                old = before.get(column)
+                if old is None or old.first != span.first:
+                    moments.append(1 if is_location else span.first)
+                elif old.ended != span.ended:
+                    moments.append(min(filter(None, (old.ended, span.ended))))
+    return min(moments, default=0)
