@@ -8,7 +8,7 @@ from tests.support.values import queued
 
 
 class View:
-    """`settings` lead to it. `edges()` gives its active (source, target) of tables and of columns."""
+    """`settings` lead to it. `edges()` gives its active table edges and column edges."""
 
     def __init__(self, settings, edges, has_folder_columns):
         self.settings = settings

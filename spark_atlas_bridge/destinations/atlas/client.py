@@ -61,7 +61,7 @@ class Client(EntityApi):
     def search(
         self, type_name: str, operator: str = "", *values: str, by: str = "qualifiedName"
     ) -> Iterator[Hit | None]:
-        """Live entities, whose attribute passes a test with any of `values`. The index lags a little.
+        """Live entities whose attribute `by` matches any of `values`. The index lags a little.
 
         None stands for one that the login may not read, which Atlas lists with no name or guid.
         """

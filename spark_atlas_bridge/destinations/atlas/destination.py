@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 from spark_atlas_bridge.delivery.destination import Finding, Request
 from spark_atlas_bridge.delivery.permissions import PartlyForbidden
 from spark_atlas_bridge.destinations import dispatch
-from spark_atlas_bridge.destinations.atlas import checks, graph, namesakes, processes
+from spark_atlas_bridge.destinations.atlas import checks, graph, namesakes, processes, times
 from spark_atlas_bridge.destinations.atlas.applying import Batch
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.layout import identify, name_of
@@ -37,6 +37,9 @@ class OwnProcess(NamedTuple):
     job: str  # of its last run
     sole_job: bool  # never seen from another job, or from one not named for certain
     created_at: int  # epoch milliseconds, by Atlas's clock
+    last_run: int  # epoch milliseconds
+    operation: str  # a value of `Operation`
+    superseded: bool
 
 
 class Atlas:
@@ -109,4 +112,7 @@ class Atlas:
             process.facts.get(processes.JOB, ""),
             processes.SOLE_JOB in process.facts,
             process.json["createTime"],
+            times.last_run(process.facts),
+            processes.operation(process.facts).value,
+            times.SUPERSEDED in process.facts,
         )

@@ -1,4 +1,4 @@
-"""Marks the tables and columns that we made when they are dropped, and unmarks those that return."""
+"""Marks our own tables and columns when they are dropped, and unmarks those that return."""
 
 from __future__ import annotations
 
