@@ -12,7 +12,7 @@ import pytest
 import spark_atlas_bridge as bridge
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.ingest.recording import Recording, release_abandoned
-from spark_atlas_bridge.lineage.events import Retire, Target, subject
+from spark_atlas_bridge.lineage.events import Rename, Retire, Target, Write, subject
 from spark_atlas_bridge.runtime import spool_copy
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.runtime.spool_copy import SpoolCopy
@@ -103,12 +103,12 @@ def test_the_copy_has_at_once_what_the_job_would_send_if_it_ended(tmp_path, fake
 
     with closing(pipeline.store), fake_atlas.front.down():
         assert names_after(create("tmp.s", {"x": "raw.a.x"})) == ["tmp.s"]
-        assert names_after(write("dw.t", {"x": "tmp.s.x"})) == ["tmp.s", "dw.t"]
-        assert names_after(drop("tmp.s")) == ["dw.t"]
-        # The old name is filled again, so the rename is to be delivered as a flow.
-        swap = rename("dw.live", "dw.archive"), create("dw.live", {"x": "raw.b.x"})
+        assert names_after(write("dw.t", {"x": "tmp.s.x"}, run(2))) == ["tmp.s", "dw.t"]
+        assert names_after(drop("tmp.s", run(3))) == ["dw.t"]
+        swap = rename("dw.live", "dw.archive", run(4)), create("dw.live", {"x": "raw.b.x"}, run(5))
         assert sorted(names_after(*swap)) == ["dw.archive", "dw.live", "dw.t"]
-        assert {type(each.change).__name__ for each in files.parcels()} == {"Write"}
+        renames = [each.change for each in files.parcels() if isinstance(each.change, Rename)]
+        assert [each.refilled for each in renames] == [True]
         pipeline.close(0)
 
 
@@ -223,13 +223,17 @@ def test_a_dead_jobs_rename_is_applied_once_where_its_store_survived(
 ):
     ours, renamed = load({}, {}), rename("dw.a", "dw.b", run(2))
     with Store(cli.store) as store:
-        Recording(store, ROUTE, ours, "app").accept([write("dw.a", {"x": "raw.a.x"}), renamed])
+        recording = Recording(store, ROUTE, ours, "app")
+        recording.accept([write("dw.a", {"x": "raw.a.x"})])
+        recording.accept([renamed])
         (first,) = queued(store, TARGET)
+        copy = SpoolCopy(store, ROUTE, "app").update(recording.unheld(), True, True)
     application = json.loads(HEADER)["application"] | {"id": "app"}
-    spooled(Parcel(first, ROUTE), Parcel(renamed, ROUTE, now() - 1), application=application)
+    spooled(*copy.lines, application=application)
     with Store(cli.store) as store:
         if released_by_the_next_job:
             release_abandoned(store, ours)
-        cli("flush", status=1)
-        _, in_place, moved = queued(store, TARGET)
+        cli("flush", "--release-held", status=1)
+        (in_place,) = (each for each in queued(store, TARGET) if isinstance(each, Rename))
+        _, moved = (each for each in queued(store, TARGET) if isinstance(each, Write))
     assert (in_place.carried, moved.lineage.output) == ((first.lineage.key,), dataset("dw.b"))
