@@ -89,10 +89,9 @@ class Pipeline:
         """Stop holding staging tables, and wait for delivery. Returns whether it finished."""
         deadline = time.monotonic() + timeout
         self._recording.release(math.inf)
-        while self._has_destination and not self._senders:
-            if time.monotonic() + _SECONDS_BETWEEN_SHARES > deadline:
-                return False
-            self._migrate()
+        if self._has_destination and not self._migration.finish_outbox(deadline):
+            return False
+        self._start_senders()
         return drain(self._senders, self.store.outbox, deadline - time.monotonic())
 
     def close(self, timeout: float, complete: bool = True) -> Summary:

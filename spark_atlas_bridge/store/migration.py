@@ -85,6 +85,13 @@ class Migration:
             while not self.advance():
                 time.sleep(_PAUSE_SECONDS)
 
+    def finish_outbox(self, deadline: float) -> bool:
+        """Returns whether senders may start. `deadline` is by `time.monotonic`."""
+        while not self.is_outbox_ready and time.monotonic() + _SHARE_SECONDS < deadline:
+            self.advance()
+            time.sleep(_PAUSE_SECONDS)
+        return self.is_outbox_ready
+
     def advance(self) -> bool:
         """Does one share of the work, and returns whether all is done."""
         with self._transaction() as is_needed:
