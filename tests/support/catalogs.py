@@ -36,9 +36,12 @@ class Catalog:
         self.fake = fake
         self.server = fake.server
 
-    def connect(self, **conf):
+    def settings(self, **conf):
         given = self.fake.conf | {f"{self.kind}.{key}": value for key, value in conf.items()}
-        loaded = settings.load(given, environ={})
+        return settings.load(given, environ={})
+
+    def connect(self, **conf):
+        loaded = self.settings(**conf)
         return destinations.connect(*targets(loaded), loaded)
 
     def deliver(self, *changes, **conf):

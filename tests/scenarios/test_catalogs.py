@@ -1,0 +1,56 @@
+"""The table of scenarios against Purview and OpenMetadata, each as its fake."""
+
+import os
+import random
+
+import pytest
+
+from spark_atlas_bridge.store import Store
+from tests.scenarios import script, stores, views
+from tests.scenarios.pipelines import Pipeline
+from tests.support import fake_openmetadata, fake_purview
+from tests.support.catalogs import Catalog
+
+FAKES = {"purview": fake_purview, "openmetadata": fake_openmetadata}
+WAYS = ["one store", "a store each", "a store each, late and twice"]
+
+
+@pytest.fixture(params=FAKES)
+def view(request):
+    with FAKES[request.param].started() as fake:
+        catalog = Catalog(request.param, fake)
+        yield views.View(
+            catalog.settings(),
+            lambda: (catalog.active_tables(), catalog.active_columns()),
+            has_folder_columns=True,
+        )
+
+
+def play(view, applications, way, seed):
+    if "late" in way:
+        applications = random.Random(seed).sample(applications * 2, len(applications) * 2)
+    for share in [applications] if "one" in way else [[each] for each in applications]:
+        view.deliver(view.changes(share))
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("scenario", list(script.load()), ids=lambda scenario: scenario.name)
+def test_a_scenario(view, scenario, way):
+    warehouse = script.Warehouse()
+    play(view, list(map(warehouse.run, scenario.applications)), way, scenario.name)
+    tables, columns = view.flows(warehouse)
+    assert tables == scenario.flows
+    assert columns == scenario.flows
+
+
+@pytest.mark.parametrize("way", [*WAYS, "one store, late and twice"])
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "3"))))
+def test_a_random_pipeline_is_shown_as_the_store_shows_it(view, seed, way):
+    warehouse = script.Warehouse()
+    applications = list(map(warehouse.run, Pipeline(seed, length=10).applications))
+    with Store(None) as store:
+        for events in applications:
+            stores.record(store, events)
+        expected = stores.flows(store, warehouse)
+    play(view, applications, way, seed)
+    assert view.flows(warehouse)[0] == expected
