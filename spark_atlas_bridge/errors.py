@@ -32,7 +32,7 @@ class Unreachable(Unavailable):
 
 
 class ServerError(Unavailable):
-    """A server error that may be an outage or this batch's fault: retry, then split the batch."""
+    """The server failed, from an outage or because of this batch: retry, then split the batch."""
 
 
 class Refused(DeliveryError):
@@ -44,7 +44,7 @@ class Denied(DeliveryError):
 
 
 class LoginLapsed(Denied):
-    """A new ticket or a rotated file may mend it, and a retry repeats no login that was refused."""
+    """A ticket or secret has expired. Retrying is safe, as a refused one is not sent again."""
 
 
 class Forbidden(Denied):

@@ -121,7 +121,7 @@ class HttpClient:
         return reply
 
     def _may_go_on(self, refusal: requests.Response, probe: str) -> bool:
-        """Whether a 403 was for its own request. Raises `Denied` if the probe gets one too."""
+        """Whether a 403 concerns only that request. Raises `Denied` if the probe gets one too."""
         login = str(refusal.request.headers.get("Authorization", ""))
         if self._signature and self._signature in refusal.text:
             if self._probed:
@@ -169,7 +169,7 @@ class HttpClient:
 
 
 def reason(reply: requests.Response) -> str:
-    """A reply's status and text, on one short line."""
+    """Returns a reply's status and text on one short line."""
     return f"HTTP {reply.status_code} {' '.join(reply.text[:_LONGEST_REASON].split())}".rstrip(" .")
 
 

@@ -22,7 +22,7 @@ _NO_KERBEROS = (
 
 
 def why_not_started(error: KafkaException, properties: Collection[str]) -> str:
-    """In our own words, as the client's can quote a value, and so a password."""
+    """Explains the error in our own words, because the client's can quote a password."""
     said = error.args[0].str()
     if re.search("No provider for SASL mechanism GSSAPI|cyrus-sasl", said):
         return _NO_KERBEROS
@@ -47,7 +47,7 @@ class Fault(Enum):
 
 
 class Faults:
-    """A client tells only its `error_cb` what fails, and goes on trying.
+    """Collects the errors that a client reports only to its `error_cb`, while it retries.
 
     Give `hooks` to it among its properties; its `poll` then reports here.
     """

@@ -31,7 +31,7 @@ _sources: list[TokenSource] = [_from_ticket_cache]
 
 
 def ask_first(source: TokenSource) -> None:
-    """For the whole process, as a worker serves one driver."""
+    """Sets the source for the whole process, since a worker serves only one driver."""
     _sources.insert(0, source)
 
 

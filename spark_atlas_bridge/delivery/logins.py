@@ -16,7 +16,7 @@ from spark_atlas_bridge.settings import PREFIX, Settings, secret
 
 
 class Login(AuthBase):
-    """No login. Passing even this one keeps requests from trying `~/.netrc`."""
+    """Sends no credentials. Passing it still keeps requests from trying `~/.netrc`."""
 
     advice = f"Set {PREFIX}user and {PREFIX}passwordFile, a token, or {PREFIX}kerberos=true."
 
@@ -29,12 +29,12 @@ class Login(AuthBase):
         return ""
 
     def renew(self) -> bool:
-        """Called after a 401: whether a second try could go better."""
+        """Is called after a 401, and returns whether a second try could succeed."""
         return False
 
 
 class Password(Login):
-    """Sent unasked, since Atlas's 401 has no Basic challenge."""
+    """Sends the password with the first request, since Atlas's 401 has no Basic challenge."""
 
     advice = f"Check {PREFIX}user and its password."
 

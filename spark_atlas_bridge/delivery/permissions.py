@@ -1,4 +1,4 @@
-"""Finds what a login may not touch, where a server forbids a whole request for one item in it."""
+"""Finds the forbidden items when a server refuses a whole request because of one of them."""
 
 from __future__ import annotations
 

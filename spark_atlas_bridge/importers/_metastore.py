@@ -55,7 +55,7 @@ _URL_OR_PASSWORD = re.compile(r"jdbc:\S+|\S+://\S*[@?]\S*|(?i:password|secret)\W
 
 
 class _WrongClient(BridgeError):
-    """Ends the import, as every table would fail alike."""
+    """This error ends the import, because every table would fail in the same way."""
 
 
 class Metastore:
@@ -89,14 +89,14 @@ class Metastore:
             return bool(self._read_tables(lambda: self._catalog.tableExists(database, table)))
 
     def describe(self, database: str, tables: Sequence[str]) -> list[dict[str, Any]]:
-        """As `Tables.java` has them. Those that do not exist are left out."""
+        """Returns the tables that exist, in the form that `Tables.java` gives them."""
         with _explained():
             names = self._jvm.PythonUtils.toSeq(list(tables))
             found = self._read_tables(lambda: self._catalog.getTablesByName(database, names))
             return list(json.loads(self._tables.describe(found)))
 
     def resolved_columns(self, parts: Sequence[str]) -> list[Column]:
-        """As a query would see them, which takes the table's connector and maybe its files."""
+        """Returns the columns that a query sees. This needs the connector, and maybe the files."""
         try:
             with _explained():
                 schema = self._read_tables(lambda: self._spark.table(quoted(*parts)).schema())
@@ -105,7 +105,7 @@ class Metastore:
             raise Unreadable(str(error)) from None
 
     def _read_tables(self, call: Callable[[], Any]) -> Any:
-        """A metastore tells only by refusing that it is newer than Spark's client."""
+        """A metastore that is newer than Spark's client shows it only by refusing a call."""
         try:
             return call()
         except Py4JJavaError as error:

@@ -46,11 +46,11 @@ class Relational(ABC):
 
     @abstractmethod
     def _describe(self, database: str) -> Iterator[Dataset | View | Problem]:
-        """The tables and views that the selection takes."""
+        """Returns the selected tables and views."""
 
     @abstractmethod
     def _columns(self, database: str) -> Mapping[str, tuple[Column, ...]]:
-        """By table, for all that are visible."""
+        """Returns the result for each table that the login can see."""
 
     def read(self) -> Iterator[Finding]:
         for database in self._databases:
@@ -125,7 +125,7 @@ def foreign_key(
 
 
 def storable_length(length: int | None) -> int | None:
-    """LONGTEXT reports more than catalogs can hold."""
+    """The length that LONGTEXT reports is too large for a catalog's integer."""
     return length if length is not None and 0 <= length < 2**31 else None
 
 

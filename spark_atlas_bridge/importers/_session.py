@@ -1,4 +1,4 @@
-"""A connection over MySQL's protocol, with its failures put into words."""
+"""A connection over MySQL's protocol, whose failures become messages for users."""
 
 from __future__ import annotations
 
@@ -47,11 +47,11 @@ _CODES_BY_TEXT = {
 
 
 class Absent(Unreadable):
-    """The server says that there is no such database or table, as it does only to those allowed."""
+    """The database or table does not exist. The server says so only to a user with access."""
 
 
 class _NoClearText:
-    """Stands in for the logins (LDAP, PAM) by which a server asks for the password itself."""
+    """Replaces the login methods (LDAP, PAM) in which the server asks for the plain password."""
 
     def __init__(self, _connection: object) -> None:
         pass
@@ -103,7 +103,7 @@ class Session:
             raise self._failure(error) from None
 
     def version(self) -> str:
-        """The server's own, but for Doris, which poses as an old MySQL: then just `DORIS`."""
+        """Returns the server's version, or `DORIS` for Doris, which reports an old MySQL's."""
         ((version, maker),) = self.rows("SELECT VERSION(), @@version_comment")
         return DORIS if "doris" in maker.lower() or version == "5.7.99" else str(version)
 

@@ -16,7 +16,7 @@ from spark_atlas_bridge.lineage.model import Dataset, Lineage
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 
 Inputs = Callable[[tuple[str, ...]], Dataset | None]
-"""A table by the name that the query gives it; None if there is certainly no such table."""
+"""Finds a table by its name in the query. It returns None if the table does not exist."""
 
 
 class _Missing(BridgeError):
@@ -35,7 +35,7 @@ def traced(
     selection: Selection,
     outputs: Sequence[str] = (),
 ) -> Iterator[Finding]:
-    """The view, then its lineage or why there is none."""
+    """Yields the view, and then its lineage or the reason why it has none."""
 
     def source(parts: tuple[str, ...]) -> Dataset:
         if (found := inputs(parts)) is None:

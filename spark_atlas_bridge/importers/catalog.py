@@ -10,7 +10,7 @@ from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage
 
 
 class Problem(NamedTuple):
-    """Something that could not be read, while the rest could."""
+    """One object could not be read, and the import went on without it."""
 
     subject: str
     message: str  # the cause and the next step
@@ -28,13 +28,13 @@ class Unreadable(BridgeError):
 
 class Catalog(Protocol):
     origin: str
-    """Which server or cluster this is, the same from one import to the next; holds no secret."""
+    """Names the server or cluster. It is the same in every import, and holds no secret."""
 
     def read(self) -> Iterator[Finding]:
-        """The selected datasets, each before the lineage into it."""
+        """Yields the selected datasets, each before the lineage into it."""
 
     def is_gone(self, dataset: DatasetId) -> bool:
-        """Whether the system says that there is no such dataset; `Unreadable` if it will not say.
+        """Whether the dataset no longer exists. Raises `Unreadable` if the system will not say.
 
         Being absent from `read` proves nothing, as listings leave out what a user may not see.
         """

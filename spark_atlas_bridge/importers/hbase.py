@@ -118,7 +118,7 @@ class _HBase:
         )
 
     def _get(self, path: str, listing: str) -> Any:
-        """A JSON object that has a list under the key `listing`."""
+        """Returns the reply, which must be a JSON object with a list under the key `listing`."""
         try:
             reply = self._http.request("GET", f"{self._url}/{path}")
         except DeliveryError as error:

@@ -60,7 +60,7 @@ def connect(source: Source) -> Iterator[Catalog]:
 
 
 class _MySql(Relational):
-    """Columns take the server longer than all else, so a second session reads them meanwhile."""
+    """Columns are the slowest query, so a second session reads them in parallel."""
 
     kind = "mysql"
 
@@ -196,7 +196,7 @@ class _MySql(Relational):
 def _listing(
     session: Session, listing: str, database: str, wanted: Sequence[str]
 ) -> Iterator[tuple[str, ...]]:
-    """The table's name and the `wanted` values, for each row. A table's rows come sorted.
+    """Each row gives the table's name and the `wanted` values. A table's rows come sorted.
 
     They travel as a few long texts, which both sides handle far faster than rows.
     """

@@ -1,4 +1,4 @@
-"""An import's findings on their way into the store: only what changed, and removals on request."""
+"""Commits what an import found to the store: only what changed, and removals on request."""
 
 from __future__ import annotations
 
@@ -126,7 +126,7 @@ class Import:
         self._report.removed.update(datasets)
 
     def _remove_lineage(self, dataset: DatasetId) -> bool:
-        """Returns whether earlier imports had found any into it. What jobs wrote stays."""
+        """Removes the lineage that imports found into it, and returns whether there was any."""
         scope = Scope(cluster=self._route.cluster)
         removals = [
             Remove(self._run, dataset, process.lineage.key)

@@ -85,7 +85,7 @@ class Tls(str, Enum):
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """The import's own globs, on top of the site's rules in `route`."""
+    """Chooses datasets by the import's own globs, and by the site's filters in `route`."""
 
     route: Route
     include: tuple[str, ...] = ()
@@ -96,11 +96,11 @@ class Selection:
         return wanted and not self.hides(dataset)
 
     def unmatched(self, datasets: Collection[DatasetId]) -> list[str]:
-        """The globs of `include` that take none of them."""
+        """Returns the globs of `include` that match none of the datasets."""
         return [glob for glob in self.include if not any(_matches(d, (glob,)) for d in datasets)]
 
     def hides(self, dataset: DatasetId) -> bool:
-        """What is excluded is not even named by a view or key; what is merely not included is."""
+        """Whether no view or key may name it. They may name one that is only not included."""
         return _matches(dataset, self.exclude) or bool(self.route.rule_against(dataset))
 
 
@@ -116,7 +116,7 @@ def _matches(dataset: DatasetId, globs: tuple[str, ...]) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """Built without `Settings`, so that no login or certificate of a destination can leak in."""
+    """Where and how to connect. It has no `Settings`, so no destination's login can leak in."""
 
     url: str
     selection: Selection
@@ -138,14 +138,14 @@ class Source:
             raise UsageError("--source-tls off would use no certificate. Leave one of them out.")
 
     def refuse(self, *fields: str) -> None:
-        """An option that a system has no use for must not seem to have taken effect."""
+        """Refuses an option that the system does not use, so that it does not seem to work."""
         for name in fields:
             if getattr(self, name):
                 option = "--conf" if name == "conf" else f"--source-{name.replace('_', '-')}"
                 raise UsageError(f"{option} does not apply to this system. See docs/import.md.")
 
     def tls_for(self, address: Address) -> Tls | None:
-        """As asked, else verified, except that None stands for "does not leave this machine"."""
+        """Returns the mode asked for. The default is to verify, or None for a local server."""
         local = all(node.is_local for node in address.nodes)
         return self.tls or (None if local and not (self.ca_file or self.cert_file) else Tls.VERIFY)
 
