@@ -42,7 +42,6 @@ _LINGER_PER_CHANGE = 0.5  # so that a slow job's writes do not wait
 _RETRY_DOUBTFUL_AFTER = 300.0
 _TRIES_BEFORE_SETTING_ASIDE = 5
 _FAILURES_BEFORE_WARNING = 6
-_WAIT_WHILE_UNREACHABLE = 1.0
 _KEPT = "The lineage is kept: `spark-atlas-bridge flush` delivers it."
 
 
@@ -55,12 +54,14 @@ class Sender:
         target: Target,
         connect: Callable[[], Destination],
         filters: Route = UNFILTERED,
+        wait_if_unreachable: float = 1.0,
     ) -> None:
         self.target = target
         self.error: BridgeError | None = None  # why the last attempt failed
         self._path = store.database.path
         self._destination = cache(connect)
         self._filters = filters
+        self._wait_if_unreachable = wait_if_unreachable  # seconds, in a flush
         self._size = _BATCH
         self._passed = 0  # the pending rows up to this id wait for a flush with another `include`
         self._failures = 0
@@ -102,9 +103,9 @@ class Sender:
         self._progress.clear()
 
     def should_give_up(self, waited: float, left: float) -> bool:
-        """Whether waiting `left` seconds more can deliver nothing."""
+        """Whether it is futile to wait `left` more seconds, after waiting `waited`."""
         is_cut_off = (
-            isinstance(self.error, Unreachable | LoginLapsed) and waited > _WAIT_WHILE_UNREACHABLE
+            isinstance(self.error, Unreachable | LoginLapsed) and waited > self._wait_if_unreachable
         )
         return (
             is_cut_off or not self._thread.is_alive() or self._not_before > time.monotonic() + left

@@ -33,8 +33,10 @@ def start_senders(store: Store, settings: Settings, for_job: bool = True) -> lis
     hold back. Its own has passed `include` by then.
     """
     filters = replace(Route.of(settings), include=() if for_job else settings.include)
+    # A command can be run again, so it allows an unreachable server just one quick retry.
+    wait = 1.0 if for_job else 0.2
     return [
-        Sender(store, target, partial(connect, target, settings), filters)
+        Sender(store, target, partial(connect, target, settings), filters, wait)
         for target in targets(settings)
     ]
 
