@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
-from spark_atlas_bridge.destinations import claims, renames
+from spark_atlas_bridge.destinations import claims, locations, renames
 from spark_atlas_bridge.destinations.claims import Claim, Revision
 from spark_atlas_bridge.destinations.dispatch import Handler, dispatch
 from spark_atlas_bridge.destinations.notes import Notes
@@ -28,7 +28,7 @@ from spark_atlas_bridge.lineage.events import (
     mentions,
     subject,
 )
-from spark_atlas_bridge.lineage.model import Column, DatasetId
+from spark_atlas_bridge.lineage.model import Column, DatasetId, Operation, System
 from spark_atlas_bridge.lineage.rewriting import as_copy
 
 Claimed = Mapping[DatasetId, Sequence[Claim]]
@@ -46,6 +46,9 @@ class Graph(Protocol):
 
     def processes(self, dataset: DatasetId, readers: bool = False) -> list[Recorded]:
         """Returns our processes that write the dataset, or those that read it."""
+
+    def claims_from(self, datasets: Iterable[DatasetId]) -> list[Claim]:
+        """Returns the claims of the processes that read any of the datasets."""
 
     def columns(self, dataset: DatasetId) -> tuple[Column, ...]: ...
 
@@ -90,18 +93,17 @@ class Batch:
             if cutoffs.rows and not claimed.get(dataset):
                 self._notes.add((Drop if cutoffs.definition else Truncate)(change.run, dataset))
         if writes := [each for each in changes if isinstance(each, Write)]:
-            self._catch_up(writes, claimed)
+            claimed = self._catch_up(writes, claimed)
+        self._pass_through_folders(changes, claimed)
 
-    def _catch_up(self, writes: Sequence[Write], claimed: Claimed) -> None:
+    def _catch_up(self, writes: Sequence[Write], claimed: Claimed) -> Claimed:
         """Applies the changes that arrived before these writes, and could not act on them."""
-        earliest: dict[DatasetId, int] = {}
-        for write in writes:
-            for dataset in mentions(write):
-                earliest[dataset] = min(write.run.at, earliest.get(dataset, write.run.at))
+        earliest = _earliest(writes)
         noted = sorted(self._notes.changes, key=lambda each: (each.run.at, repr(each)))
         ends = [each for each in noted if isinstance(each, Truncate | Drop | Withdraw)]
         if due := [each for each in ends if _is_held(each, claimed)]:
-            self._graph.revise([(each.dataset, _revision(each)) for each in due])
+            revisions = [(each.dataset, _revision(each)) for each in due]
+            claimed = {**claimed, **self._graph.revise(revisions)}
             self._notes.discard(due)
         self._rename(
             [
@@ -112,9 +114,45 @@ class Batch:
                 and each.run.at > self._renaming[-1]
             ]
         )
+        return claimed
+
+    def _pass_through_folders(self, changes: Sequence[Change], claimed: Claimed) -> None:
+        """A table and its folder hold the same rows, which outlast an external table."""
+        emptied = (subject(each) for each in changes if any(rule.cutoffs_of(each)))
+        over = self._graph.claims_from({each for each in emptied if each.system is System.PATH})
+        into = (claim for each in claimed.values() for claim in each)
+        for table, folder, since in sorted(locations.current([*over, *into])):
+            rows = {each: self._rows_cutoff(each, claimed) for each in (table, folder)}
+            if (at := max(rows.values())) > since:
+                self._keep_times([Truncate(_at(at), each) for each in rows if rows[each] < at])
+        for table, since in _earliest(changes).items():
+            for folder, at in locations.left_behind(claimed.get(table, ())):
+                if since <= at and not self._was_renamed(table, at):
+                    self._leave_rows(table, folder, at)
+
+    def _rows_cutoff(self, dataset: DatasetId, claimed: Claimed) -> int:
+        into = claimed.get(dataset) or [each.claim for each in self._graph.processes(dataset)]
+        noted = (rule.cutoffs_of(each) for each in self._notes.changes if subject(each) == dataset)
+        return claims.cutoffs_in(into, *noted).latest.rows
+
+    def _was_renamed(self, table: DatasetId, at: int) -> bool:
+        noted = (each for each in self._notes.changes if isinstance(each, Rename))
+        return any((each.old, each.left_at or each.run.at) == (table, at) for each in noted)
+
+    def _leave_rows(self, table: DatasetId, folder: DatasetId, at: int) -> None:
+        move, writes = Rename(_at(at), table, folder), []
+        for process, items in renames.held(self._graph.processes(table), at):
+            rows = [each for each in items if each.operation != Operation.LOCATION]
+            writes += list(renames.carried(process, rows, move))
+        self._apply(writes)
 
     def _revise(self, changes: list[Truncate | Drop | Withdraw | Retire]) -> None:
         changes = [c for c in changes if isinstance(c, Withdraw) or rule.happened(c.run)]
+        claimed = self._keep_times(changes)
+        if ends := [each for each in changes if isinstance(each, Truncate | Drop)]:
+            self._pass_through_folders(ends, claimed)
+
+    def _keep_times(self, changes: Sequence[Truncate | Drop | Withdraw | Retire]) -> Claimed:
         claimed = self._graph.revise([(each.dataset, _revision(each)) for each in changes])
         dropped: dict[DatasetId, int] = defaultdict(int)
         for change in changes:
@@ -124,6 +162,7 @@ class Batch:
             if isinstance(change, Drop) and rule.is_dropped(change.run.at, last_run):
                 dropped[change.dataset] = max(dropped[change.dataset], change.run.at)
         self._graph.mark_dropped(dropped)
+        return claimed
 
     def _rename(self, changes: list[Rename | RenameColumn]) -> None:
         for change in changes:
@@ -154,7 +193,7 @@ class Batch:
         if cutoffs.rows and rule.happened(rename.run):
             claimed = self._graph.revise([(rename.new, claims.ending(cutoffs))])
             if not claimed.get(rename.new):
-                self._notes.add(Drop(Run("", rename.run.at), rename.new))
+                self._notes.add(Drop(rename.run, rename.new))
 
     def _follow(self, change: Rename | RenameColumn, not_before: int) -> None:
         """A renamed table or column keeps its readers, and a column its writers too."""
@@ -169,6 +208,19 @@ class Batch:
         ]
         # The writes go first, as a retry could not read back what has been withdrawn.
         self._apply(sorted(moves, key=lambda each: isinstance(each, Withdraw)))
+
+
+def _at(time: int) -> Run:
+    """For a change that follows from one that happened."""
+    return Run("", time, job_is_certain=True)
+
+
+def _earliest(changes: Iterable[Change]) -> dict[DatasetId, int]:
+    earliest: dict[DatasetId, int] = {}
+    for change in changes:
+        for dataset in mentions(change):
+            earliest[dataset] = min(change.run.at, earliest.get(dataset, change.run.at))
+    return earliest
 
 
 def _revision(change: Truncate | Drop | Withdraw | Retire) -> Revision:

@@ -14,14 +14,17 @@ from typing import Any, NamedTuple
 from spark_atlas_bridge.destinations.texts import Json, cut, digest
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Retire, Run, Withdraw, Write
-from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
+from spark_atlas_bridge.lineage.model import DatasetId, Lineage, Operation, System, TableType
 from spark_atlas_bridge.lineage.rule import Cutoffs, Seen
 
 WHOLE = "*"  # in place of a link's mark or a column's key, the process itself
+# Labels in `Claim.names`, beside those that a catalog gives to the inputs.
 OUTPUT = "output"
+KEPT_FOLDER = "kept"  # of an external table, whose rows stay there when it is dropped
 
 _LONGEST_NAME = 200
 _KEY_LENGTH = 6
+_MOST_CUTOFFS = 8
 _MOST_BYTES_OF_NAMES = 10_000
 _LINK_JOB = "link"
 # The rule tells these apart from other writes, so each has its own last run.
@@ -42,22 +45,34 @@ class Item(NamedTuple):
 
 
 class RecentCutoffs(NamedTuple):
-    """A rename carries what a table held just before its last cutoff, so two are kept."""
+    """The last few, newest first. A late rename carries what a table held before some of them."""
 
-    latest: Cutoffs = Cutoffs()
-    previous: Cutoffs = Cutoffs()
+    rows: tuple[int, ...] = ()
+    definition: tuple[int, ...] = ()
 
     @staticmethod
-    def of(cutoffs: Iterable[Cutoffs]) -> RecentCutoffs:
-        rows, definitions = (
-            [*sorted(set(times), reverse=True), 0]
-            for times in zip(Cutoffs(), *cutoffs, strict=True)
+    def of(known: Sequence[RecentCutoffs]) -> RecentCutoffs:
+        return RecentCutoffs(
+            _newest(at for each in known for at in each.rows),
+            _newest(at for each in known for at in each.definition),
         )
-        return RecentCutoffs(Cutoffs(rows[0], definitions[0]), Cutoffs(rows[1], definitions[1]))
+
+    @property
+    def latest(self) -> Cutoffs:
+        return Cutoffs(*(max(times, default=0) for times in self))
 
     def before(self, at: int) -> Cutoffs:
         """Returns those that held just before `at`. If they are forgotten, nothing older counts."""
-        return Cutoffs(*(a if a < at else min(b, at) for a, b in zip(*self, strict=True)))
+        return Cutoffs(
+            *(
+                max((t for t in times if t < at), default=at if len(times) == _MOST_CUTOFFS else 0)
+                for times in self
+            )
+        )
+
+
+def _newest(times: Iterable[int]) -> tuple[int, ...]:
+    return tuple(sorted(set(map(int, times)) - {0}, reverse=True)[:_MOST_CUTOFFS])
 
 
 @dataclass(frozen=True)
@@ -112,6 +127,8 @@ class Claim:
         runs |= {item: max(run.at, runs.get(item, 0)) for item in items}
         is_other = not run.job_is_certain or (self.happened and run.job != self.job)
         named = {OUTPUT: lineage.output, **names}
+        if folder := _kept_folder(lineage) or self.names.get(KEPT_FOLDER):
+            named[KEPT_FOLDER] = folder
         claim = replace(
             self,
             at=max(self.at, run.at),
@@ -139,7 +156,7 @@ class Claim:
             "operation": self.operation,
             "gaps": self.has_gaps,
             "withdrawn": _by_time(self.withdrawn),
-            "cutoffs": any(self.cutoffs.latest) and self.cutoffs,
+            "cutoffs": any(self.cutoffs) and self.cutoffs,
             "names": dict(sorted(self.names.items())),
         }
         known = {key: value for key, value in optional.items() if value}
@@ -181,13 +198,19 @@ def _decoded(data: Json, operation: str) -> Claim:
         bool(data.get("gaps")),
         runs,
         _by_name(data.get("withdrawn", {})),
-        RecentCutoffs.of(Cutoffs(*map(int, each)) for each in data.get("cutoffs", ())),
+        RecentCutoffs(*map(_newest, data.get("cutoffs", ()))),
         {label: _dataset(*name) for label, name in data.get("names", {}).items()},
     )
 
 
 def _dataset(system: str, parts: list[str], scheme: str, authority: str) -> DatasetId:
     return DatasetId(System(system), tuple(map(str, parts)), str(scheme), str(authority))
+
+
+def _kept_folder(lineage: Lineage) -> DatasetId | None:
+    types = {each.type for each in lineage.datasets if each.id == lineage.output}
+    is_external = lineage.operation is Operation.LOCATION and types == {TableType.EXTERNAL}
+    return lineage.inputs[0] if is_external and len(lineage.inputs) == 1 else None
 
 
 def _timed_as(operation: str) -> str:
@@ -221,7 +244,8 @@ Revision = Callable[[Sequence[Claim]], Sequence[Claim | None]]
 
 def cutoffs_in(claims: Iterable[Claim], *more: Cutoffs) -> RecentCutoffs:
     """Returns a dataset's cutoffs, which any of the claims into it may hold."""
-    return RecentCutoffs.of([*more, *(each for claim in claims for each in claim.cutoffs)])
+    added = (RecentCutoffs((each.rows,), (each.definition,)) for each in more)
+    return RecentCutoffs.of([*added, *(claim.cutoffs for claim in claims)])
 
 
 def was_retired(write: Write, claims: Sequence[Claim]) -> bool:
@@ -236,6 +260,11 @@ def was_retired(write: Write, claims: Sequence[Claim]) -> bool:
 def ending(*cutoffs: Cutoffs) -> Revision:
     """Takes in new cutoffs. With none, it applies those that the claims already hold."""
     return lambda claims: _holding(claims, cutoffs_in(claims, *cutoffs))
+
+
+def inheriting(cutoffs: RecentCutoffs) -> Revision:
+    """Takes over the cutoffs of a claim that is about to be deleted."""
+    return lambda claims: _holding(claims, RecentCutoffs.of([cutoffs, cutoffs_in(claims)]))
 
 
 def withdrawing(change: Withdraw) -> Revision:

@@ -6,7 +6,7 @@ The store does the same for the flows that it knows, but a driver's store may be
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -62,7 +62,7 @@ def held(into: Sequence[Recorded], at: int) -> list[tuple[Recorded, dict[Item, i
     ]
 
 
-def carried(process: Recorded, items: Mapping[Item, int], rename: Rename) -> Iterator[Write]:
+def carried(process: Recorded, items: Iterable[Item], rename: Rename) -> Iterator[Write]:
     """The rows reach the new name at the rename, so no earlier overwrite of it removes them."""
     for write, _ in _writes(process, dict.fromkeys(items, rename.run.at)):
         yield replace(write, lineage=rewriting.renamed(write.lineage, rename.old, rename.new))

@@ -13,17 +13,31 @@ from tests.support.catalogs import Catalog
 
 FAKES = {"purview": fake_purview, "openmetadata": fake_openmetadata}
 WAYS = ["one store", "a store each", "a store each, late and twice"]
+# Neither catalog can be asked which table lies in a folder, so only a store that has seen both
+# names links a managed table to its folder.
+NEED_THE_STORE = {
+    "a table's location read by path": {"/warehouse/t <- t"},
+    "a table that we did not see created, over a written folder": {"hives <- /warehouse/hives"},
+}
 
 
 @pytest.fixture(params=FAKES)
 def view(request):
     with FAKES[request.param].started() as fake:
         catalog = Catalog(request.param, fake)
-        yield views.View(
+        found = views.View(
             catalog.settings(),
             lambda: (catalog.active_tables(), catalog.active_columns()),
             has_folder_columns=True,
         )
+        found.kind = request.param
+        yield found
+
+
+def drawn(view, flows):
+    """OpenMetadata gets no edge from a table to itself unless one column feeds another."""
+    loops = {flow for flow in flows if len(set(flow.split(" <- "))) == 1}
+    return flows - loops if view.kind == "openmetadata" else flows
 
 
 def play(view, applications, way, seed):
@@ -38,9 +52,9 @@ def play(view, applications, way, seed):
 def test_a_scenario(view, scenario, way):
     warehouse = script.Warehouse()
     play(view, list(map(warehouse.run, scenario.applications)), way, scenario.name)
-    tables, columns = view.flows(warehouse)
-    assert tables == scenario.flows
-    assert columns == scenario.flows
+    missing = set() if way == "one store" else NEED_THE_STORE.get(scenario.name, set())
+    expected = drawn(view, scenario.flows - missing)
+    assert view.flows(warehouse) == [expected, expected]
 
 
 @pytest.mark.parametrize("way", [*WAYS, "one store, late and twice"])
@@ -53,4 +67,4 @@ def test_a_random_pipeline_is_shown_as_the_store_shows_it(view, seed, way):
             stores.record(store, events)
         expected = stores.flows(store, warehouse)
     play(view, applications, way, seed)
-    assert view.flows(warehouse)[0] == expected
+    assert view.flows(warehouse)[0] == drawn(view, expected)

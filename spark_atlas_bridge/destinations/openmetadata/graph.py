@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from spark_atlas_bridge.destinations import claims, notes
@@ -40,6 +40,11 @@ class OpenMetadataGraph:
         entity = self._catalog.live(dataset)
         read = lineage.readers if readers else lineage.recorded
         return list(read(self._catalog, entity)) if entity else []
+
+    def claims_from(self, datasets: Iterable[DatasetId]) -> list[Claim]:
+        entities = filter(None, map(self._catalog.live, datasets))
+        edges = (edge for each in entities for edge, _ in lineage.downstream(self._catalog, each))
+        return [section.claim for edge in edges for section in edge.sections.values()]
 
     def columns(self, dataset: DatasetId) -> tuple[Column, ...]:
         found = columns.of_entity(self._catalog.live(dataset) or {})

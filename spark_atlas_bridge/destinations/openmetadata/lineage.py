@@ -118,16 +118,18 @@ def recorded(catalog: Catalog, target: Json) -> Iterator[Recorded]:
 
 
 def readers(catalog: Catalog, source: Json) -> Iterator[Recorded]:
+    for edge, node in downstream(catalog, source):
+        if edge.sections and (target := catalog.named(node["type"], node["fullyQualifiedName"])):
+            yield from (p for p in recorded(catalog, target) if p.claim.process in edge.sections)
+
+
+def downstream(catalog: Catalog, source: Json) -> Iterator[tuple[Edge, Json]]:
+    """Yields each edge out of an entity, with a reference to its live end."""
     graph = catalog.graph(source, downstream=True)
     nodes = {node["id"]: node for node in (*(graph.get("nodes") or []), source)}
-    for each in graph.get("downstreamEdges") or []:
-        ours, node = (
-            Edge(source, each.get("lineageDetails") or {}).sections,
-            nodes[each["toEntity"]],
-        )
-        target = ours and catalog.named(node["type"], node["fullyQualifiedName"])
-        if target and not target.get("deleted"):
-            yield from (found for found in recorded(catalog, target) if found.claim.process in ours)
+    for edge in graph.get("downstreamEdges") or []:
+        if (target := nodes.get(edge["toEntity"])) and not target.get("deleted"):
+            yield Edge(source, edge.get("lineageDetails") or {}), target
 
 
 def _claims(edges: Iterable[Edge]) -> list[Claim]:

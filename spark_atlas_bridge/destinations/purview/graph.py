@@ -50,6 +50,11 @@ class PurviewGraph:
         found = processes.linked(self._client, self._settings, self._find([dataset]), side)
         return [each.recorded() for each in found[dataset]]
 
+    def claims_from(self, datasets: Iterable[DatasetId]) -> list[Claim]:
+        found = self._find(datasets)
+        readers = processes.linked(self._client, self._settings, found, "inputToProcesses")
+        return [process.claim for each in readers.values() for process in each]
+
     def columns(self, dataset: DatasetId) -> tuple[Column, ...]:
         best = self._find([dataset])[dataset][:1]
         return tuple(Column(name) for each in best for name in assets.column_names(each))
@@ -66,9 +71,9 @@ class PurviewGraph:
         found = processes.by_key(self._client, self._settings, keys)
         parts = (part for process in found.values() for part in reversed(process.parts.values()))
         placeholders = self._placeholders(c.dataset for c in removals if not c.process_key)
-        held = [(keys[key], each.claim.cutoffs) for key, each in found.items()]
-        self.revise([(name, claims.ending(*cutoffs)) for name, cutoffs in held if any(cutoffs[0])])
+        held = [(keys[key], p.claim.cutoffs) for key, p in found.items() if any(p.claim.cutoffs)]
         self._client.delete([*parts, *(stored for _, stored in placeholders)])
+        self.revise([(dataset, claims.inheriting(cutoffs)) for dataset, cutoffs in held])
 
     def read_notes(self) -> str:
         stored = self._stored_notes = self._client.find([self._notes]).get(self._notes)

@@ -366,8 +366,8 @@ def test_a_batch_reads_each_entity_once(openmetadata):
     openmetadata.deliver(
         *(write(f"dw.t{n}", {"x": "ods.a.x"}, run(2, application="2")) for n in range(20))
     )
-    # The input and the job; and for each write its table, its edges and the changed edge.
-    assert len(openmetadata.server.requests) == 2 + 20 * 3
+    # The input, the job and the notes; for each write its table, its edges and the changed edge.
+    assert len(openmetadata.server.requests) == 3 + 20 * 3
 
 
 def test_the_check_names_an_old_server_a_wrong_service_and_a_wrong_token(openmetadata, fake):

@@ -12,7 +12,7 @@ from spark_atlas_bridge.lineage.model import Column
 from tests.support.catalogs import CUSTOMERS, copy, in_database, retire
 from tests.support.fake_http import Reply
 from tests.support.fake_purview import CLIENT, COLLECTION, SECRET
-from tests.support.values import dataset, overwrite, run, write
+from tests.support.values import dataset, drop, overwrite, run, write
 
 PROCESS, PLACEHOLDER = "spark_bridge_process", "spark_bridge_dataset"
 LAKE = naming.path("abfss://raw@acct.dfs.core.windows.net/sales/Orders")
@@ -158,14 +158,18 @@ def test_a_rerun_keeps_a_stewards_name_description_and_collection(purview, fake)
     assert fake.collections[process.guid] == "moved"
 
 
-def test_after_an_append_the_old_process_is_marked_until_it_runs_again(purview, fake):
-    purview.deliver(ONE)
-    (old,) = fake.live(PROCESS)
-    changed = write("dw.t", {"x": "ods.b.x"}, run(2000, application="2"))
-    purview.deliver(changed, settle(changed, replaced_all=False))
-    assert [each.attributes["superseded"] for each in fake.live(PROCESS)] == [True, False]
-    purview.deliver(replace(ONE, run=run(3000, application="3")))
-    assert old.attributes["superseded"] is False
+def test_a_placeholder_is_marked_while_its_table_is_dropped(purview, fake):
+    def marked():
+        found = {each.attributes["name"]: each.custom for each in fake.live("spark_bridge_dataset")}
+        return [name for name, facts in found.items() if facts.get("dropped") == "true"]
+
+    fake.scanned("hive_table", "ods.a@primary")
+    drops = drop("dw.t", run(5)), drop("ods.a", run(5))
+    purview.deliver(ONE, *drops, ONE)
+    assert marked() == ["t"]
+    assert not fake.live("hive_table")[0].custom
+    purview.deliver(write("dw.u", {"x": "dw.t.x"}, run(6)), *drops)
+    assert marked() == []
 
 
 def test_a_long_mapping_is_split_and_shrinks_again(purview, fake):
@@ -224,8 +228,8 @@ def test_a_batch_takes_few_requests(purview, fake):
 
     purview.deliver(*batch(run()))
     purview.deliver(*batch(run(2, application="2")))
-    # Our types, three types of table, the job, the processes, and one write.
-    assert len(purview.server.requests) == 7
+    # Our types, three types of table, the job, the processes, one write and the notes.
+    assert len(purview.server.requests) == 8
 
 
 @pytest.mark.parametrize("pasted", ["/", "/catalog", "/catalog/api", "/datamap/api/"])
