@@ -77,8 +77,9 @@ def followed(
     withdrawn: list[Withdraw] = []
     for write, keys in _writes(process, items):
         old = write.lineage
+        gone: tuple[str, ...] = ()
         if isinstance(rename, Rename):
-            new, gone = rewriting.renamed(old, rename.old, rename.new), ()
+            new = rewriting.renamed(old, rename.old, rename.new)
         else:
             new = rewriting.with_column_renamed(old, rename.dataset, rename.old, rename.new)
             kept = set(new.columns)

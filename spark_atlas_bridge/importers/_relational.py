@@ -46,11 +46,11 @@ class Relational(ABC):
 
     @abstractmethod
     def _describe(self, database: str) -> Iterator[Dataset | View | Problem]:
-        """Returns the selected tables and views."""
+        """Yields the selected tables and views."""
 
     @abstractmethod
     def _columns(self, database: str) -> Mapping[str, tuple[Column, ...]]:
-        """Returns the result for each table that the login can see."""
+        """Returns the columns of each table that the login can see."""
 
     def read(self) -> Iterator[Finding]:
         for database in self._databases:

@@ -88,7 +88,8 @@ def _revise(catalog: Catalog, edges: list[Edge], revision: Revision) -> None:
         edge.revise([next(revised) for _ in edge.sections])
         left = edge.latest
         if (left and left.job) != (latest and latest.job) and _has_our_pipeline(catalog, edge):
-            edge.pipeline = left and catalog.find(places.of_job(left.job, catalog.settings))
+            job = places.of_job(left.job, catalog.settings) if left else None
+            edge.pipeline = catalog.find(job) if job else None
 
 
 def recorded(catalog: Catalog, target: Json) -> Iterator[Recorded]:
