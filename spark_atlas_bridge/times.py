@@ -7,3 +7,10 @@ import time
 
 def timestamp(milliseconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(milliseconds / 1000))
+
+
+def precise_timestamp(milliseconds: int) -> str:
+    """For `--as-of`, where a whole second stands for its last millisecond."""
+    fraction = milliseconds % 1000
+    whole = timestamp(milliseconds)
+    return whole if fraction == 999 else f"{whole[:-1]}.{fraction:03d}Z"

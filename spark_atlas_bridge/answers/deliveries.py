@@ -16,17 +16,8 @@ class Delivery(NamedTuple):
 
 
 def deliveries(store: Store, dataset: str, process_key: str, at: int) -> list[Delivery]:
-    """Of the process's run at `at`. A later run stands for it, as it does in the outbox."""
-    rows = store.database.rows(
-        "SELECT kind, address, cluster, state, reason, last_error FROM targets t JOIN ("
-        "  SELECT target, state, reason, at FROM outbox"
-        "   WHERE dataset = ?1 AND process_key = ?2 AND type = 'Write'"
-        "  UNION ALL SELECT target, 'delivered', '', at FROM receipts WHERE process_key = ?2"
-        " ) ON target = t.id WHERE at >= ?3 ORDER BY t.id, at, state = 'delivered'",
-        dataset,
-        process_key,
-        at,
-    )
+    """Says how far the process's run at `at` has come. A later run stands for it, as it does in the outbox."""
+    rows = store.outbox.states_of(dataset, process_key, at)
     found: dict[Target, Delivery] = {}
     for kind, address, cluster, state, reason, last_error in rows:
         target = Target(kind, address, cluster)

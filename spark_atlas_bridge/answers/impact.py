@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum
 from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Process, reading
+from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
+from spark_atlas_bridge.answers.edges import VIEWS, Direction, Edge, Edges, reading
 from spark_atlas_bridge.answers.names import Node
+from spark_atlas_bridge.answers.trails import Trails
 from spark_atlas_bridge.answers.walks import require_depth
-from spark_atlas_bridge.lineage.model import Operation
 from spark_atlas_bridge.store import Store
-
-_VIEWS = frozenset({Operation.CREATE_VIEW.value, Operation.ALTER_VIEW.value})
+from spark_atlas_bridge.store.names import Names
+from spark_atlas_bridge.store.processes import FlowState, Scope
+from spark_atlas_bridge.times import timestamp
 
 
 class Reason(str, Enum):
@@ -31,7 +33,7 @@ class Reason(str, Enum):
 
 
 class Breakage(NamedTuple):
-    """A table or column that one process could no longer make, for want of `cause`."""
+    """A table or column that one job could no longer make, for want of `cause`."""
 
     name: str
     depth: int
@@ -44,48 +46,121 @@ class Breakage(NamedTuple):
     last_run: int  # epoch milliseconds
 
 
-def impact(store: Store, start: Node, depth: int | None = None) -> list[Breakage]:
-    """Nearest first. A superseded flow no longer runs, so it cannot break."""
+class Impact(list[Breakage]):
+    """What breaks, nearest first."""
+
+    def __init__(self, broken: Iterable[Breakage], name: str, rests_on: Basis) -> None:
+        super().__init__(broken)
+        self.name = name
+        self.basis = rests_on
+
+
+def impact(store: Store, scope: Scope, start: Node, since: int, depth: int | None = None) -> Impact:
+    """An ended flow may run again, so it counts if it ran at `since` or later."""
     require_depth(depth)
-    broken: list[Breakage] = []
-    with reading(store.database) as edges:
-        owners = edges.owners()
-        levels = islice(_levels(edges, start), min(depth or sys.maxsize, sys.maxsize))
-        for distance, found in enumerate(levels, 1):
-            level = [
-                Breakage(
-                    edge.far.name,
-                    distance,
-                    reason,
-                    edge.near.name,
-                    edge.far.table,
-                    edge.process.operation,
-                    edge.process.job,
-                    owners.get(edge.far.row) or edge.process.user,
-                    edge.last_run,
-                )
-                for reason, edge in found
-            ]
-            broken += sorted(level, key=attrgetter("name"))
-    return broken
+    with reading(store, scope) as edges:
+        search = _Search(edges, since)
+        levels = search.levels(start)
+        found = list(islice(levels, min(depth or sys.maxsize, sys.maxsize)))
+        cuts = search.notes()
+        if any(levels):
+            cuts.append(f"It was cut at depth {depth}, and more breaks beyond that.")
+        owners = Names(store.database).owners({e.far.table for level in found for _, e in level})
+        broken = [
+            each
+            for distance, level in enumerate(found, 1)
+            for each in sorted(_breakages(level, distance, owners), key=attrgetter("name", "job"))
+        ]
+        runs = ((each.job, each.last_run) for each in broken)
+        return Impact(broken, start.name, basis(store, scope, runs, cuts, start))
 
 
-def _levels(edges: Edges, start: Node) -> Iterator[list[tuple[Reason, Edge]]]:
-    """For each depth, the processes whose output first breaks there, each by its first way."""
-    makers: dict[str, tuple[Process, ...]] = {}  # by the key of what breaks
-    nodes = [start]
-    while nodes:
-        found, fresh = [], []
-        for reason, dependents in _dependents(edges, nodes):
-            for edge in dependents:
-                known = makers.get(key := edge.far.key, ())
-                if not (edge.superseded or edge.process in known):
-                    makers[key] = (*known, edge.process)
-                    found.append((reason, edge))
-                    if not known and key != start.key:
-                        fresh.append(edge.far)
-        yield found
-        nodes = fresh
+_Level = list[tuple[Reason, Edge]]
+
+
+def _breakages(level: _Level, distance: int, owners: dict[str, str]) -> list[Breakage]:
+    return [
+        Breakage(
+            edge.far.name,
+            distance,
+            reason,
+            edge.near.name,
+            edge.far.table,
+            edge.process.operation,
+            edge.process.job,
+            owners.get(edge.far.table) or edge.process.user,
+            edge.process.last_run,
+        )
+        for reason, edge in level
+    ]
+
+
+class _Search:
+    def __init__(self, edges: Edges, since: int) -> None:
+        self._edges = edges
+        self._since = since
+        self._trails = Trails(edges)
+        self._older: dict[tuple[str, str], int] = {}  # the last run of each table and job
+        self._dropped: set[str] = set()
+
+    def levels(self, start: Node) -> Iterator[_Level]:
+        """For each depth, the jobs whose output first breaks there, each by its first way."""
+        listed: set[object] = set()
+        reached = {start.key}
+        nodes = [start]
+        dropped: dict[str, set[str]] = {}  # the jobs that make each dropped node for their own use
+        while nodes:
+            found: dict[object, tuple[Reason, Edge]] = {}
+            fresh, passed = [], dropped
+            dropped = {}
+            for reason, dependents in _dependents(self._edges, nodes):
+                for edge in dependents:
+                    flow, far = edge.process, edge.far
+                    if passed and flow.job not in passed.get(edge.near.key, (flow.job,)):
+                        self._dropped.add(edge.near.table)
+                        continue
+                    if not (flow.is_current or self._may_run_again(edge)):
+                        continue
+                    if flow.output_is_dropped:
+                        if far.key in dropped or far.key not in reached:
+                            dropped.setdefault(far.key, set()).add(flow.job)
+                    elif (key := (far.key, flow.process_key, flow.job)) not in listed:
+                        if key not in found or _outranks(flow, found[key][1].process):
+                            found[key] = reason, edge
+                    if far.key not in reached:
+                        reached.add(far.key)
+                        fresh.append(far)
+            listed.update(found)
+            yield list(found.values())
+            nodes = fresh
+
+    def notes(self) -> list[str]:
+        older = (
+            f"Not counted: job {job} last wrote {table} from it at {timestamp(at)}, and that flow "
+            "has ended. A longer --since counts it."
+            for (table, job), at in sorted(self._older.items(), key=lambda item: -item[1])
+        )
+        dropped = (
+            f"Not counted: {table} was made from it and is dropped now, but another job read it. "
+            "That job breaks too if the table is to be made again."
+            for table in sorted(self._dropped)
+        )
+        return [*at_most_ten(older), *at_most_ten(dropped)]
+
+    def _may_run_again(self, edge: Edge) -> bool:
+        """A dropped table cannot break, but a job may make it anew in each run to read it again."""
+        flow = edge.process
+        is_recent = not flow.ran or flow.last_run >= self._since
+        if flow.output_is_dropped:
+            return is_recent and self._trails.follow(edge)
+        if not is_recent:
+            key = (edge.far.table, flow.job)
+            self._older[key] = max(flow.last_run, self._older.get(key, 0))
+        return is_recent
+
+
+def _outranks(flow: FlowState, other: FlowState) -> bool:
+    return flow is not other and (flow.ran, flow.last_run) > (other.ran, other.last_run)
 
 
 def _dependents(edges: Edges, nodes: Sequence[Node]) -> Iterator[tuple[Reason, list[Edge]]]:
@@ -93,7 +168,7 @@ def _dependents(edges: Edges, nodes: Sequence[Node]) -> Iterator[tuple[Reason, l
     tables = [node for node in nodes if not node.column]
     columns = [node for node in nodes if node.column]
     values = edges.next_to(columns, Direction.DOWNSTREAM)
-    views = [edge for edge in values if edge.process.operation in _VIEWS]
+    views = [edge for edge in values if edge.process.operation in VIEWS]
     yield Reason.VALUE, values
     yield Reason.INDIRECT, edges.filtering_on(columns)
     yield Reason.STAR, edges.through_star(columns)

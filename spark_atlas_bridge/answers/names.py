@@ -9,7 +9,7 @@ from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.lineage.privacy import jdbc
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.datasets import identity
+from spark_atlas_bridge.store.names import Names
 
 _MOST_SUGGESTIONS = 5
 _LONGEST_NAME = 2000
@@ -48,10 +48,13 @@ class UnknownName(UsageError):
         super().__init__(f"{problem} {advice}")
 
 
-def find(store: Store, text: str) -> Node:
+def find(store: Store, text: str, cluster: str | None = None) -> Node:
     """A dataset if there is one of that name, else a column. Raises `UnknownName`."""
     text = checked(text)
     if found := find_table(store, text) or find_column(store, text):
+        if cluster and cluster not in (known := Names(store.database).clusters(found.row)):
+            problem = f"{found.table} is not known in the cluster {cluster}."
+            raise UnknownName(problem, (), f"Give --cluster {' or '.join(known)}.")
         return found
     if not (named := _as_column(store, text)):
         raise unknown(store, text)
@@ -71,7 +74,7 @@ def checked(text: str) -> str:
 
 def find_table(store: Store, text: str) -> Node | None:
     for name in spellings(text):
-        if row := store.database.value("SELECT id FROM datasets WHERE name = ?", name):
+        if row := Names(store.database).row(name):
             return Node(row, name)
     return None
 
@@ -91,7 +94,7 @@ def _as_column(store: Store, text: str) -> Node | None:
 
 
 def dataset_id(store: Store, table: Node) -> DatasetId:
-    return identity(store.database.value("SELECT identity FROM datasets WHERE id = ?", table.row))
+    return Names(store.database).identity(table.row)
 
 
 def spellings(text: str) -> Iterator[str]:
@@ -107,21 +110,12 @@ def spellings(text: str) -> Iterator[str]:
 
 
 def _columns_of(store: Store, table: Node) -> set[str]:
-    """Those of its description, and any other that lineage names."""
-    rows = store.database.rows(
-        "SELECT json_extract(value, '$[0]') FROM datasets d, json_each(description, '$.columns')"
-        "  WHERE d.id = ?1"
-        " UNION SELECT target FROM lineages JOIN edges ON lineage = id WHERE output = ?1"
-        " UNION SELECT name FROM edges WHERE dataset = ?1"
-        " UNION SELECT name FROM indirect WHERE dataset = ?1",
-        table.row,
-    )
-    return {name.lower() for (name,) in rows}
+    return Names(store.database).columns(table.row)
 
 
 def unknown(store: Store, text: str) -> UnknownName:
     path = store.database.path
-    if store.database.value("SELECT count(*) FROM datasets"):
+    if not Names(store.database).is_empty():
         otherwise = "`spark-atlas-bridge export` lists what it holds."
     else:
         otherwise = "It is empty: run a job under the listener, `load` scripts, or check --store."
@@ -139,20 +133,12 @@ def shown(text: str) -> str:
 def suggest(store: Store, text: str) -> list[str]:
     """Datasets that end in the name, lie within it or look like it; failing those, columns."""
     wanted = without_cluster(text).replace("`", "").lower()
-    names = {name.lower(): name for (name,) in store.database.rows("SELECT name FROM datasets")}
+    names = {name.lower(): name for name in Names(store.database).existing()}
     ending = sorted(name for name in names if name.endswith((f".{wanted}", f"/{wanted}")))
     within = sorted(name for name in names if name.startswith(f"{wanted.rstrip('.*')}."))
     found = [names[name] for name in ending or within or closest(wanted, names)]
     table, _, column = wanted.rpartition(".")
-    columns = [
-        f"{name}.{column}"
-        for (name,) in store.database.rows(
-            "SELECT name FROM datasets WHERE id IN (SELECT dataset FROM edges WHERE name = ?1"
-            " UNION SELECT output FROM edges JOIN lineages ON id = lineage WHERE target = ?1)"
-            " ORDER BY name",
-            column,
-        )
-    ]
+    columns = [f"{name}.{column}" for name in Names(store.database).with_column(column)]
     if table:
         columns = closest(wanted, columns)
     return (found + columns if ending else columns + found)[:_MOST_SUGGESTIONS]

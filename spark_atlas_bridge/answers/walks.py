@@ -6,14 +6,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
 from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Unknown, reading
 from spark_atlas_bridge.answers.names import Node
+from spark_atlas_bridge.answers.trails import Overwritten, Trails
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.lineage.derivation import effect
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.store.processes import Scope
+from spark_atlas_bridge.words import counted
 
 CONCEALING = frozenset({Kind.HASH.value, Kind.MASK.value})
+_BY_CONCEALMENT = ("", Kind.COPY, Kind.TRANSFORM, Kind.AGGREGATE, Kind.MASK, Kind.HASH)
+
+
+def concealment(kind: str) -> int:
+    """Orders kinds from the one that shows most of a value. An unknown one may show all of it."""
+    return _BY_CONCEALMENT.index(kind) if kind in _BY_CONCEALMENT else 0
 
 
 @dataclass(slots=True)
@@ -26,6 +36,7 @@ class Step:
     gaps: tuple[Unknown, ...] = ()  # why there may be more beyond it
     concealed: bool = False  # every way between it and the start leaves the value hashed or masked
     cut: bool = False  # more lies beyond it, past the depth limit
+    emptied: bool = False  # it has been dropped or emptied since the rows passed through it
 
     @property
     def name(self) -> str:
@@ -39,6 +50,8 @@ class Walk:
     direction: Direction
     start: Step
     steps: list[Step]
+    overwritten: list[Overwritten]  # where the walk stopped, though rows had gone further
+    basis: Basis
 
     def __iter__(self) -> Iterator[Step]:
         return iter(self.steps)
@@ -47,33 +60,22 @@ class Walk:
         return len(self.steps)
 
 
-def walk(store: Store, start: Node, direction: Direction, depth: int | None = None) -> Walk:
-    """Superseded flows are followed too, as the data that they moved may still be there."""
+def walk(
+    store: Store, scope: Scope, start: Node, direction: Direction, depth: int | None = None
+) -> Walk:
+    """Follows current flows, and passes through emptied tables whose rows were copied onward."""
     require_depth(depth)
-    with reading(store.database) as edges:
-        first, *steps = _reach(edges, start, direction, depth)
+    with reading(store, scope) as edges:
+        walker = _Walker(edges, direction, depth)
+        first, *steps = reached = walker.reach(start)
+        overwritten = sorted(walker.trails.overwritten.values())
+        flows = {edge.process for step in reached for edge in step.via}
+        flows.update(gap.edge.process for step in reached for gap in step.gaps)
+        cuts = [*at_most_ten(overwritten), *_cuts(reached, depth, walker.left_out)]
+        rests_on = basis(store, scope, ((f.job, f.last_run) for f in flows), cuts, start)
     if start.column:
         _mark_concealed(start, steps, direction)
-    return Walk(direction, first, steps)
-
-
-def _reach(edges: Edges, start: Node, direction: Direction, depth: int | None) -> list[Step]:
-    reached = {start.key: Step(start, 0)}
-    level, distance = [start], 0
-    while level:
-        for unknown in edges.unknown(level, direction):
-            reached[unknown.edge.near.key].gaps += (unknown,)
-        fresh = []
-        for edge in edges.next_to(level, direction):
-            if distance == depth:
-                reached[edge.near.key].cut = True
-            elif step := reached.get(edge.far.key):
-                _add_way(step, edge)
-            else:
-                reached[edge.far.key] = Step(edge.far, distance + 1, [edge])
-                fresh.append(edge.far)
-        level, distance = fresh, distance + 1
-    return list(reached.values())
+    return Walk(direction, first, steps, overwritten, rests_on)
 
 
 def require_depth(depth: int | None) -> None:
@@ -81,13 +83,108 @@ def require_depth(depth: int | None) -> None:
         raise UsageError("The depth must be 1 or more. Leave it out for no limit.")
 
 
+class _Walker:
+    def __init__(self, edges: Edges, direction: Direction, depth: int | None) -> None:
+        self._edges = edges
+        self._direction = direction
+        self._is_upstream = direction is Direction.UPSTREAM
+        self._depth = depth
+        self._reached: dict[str, Step] = {}
+        # Downstream, these had the rows only for a time, so only their readers of that time count.
+        self._passed_through: set[str] = set()
+        self.left_out: list[Edge] = []  # of ended flows
+        self.trails = Trails(edges, self._ways_to if self._is_upstream else None)
+
+    def reach(self, start: Node) -> list[Step]:
+        while True:
+            self._search(start)
+            # A longer way to a table, found later, may be the one that its rows took.
+            self.trails.reconsider()
+            if not (self._is_upstream and sum(map(self.trails.follow, self.left_out))):
+                return list(self._reached.values())
+
+    def _ways_to(self, node: Node) -> list[Edge]:
+        return self._reached[node.key].via
+
+    def _search(self, start: Node) -> None:
+        self._reached, self.left_out = {start.key: Step(start, 0)}, []
+        level = [start]
+        while level:
+            for unknown in self._edges.unknown(level, self._direction):
+                step = self._reached[unknown.edge.near.key]
+                if self._counts(unknown.edge) and not _is_known(unknown, step.gaps):
+                    step.gaps += (unknown,)
+            edges = self._edges.next_to(level, self._direction)
+            level = [edge.far for edge in edges if self._counts(edge) and self._take(edge)]
+
+    def _counts(self, edge: Edge) -> bool:
+        if self._passed_through and edge.near.key in self._passed_through:
+            return edge.key in self.trails.passed
+        if edge.process.is_current or self.trails.follow(edge):
+            return True
+        self.left_out.append(edge)
+        return False
+
+    def _take(self, edge: Edge) -> bool:
+        """Returns whether the walk has yet to go on from the edge's far end."""
+        near, key = self._reached[edge.near.key], edge.far.key
+        if near.depth == self._depth:
+            near.cut = True
+            return False
+        is_current, passing = edge.process.is_current, self._passed_through
+        holds_rows = self._is_upstream or (
+            edge.key in self.trails.holding if edge.near.key in passing else is_current
+        )
+        step = self._reached.get(key)
+        goes_on = step is None or (holds_rows and key in passing)
+        if step is None:
+            step = self._reached[key] = Step(edge.far, near.depth + 1, [edge])
+            if not holds_rows:
+                passing.add(key)
+        else:
+            _add_way(step, edge)
+        if holds_rows:
+            passing.discard(key)
+        if not is_current:
+            (near if self._is_upstream else step).emptied = True
+        return goes_on
+
+
+def _is_known(gap: Unknown, known: Sequence[Unknown]) -> bool:
+    said = (gap.reason, gap.edge.far, gap.edge.process.job)
+    return any((each.reason, each.edge.far, each.edge.process.job) == said for each in known)
+
+
 def _add_way(step: Step, edge: Edge) -> None:
-    """A process has a flow for each set of sources that it gave a column: the newest stands."""
-    last = step.via[-1] if step.via else None
-    if not last or (last.process, last.near, last.kind) != (edge.process, edge.near, edge.kind):
-        step.via.append(edge)
-    elif edge.last_run > last.last_run:
-        step.via[-1] = edge
+    """The ways from one column stay together, with the least concealing first."""
+    via, at = step.via, len(step.via)
+    while at and via[at - 1].near is edge.near:
+        at -= 1
+    if at == len(via):
+        via.append(edge)
+        return
+    # Of one job's flows that differ only elsewhere, the last to run stands for all.
+    ways = sorted([*via[at:], edge], key=lambda each: (each.process.ran, each.last_run))
+    latest = {_way(each): each for each in ways}
+    via[at:] = sorted(latest.values(), key=lambda each: (concealment(each.kind), each.process.job))
+
+
+def _way(edge: Edge) -> tuple[object, ...]:
+    flow = edge.process
+    return flow.process_key, flow.job, flow.cluster, edge.kind, effect(edge.kind, edge.expression)
+
+
+def _cuts(steps: Sequence[Step], depth: int | None, left_out: Sequence[Edge]) -> Iterator[str]:
+    if cut := sum(step.cut for step in steps):
+        yield f"It was cut at depth {depth}, with more beyond {counted(cut, 'name')}."
+    if gaps := sum(bool(step.gaps) for step in steps):
+        yield f"There may be more behind the gaps at {counted(gaps, 'name')}."
+    shown = {step.node.key for step in steps}
+    ended = {
+        e.process for e in left_out if e.far.key not in shown and not e.process.output_is_dropped
+    }
+    if ended:
+        yield f"It leaves out {counted(len(ended), 'ended flow')}, which --as-of can show."
 
 
 def _mark_concealed(start: Node, steps: Sequence[Step], direction: Direction) -> None:

@@ -11,9 +11,10 @@ from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.settings.routing import settings_for
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.datasets import identity
 from spark_atlas_bridge.store.history import Entry
 from spark_atlas_bridge.store.holds import Waiting
+from spark_atlas_bridge.store.names import Names
+from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.times import timestamp
 
 NEVER_SEEN = "never seen"
@@ -24,7 +25,7 @@ _NEXT_STEPS = {
     "refused": "Once that is mended, `spark-atlas-bridge flush` tries again.",
 }
 _NOWHERE = "It is bound for no destination, or a later filter has left out some or all of it."
-_GONE = "A later run of its job replaced it, its table was renamed, or it was purged."
+_GONE = "Its table or a source was renamed, or it was purged or has expired."
 _NOT_SHOWN = (
     "Or the statement failed in parsing or analysis, which Spark 3 does not show to listeners."
 )
@@ -48,21 +49,32 @@ class Outcome(NamedTuple):
     link: str = ""
 
 
-def why(store: Store, settings: Settings, table: str) -> list[Outcome]:
+class Outcomes(list[Outcome]):
     """Newest first, and never empty."""
+
+    suspects = ""  # names the unread statements since then that may have written the table
+
+
+def why(store: Store, settings: Settings, table: str, cluster: str | None = None) -> Outcomes:
+    """With a cluster, the writes and destinations of others are left out."""
     text = names.checked(table)
     if not names.find_table(store, text) and (column := names.find_column(store, text)):
         text = column.table  # it shares its table's fate
+    waiting = store.holds.waiting()
     for name in names.spellings(text):
-        found = [_held(name, each) for each in store.holds.waiting() if each.dataset == name]
+        found = [_held(name, each) for each in waiting if each.dataset == name]
+        held = {each.at for each in found}
         for entry in store.history.of(name):
-            found += _recorded(store, settings, name, entry)
+            if not (entry.process_key and entry.at in held):
+                found += _recorded(store, settings, name, entry, cluster)
         if found:
-            return sorted(found, key=lambda each: each.at or 0, reverse=True)
-    return [_never_written(store, text)]
+            outcomes = Outcomes(sorted(found, key=lambda each: each.at or 0, reverse=True))
+            outcomes.suspects = _unread_suspects(store, since=outcomes[0].at or 0)
+            return outcomes
+    return Outcomes([_never_written(store, text)])
 
 
-def unread_suspects(store: Store, since: int = 0) -> str:
+def _unread_suspects(store: Store, since: int = 0) -> str:
     """Names the unread statements that may have written any table, or is empty if there is none."""
     entries = [each for each in store.history.unread_without_dataset() if each.at >= since]
     named = [
@@ -86,20 +98,22 @@ def _held(name: str, held: Waiting) -> Outcome:
     return Outcome(name, "held", detail, held.at, held.job, held.application)
 
 
-def _recorded(store: Store, settings: Settings, name: str, entry: Entry) -> list[Outcome]:
+def _recorded(
+    store: Store, settings: Settings, name: str, entry: Entry, cluster: str | None
+) -> list[Outcome]:
     outcome = Outcome(name, entry.outcome, entry.detail, entry.at, entry.job, entry.application)
     if not entry.process_key:
         return [outcome]
     written = outcome._replace(gaps=entry.detail, disagreement=entry.disagreement)
-    output = store.database.value(
-        "SELECT identity FROM lineages JOIN datasets d ON d.id = output WHERE process_key = ?",
-        entry.process_key,
-    )
-    if output is None:
-        return [written._replace(state="replaced", detail=_GONE)]
-    dataset = identity(output)
     # Without an input that a later filter left out, a write is sent as another process.
     found = deliveries(store, name, entry.process_key, entry.at)
+    if cluster and found and not (found := [e for e in found if e.target.cluster == cluster]):
+        return []
+    table = names.find_table(store, name)
+    dataset = table and Names(store.database).identity(table.row)
+    kept = store.processes.flows_into(dataset, Scope(), ended=True) if dataset else []
+    if not dataset or all(flows[0].process_key != entry.process_key for flows in kept):
+        return [written._replace(state="replaced", detail=_GONE)]
     nowhere = [written._replace(state="stored", detail=_NOWHERE)]
     return [_at_destination(written, dataset, each, settings) for each in found] or nowhere
 
@@ -135,7 +149,7 @@ def _never_written(store: Store, text: str) -> Outcome:
     causes = (
         "that its job ran under the listener (`spark-atlas-bridge doctor`) and with this "
         "store, and run `spark-atlas-bridge flush` for what is in the spool. "
-        f"{_NOT_SHOWN} {unread_suspects(store)}"
+        f"{_NOT_SHOWN} {_unread_suspects(store)}"
     ).rstrip()
     if known := names.find_table(store, text):
         detail = f"The store {path} knows the table, but has seen no write to it by this name."

@@ -5,15 +5,16 @@ from __future__ import annotations
 import functools
 import gc
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import click
 
-from spark_atlas_bridge.cli._text import batches, printable, write_lines
-from spark_atlas_bridge.times import timestamp as timestamp
+from spark_atlas_bridge.cli._text import printable, write_lines
 
 Command = Callable[..., None]
+Given = Mapping[str, Any]
+"""The settings that were given as options, by key."""
 
 DELIVERY_KEYS = (
     "url",
@@ -42,12 +43,11 @@ def format_option(*more: str) -> Callable[[Command], Command]:
 
 
 def settings_options(
-    *shown: str, without: tuple[str, ...] = (), loaded: bool = True, **helps: str
+    *shown: str, without: tuple[str, ...] = (), **helps: str
 ) -> Callable[[Command], Command]:
-    """Passes `settings` to the command. Each is an option; help lists just the keys in `shown`.
+    """Makes each setting an option, and passes those that were used to the command as `given`.
 
-    It also lists those of `helps`, which mean something particular to this command.
-    Unless `loaded`, the command gets the options' text, as `given`, and reads them itself.
+    Help lists the keys in `shown`, and those of `helps`, which mean something particular here.
     """
     from spark_atlas_bridge import settings
 
@@ -56,9 +56,8 @@ def settings_options(
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_settings(**arguments: Any) -> None:
-            given = {spec.key: arguments.pop(spec.attribute) for spec in specs}
-            passed = {"settings": settings.load(given)} if loaded else {"given": given}
-            command(**passed, **arguments)
+            texts = {spec.key: arguments.pop(spec.attribute) for spec in specs}
+            command(given={k: text for k, text in texts.items() if text is not None}, **arguments)
 
         for spec in reversed(specs):
             text, hidden = helps.get(spec.key, spec.help), spec.key not in (*shown, *helps)
@@ -66,6 +65,16 @@ def settings_options(
         return with_settings
 
     return decorate
+
+
+def question_options(command: Command) -> Command:
+    """The settings of a command that only asks the store."""
+    return settings_options("store", cluster="Only this one. Default: all that it knows.")(command)
+
+
+as_of_option = click.option(
+    "--as-of", metavar="TIME", help="As it was then: 2031-03-04T22:00, or an age like 12h."
+)
 
 
 def conf_option(help: str) -> Callable[[Command], Command]:
@@ -92,16 +101,11 @@ def print_json_lines(values: Iterable[object]) -> None:
     write_lines(map(_encode, values))
 
 
-def print_json_rows(keys: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """An object for each row of scalars. Encoding them by column takes half the time."""
-    template = "{" + ", ".join(f'"{key}": %s' for key in keys) + "}"
-    for batch in batches(rows):
-        # JSON escapes the line breaks within strings, so only those between values are left.
-        arrays = (json.dumps(column, separators=("\n", "")) for column in zip(*batch, strict=True))
-        columns = [array[1:-1].split("\n") for array in arrays]
-        write_lines(template % row for row in zip(*columns, strict=True))
-
-
 def note(message: str) -> None:
     """Anything that is not the command's data goes to stderr."""
     click.echo(printable(message), err=True)
+
+
+def note_all(messages: Iterable[str]) -> None:
+    for message in messages:
+        note(message)

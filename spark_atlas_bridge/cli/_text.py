@@ -51,9 +51,5 @@ def abridged(expression: str) -> str:
     return line if len(line) <= _LONGEST_EXPRESSION else f"{line[: _LONGEST_EXPRESSION - 1]}…"
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
-
-
 def _escaped(match: re.Match[str]) -> str:
     return ascii(match[0])[1:-1]

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from spark_atlas_bridge.answers.edges import Direction, Edge, Unknown
-from spark_atlas_bridge.answers.walks import CONCEALING, Step, Walk, walk
+from spark_atlas_bridge.answers.walks import CONCEALING, Step, Walk
 from spark_atlas_bridge.cli._shared import (
     note,
+    note_all,
     print_json_lines,
 )
 from spark_atlas_bridge.cli._text import abridged, print_lines
-from spark_atlas_bridge.cli._walking import started_at, time_of
-from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.cli._walking import time_of
 
 _VERBS = {
     "copy": "copied",
@@ -26,17 +26,16 @@ _VERBS = {
 _WIDEST_INDENT = 120  # or the output of a long chain would grow with its square
 
 
-def print_walk(
-    direction: Direction, settings: Settings, name: str, depth: int | None, output_format: str
-) -> None:
-    with started_at(settings, name) as (store, start):
-        found = walk(store, start, direction, depth)
+def print_walk(found: Walk, output_format: str) -> None:
     if output_format == "json":
         print_json_lines(map(_as_json, [found.start, *found] if found.start.gaps else found))
     else:
         print_lines(_tree(found))
     if not found and not found.start.gaps:
-        note(f"No other {'column' if found.start.node.column else 'table'} is {direction.value}.")
+        note(
+            f"No other {'column' if found.start.node.column else 'table'} is {found.direction.value}."
+        )
+    note_all(found.basis.notes)
 
 
 def _as_json(step: Step) -> dict[str, object]:
@@ -46,6 +45,7 @@ def _as_json(step: Step) -> dict[str, object]:
         "kind": (step.via[0].kind or None) if step.depth else None,
         "concealed": step.concealed,
         "cut": step.cut,
+        "emptied": step.emptied,
         "via": [
             {
                 "name": edge.near.name,
@@ -53,8 +53,9 @@ def _as_json(step: Step) -> dict[str, object]:
                 "expression": edge.expression or None,
                 "operation": edge.process.operation,
                 "job": edge.process.job,
-                "last_run": time_of(edge.last_run),
-                "superseded": bool(edge.superseded),
+                "last_run": time_of(edge.process.last_run),
+                "superseded": not edge.process.is_current,
+                "cluster": edge.process.cluster,
             }
             for edge in step.via
         ],
@@ -97,8 +98,10 @@ def _branch(
     text += f"  [{edge.process.job}]"
     if step.concealed and edge.kind not in CONCEALING:
         text += " (hashed or masked on the way)"
-    if edge.superseded:
-        text += f" (superseded; last ran {time_of(edge.last_run)})"
+    if not edge.process.is_current:
+        fate = "dropped" if edge.process.output_is_dropped else "emptied"
+        table = (edge.far if edge.far.row == edge.process.output else edge.near).table
+        text += f" (superseded: {table} was {fate} since; last ran {time_of(edge.last_run)})"
     if not step.depth:
         return f"{text} (cycle)", None
     if edge is step.via[0]:

@@ -6,29 +6,31 @@ from collections.abc import Mapping
 
 import click
 
-from spark_atlas_bridge.answers.doctor import doctor
+from spark_atlas_bridge.api.checking import findings
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
+    Given,
     conf_option,
     format_option,
     note,
     print_json,
     settings_options,
 )
-from spark_atlas_bridge.cli._text import counted, print_lines
+from spark_atlas_bridge.cli._text import print_lines
+from spark_atlas_bridge.words import counted
 
 
 @click.command()
 @conf_option("A setting as the job gives it to Spark.")
 @format_option()
-@settings_options(*DELIVERY_KEYS, "spool", "python", loaded=False)
-def command(given: Mapping[str, str | None], conf: Mapping[str, str], output_format: str) -> None:
+@settings_options(*DELIVERY_KEYS, "spool", "python")
+def command(given: Given, conf: Mapping[str, str], output_format: str) -> None:
     """Check Spark, Java, Python, the jar, the store, the spool and each destination.
 
     It reads spark-defaults.conf as a job would, and exits with 1 if a check fails.
     """
     failures = 0
-    for finding in doctor(given, conf):
+    for finding in findings(conf, given):
         failures += not finding.ok
         if output_format == "json":
             print_json(finding._asdict())

@@ -6,11 +6,17 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from spark_atlas_bridge.answers.impact import Breakage, Reason, impact
-from spark_atlas_bridge.cli._shared import note, print_json_rows
-from spark_atlas_bridge.cli._text import aligned, counted, print_lines
-from spark_atlas_bridge.cli._walking import started_at, time_of, walk_command
-from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.answers.impact import Breakage, Reason
+from spark_atlas_bridge.api.questions import SINCE, impact
+from spark_atlas_bridge.cli._shared import (
+    Given,
+    expect_many_objects,
+    note_all,
+    print_json_lines,
+)
+from spark_atlas_bridge.cli._text import aligned, print_lines
+from spark_atlas_bridge.cli._walking import time_of, walk_options
+from spark_atlas_bridge.words import counted
 
 _HEADINGS = ("DEPTH", "BREAKS", "BECAUSE IT", "JOB", "OWNER", "LAST RUN")
 _PHRASES = {
@@ -23,24 +29,34 @@ _PHRASES = {
 }
 
 
-@walk_command
-def command(settings: Settings, name: str, depth: int | None, output_format: str) -> None:
+@click.command()
+@click.option(
+    "--since",
+    metavar="AGE",
+    default=SINCE,
+    show_default=True,
+    help="Also count ended flows that ran within this age, or since this time.",
+)
+@walk_options
+def command(given: Given, name: str, depth: int | None, since: str, output_format: str) -> None:
     """List what breaks if a table or column goes.
 
     Exits with 1 if anything does, with 0 if nothing does, and with 2 if NAME is not known.
     """
-    with started_at(settings, name) as (store, start):
-        broken = impact(store, start, depth)
+    expect_many_objects()
+    broken = impact(name, depth, since=since, **given)
     if not broken:
-        note(f"Nothing that the store knows depends on {start.name}.")
+        note_all([f"Nothing that the store knows depends on {broken.name}.", *broken.basis.notes])
         return
     if output_format == "json":
-        print_json_rows(Breakage._fields, ((*row[:-1], time_of(row.last_run)) for row in broken))
+        print_json_lines({**row._asdict(), "last_run": time_of(row.last_run)} for row in broken)
     else:
         print_lines(_table(broken))
-    tables = counted(len({each.table for each in broken}), "table")
-    jobs = counted(len({each.job for each in broken}), "job")
-    note(f"Removing {start.name} affects {tables} and {jobs}.")
+    tables, jobs = (
+        counted(len({e.table for e in broken}), "table"),
+        counted(broken.basis.jobs, "job"),
+    )
+    note_all([f"Removing {broken.name} affects {tables} and {jobs}.", *broken.basis.notes])
     raise click.exceptions.Exit(1)
 
 

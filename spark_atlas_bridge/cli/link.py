@@ -7,19 +7,19 @@ from collections.abc import Sequence
 
 import click
 
-from spark_atlas_bridge.answers.link import link
-from spark_atlas_bridge.cli._sending import send
+from spark_atlas_bridge.api.linking import link_and_send
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
+    Given,
     format_option,
+    note,
     print_json,
     settings_options,
 )
-from spark_atlas_bridge.cli._text import counted, print_lines
+from spark_atlas_bridge.cli._text import print_lines
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.lineage.model import Kind
-from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.words import counted
 
 
 class _ManySources(click.Command):
@@ -63,7 +63,7 @@ class _ManySources(click.Command):
 @format_option()
 @settings_options(*DELIVERY_KEYS, job="Who moves the data. Default: link.")
 def command(
-    settings: Settings,
+    given: Given,
     sources: tuple[str, ...],
     targets: tuple[str, ...],
     pairs: tuple[str, ...],
@@ -77,9 +77,7 @@ def command(
     if len(targets) > 1:
         raise UsageError("A link has one output: give one --to.")
     columns = _columns(pairs)
-    with Store.open(settings, create=bool(settings.url)) as store:  # Atlas may know both ends
-        lineage = link(store, settings, sources, targets[0], columns, kind)
-        delivered = send(store, settings)
+    lineage, delivered = link_and_send(sources, targets[0], columns, kind, note, given)
     if output_format == "json":
         print_json(lineage.as_json())
     else:

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
 import click
 
+from spark_atlas_bridge.api.loading import load
 from spark_atlas_bridge.backfill.intake import Report
-from spark_atlas_bridge.backfill.load import ScriptOptions, find_sources, load, route_of
 from spark_atlas_bridge.cli._scripts import script_options
-from spark_atlas_bridge.cli._sending import send
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
+    Given,
     format_option,
     note,
+    note_all,
     print_json,
     settings_options,
 )
-from spark_atlas_bridge.cli._text import counted
-from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.words import counted
 
 
 @click.command()
@@ -34,23 +34,14 @@ from spark_atlas_bridge.store import Store
     *DELIVERY_KEYS, job="Who ran them. Default: each script's path, or each log's application."
 )
 def command(
-    settings: Settings, paths: tuple[str, ...], sending: bool, output_format: str, **options: Any
+    given: Given, paths: tuple[str, ...], sending: bool, output_format: str, **options: Any
 ) -> None:
     """Put the lineage of SQL scripts and Spark event logs into the store.
 
     Each PATH is a script, an event log, or a folder of them. Loading again adds no duplicates.
     """
-    sources, route = find_sources(paths), route_of(settings, sending)
-    with Store.open(settings) as store:
-        with click.progressbar(
-            length=sources.size, label="Loading", file=sys.stderr, hidden=not sys.stderr.isatty()
-        ) as bar:
-            report = load(store, settings, sources, ScriptOptions(**options), route, bar.update)
-        for line in _notes(report):
-            note(line)
-        if sending:
-            send(store, settings)
-            report.add_delivery(*store.outbox.waiting(route.targets))
+    report = load(paths, send=sending, tell=note, progress=_progress_bar, **options, **given)
+    note_all(_notes(report))
     if output_format == "json":
         names = [each.name for each in fields(report) if each.name != "problems"]
         facts = {name: getattr(report, name) for name in names}
@@ -58,6 +49,13 @@ def command(
     else:
         click.echo(_summary(report))
     raise click.exceptions.Exit(1 if report.delivered is False or report.unreadable else 0)
+
+
+@contextmanager
+def _progress_bar(size: int) -> Iterator[Callable[[int], None]]:
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(length=size, label="Loading", file=sys.stderr, hidden=hidden) as bar:
+        yield bar.update
 
 
 def _notes(report: Report) -> Iterator[str]:

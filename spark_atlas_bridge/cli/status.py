@@ -6,13 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
-from spark_atlas_bridge.cli._shared import format_option, print_json, settings_options, timestamp
+from spark_atlas_bridge.api.checking import status
+from spark_atlas_bridge.cli._shared import (
+    Given,
+    format_option,
+    print_json,
+    settings_options,
+)
 from spark_atlas_bridge.cli._text import print_lines
-from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.history import Unread
 from spark_atlas_bridge.store.outbox import Backlog
+from spark_atlas_bridge.times import timestamp
 
 _STATEMENT_COUNTS = {
     "captured": "Writes captured.",
@@ -22,27 +27,14 @@ _STATEMENT_COUNTS = {
     "unread": "Statements that may have changed data, but could not be read.",
     "failed_statements": "Statements that failed in Spark.",
 }
-_MOST_UNREAD_NAMED = 20
 
 
 @click.command()
 @format_option("prometheus")
 @settings_options("store")
-def command(settings: Settings, output_format: str) -> None:
+def command(given: Given, output_format: str) -> None:
     """Count what was captured, and what waits for each destination."""
-    with Store.open(settings, create=False) as store:
-        counted, backlogs = store.history.counts(), store.outbox.backlogs()
-        counted["failed_statements"] = counted["failed"]
-        counts = {name: counted[name] for name in _STATEMENT_COUNTS}
-        refused = sum(each.set_aside for each in backlogs)
-        counts |= {
-            "held": len(store.holds.waiting()),
-            "pending": sum(each.pending for each in backlogs),
-            "refused": refused,
-            "failed": refused + counted["failed"],
-        }
-        path = str(store.database.path)
-        unread = store.history.unread(_MOST_UNREAD_NAMED) if counts["unread"] else []
+    path, counts, backlogs, unread = status(**given)
     if output_format == "json":
         lists = {
             "destinations": list(map(_as_json, backlogs)),

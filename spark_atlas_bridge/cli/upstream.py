@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
+import click
 
-from spark_atlas_bridge.answers.edges import Direction
+from spark_atlas_bridge.api.questions import upstream
+from spark_atlas_bridge.cli._shared import (
+    Given,
+    as_of_option,
+    expect_many_objects,
+)
 from spark_atlas_bridge.cli._walk_output import print_walk
-from spark_atlas_bridge.cli._walking import walk_command
+from spark_atlas_bridge.cli._walking import walk_options
 
 
-@walk_command
-def command(**arguments: Any) -> None:
+@click.command()
+@as_of_option
+@walk_options
+def command(
+    given: Given, name: str, depth: int | None, as_of: str | None, output_format: str
+) -> None:
     """Show where a table or column comes from.
 
     NAME is db.table or db.table.column, or the URI of another dataset.
     """
-    print_walk(Direction.UPSTREAM, **arguments)
+    expect_many_objects()
+    print_walk(upstream(name, depth, as_of=as_of, **given), output_format)

@@ -6,37 +6,34 @@ from collections.abc import Iterator
 
 import click
 
-from spark_atlas_bridge.answers.why import Outcome, unread_suspects, why
+from spark_atlas_bridge.answers.why import Outcome
+from spark_atlas_bridge.api.questions import why
 from spark_atlas_bridge.cli._shared import (
+    Given,
     format_option,
     note,
     print_json,
     settings_options,
-    timestamp,
 )
 from spark_atlas_bridge.cli._text import print_lines
-from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.times import timestamp
 
 
 @click.command()
 @click.argument("table")
 @format_option()
 @settings_options("store")
-def command(settings: Settings, table: str, output_format: str) -> None:
+def command(given: Given, table: str, output_format: str) -> None:
     """Say what became of each recent write to a table, and so why it may be missing."""
-    with Store.open(settings, create=False) as store:
-        outcomes = why(store, settings, table)
-        latest = outcomes[0].at
-        suspects = "" if latest is None else unread_suspects(store, since=latest)
+    outcomes = why(table, **given)
     if output_format == "json":
         for each in outcomes:
             facts = {key: value or None for key, value in each._asdict().items()}
             print_json({**facts, "at": None if each.at is None else timestamp(each.at)})
     else:
         print_lines([outcomes[0].name, *(line for each in outcomes for line in _text(each))])
-    if suspects:
-        note(suspects)
+    if outcomes.suspects:
+        note(outcomes.suspects)
 
 
 def _text(outcome: Outcome) -> Iterator[str]:

@@ -53,19 +53,19 @@ class History:
         if event.dataset:
             facts = (outcome_of(event), event.reason, "", "")
             return self._add(str(event.dataset), event.run, facts, _KEPT_PER_DATASET)
-        if event.unread:
-            self._add_without_dataset(event)
-        return True
+        return self._add_without_dataset(event) if event.unread else True
 
-    def _add_without_dataset(self, skip: Skip) -> None:
+    def _add_without_dataset(self, skip: Skip) -> bool:
         """A job keeps only its latest for each reason, so that a frequent one hides no other."""
         same = "FROM history WHERE (dataset, job, detail) = (?, ?, ?) AND at"
         key = (_NO_DATASET, skip.run.job, skip.reason, skip.run.at)
-        if not self._db.value(f"SELECT 1 {same} >= ?", *key):
-            # In place of a process's key, this tells apart the entries of one millisecond.
-            facts = ("unread", skip.reason, f"{skip.run.job} {skip.reason}", "")
-            self._add(_NO_DATASET, skip.run, facts, _KEPT_WITHOUT_DATASET)
-            self._db.rows(f"DELETE {same} < ?", *key)
+        if self._db.value(f"SELECT 1 {same} >= ?", *key):
+            return False
+        # In place of a process's key, this tells apart the entries of one millisecond.
+        facts = ("unread", skip.reason, f"{skip.run.job} {skip.reason}", "")
+        self._add(_NO_DATASET, skip.run, facts, _KEPT_WITHOUT_DATASET)
+        self._db.rows(f"DELETE {same} < ?", *key)
+        return True
 
     def _add(self, name: str, run: Run, facts: tuple[str, str, str, str], kept: int) -> bool:
         entry = Entry(run.at, run.job, run.application, *facts)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage import rule
@@ -19,18 +20,22 @@ from spark_atlas_bridge.lineage.events import (
     Rename,
     RenameColumn,
     Run,
+    Skip,
     Target,
     Withdraw,
     Write,
     subject,
 )
 from spark_atlas_bridge.lineage.model import DatasetId
+from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store.database import Database, now
 from spark_atlas_bridge.store.datasets import identity
 
 log = logging.getLogger("spark_atlas_bridge")
 
 _PAGE = 200
+_TARGET = "SELECT id FROM targets WHERE (kind, address, cluster) = (?, ?, ?)"
 _LARGEST_BATCH_BYTES = 8_000_000
 _CHANGE = "CAST(change AS BLOB)"  # as text, a row that is not UTF-8 would fail the whole query
 
@@ -40,6 +45,9 @@ class State(str, Enum):
     REFUSED = "refused"  # set aside until a `flush`
     DOUBTFUL = "doubtful"  # set aside after server errors that may not be its fault
     UNREADABLE = "unreadable"  # set aside until a release that can read it comes by
+
+
+_SET_ASIDE = tuple(each.value for each in State if each is not State.PENDING)
 
 
 class Queued(NamedTuple):
@@ -69,15 +77,15 @@ class Outbox:
         self._db = database
 
     def row(self, target: Target) -> int:
-        find = "SELECT id FROM targets WHERE (kind, address, cluster) = (?, ?, ?)"
-        if (row := self._db.value(find, *target)) is None:
+        """The target's row, made if missing."""
+        if (row := self._db.value(_TARGET, *target)) is None:
             self._db.rows(
                 "INSERT OR IGNORE INTO targets (kind, address, cluster) VALUES (?, ?, ?)", *target
             )
-            row = self._db.value(find, *target)
+            row = self._db.value(_TARGET, *target)
         return int(row)
 
-    def add(self, change: Change, targets: Iterable[Target]) -> None:
+    def add(self, change: Change, targets: Collection[Target]) -> None:
         """Queue a change in place of an older one that says the same, which bounds the outbox."""
         topic, text, run = _topic(change), codec.encode(change), change.run
         for row in map(self.row, targets):
@@ -108,16 +116,20 @@ class Outbox:
         if isinstance(change, Remove):
             self._db.rows("DELETE FROM imported WHERE dataset = ?", str(change.dataset))
             self._db.rows(
-                "DELETE FROM outbox WHERE dataset = ? AND process_key = ? AND type = 'Write'",
+                "DELETE FROM outbox WHERE dataset = ? AND process_key = ? AND type = 'Write'"
+                " AND +target IN (SELECT id FROM targets WHERE cluster IN (SELECT value FROM"
+                "  json_each(?)) OR (kind = '' AND cluster = ?))",
                 str(change.dataset),
                 change.process_key,
+                json.dumps([each.cluster for each in targets]),
+                Settings().cluster,  # a `flush` would send these on to any cluster
             )
 
     def has(self, change: Change, targets: Iterable[Target]) -> bool:
         """Whether this very change waits for each of the targets."""
-        find = "SELECT 1 FROM outbox WHERE (target, topic, at) = (?, ?, ?)"
+        find = f"SELECT 1 FROM outbox WHERE target = ({_TARGET}) AND topic = ? AND at = ?"
         topic = _topic(change)
-        return all(self._db.value(find, self.row(each), topic, change.run.at) for each in targets)
+        return all(self._db.value(find, *each, topic, change.run.at) for each in targets)
 
     def knows(self, dataset: DatasetId, process_key: str) -> bool:
         """Whether a write of this process has ever been queued."""
@@ -156,15 +168,18 @@ class Outbox:
         )
         return sorted({identity(text) for target, text in found if target in rows})
 
-    def batch(self, target: Target, size: int, after: int = 0) -> list[Queued]:
-        """The oldest pending changes."""
+    def batch(
+        self, target: Target, size: int, after: int = 0, state: State = State.PENDING
+    ) -> list[Queued]:
+        """The oldest changes in that state."""
         batch: list[Queued] = []
         total = 0
         while not batch and (
             rows := self._db.rows(
                 f"SELECT id, dataset, {_CHANGE} FROM outbox"
-                " WHERE target = ? AND state = 'pending' AND id > ? ORDER BY id LIMIT ?",
-                self.row(target),
+                f" WHERE target = ({_TARGET}) AND state = ? AND id > ? ORDER BY id LIMIT ?",
+                *target,
+                state.value,
                 after,
                 size,
             )
@@ -182,11 +197,29 @@ class Outbox:
                 batch.append(Queued(row, change))
         return batch
 
-    def batches(self, target: Target) -> Iterator[list[Queued]]:
+    def batches(
+        self, target: Target, state: State = State.PENDING, size: int = _PAGE
+    ) -> Iterator[list[Queued]]:
         last = 0
-        while batch := self.batch(target, _PAGE, last):
+        while batch := self.batch(target, size, last, state):
             yield batch
             last = batch[-1].id
+
+    def has_more(self, target: Target, than: int) -> bool:
+        """Whether more changes are pending than that."""
+        pending = f"SELECT 1 FROM outbox WHERE target = ({_TARGET}) AND state = 'pending'"
+        return bool(self._db.value(f"{pending} LIMIT 1 OFFSET ?", *target, than))
+
+    def readdress(self, route: Route, batch: Sequence[Queued]) -> None:
+        """Queues changes for the route's targets instead, as far as its filters admit them."""
+        if not batch:
+            return
+        with self._db.transaction():
+            self.remove(batch)
+            for _, change in batch:
+                admitted = change if isinstance(change, Remove) else route.admit(change)
+                if not isinstance(admitted, Skip):
+                    self.add(admitted, route.targets)
 
     def delivered(self, target: Target, batch: Sequence[Queued]) -> None:
         with self._db.transaction():
@@ -249,16 +282,16 @@ class Outbox:
             " coalesce(sum(size * NOT pending), 0), min(CASE WHEN pending THEN oldest END),"
             " last_success, last_error FROM targets t LEFT JOIN ("
             "  SELECT target, state = 'pending' AS pending, min(queued_at) AS oldest,"
-            "  max(sum(type = 'Write'), 1) AS size FROM outbox GROUP BY target, dataset, pending"
+            "  max(sum(type = 'Write'), 1) AS size FROM outbox GROUP BY dataset, target, state"
             " ) ON target = t.id GROUP BY t.id HAVING count(size) OR last_success"
         )
         return [Backlog(Target(*row[:3]), *row[3:]) for row in rows]
 
     def refusals(self, application: str | None = None) -> list[SetAside]:
         rows = self._db.rows(
-            "SELECT kind, address, cluster, dataset, reason FROM outbox o JOIN targets t"
-            " ON t.id = target WHERE state != 'pending' AND application = coalesce(?, application)"
-            " ORDER BY o.id",
+            "SELECT kind, address, cluster, dataset, reason FROM targets t CROSS JOIN outbox o"
+            f" ON t.id = target AND state IN {_SET_ASIDE}"
+            " WHERE application = coalesce(?, application) ORDER BY o.id",
             application,
         )
         return [SetAside(Target(*row[:3]), *row[3:]) for row in rows]
@@ -276,6 +309,22 @@ class Outbox:
         """How many changes are pending and set aside for these targets, as `backlogs` counts."""
         ours = [each for each in self.backlogs() if each.target in targets]
         return sum(each.pending for each in ours), sum(each.set_aside for each in ours)
+
+    def states_of(self, dataset: str, process_key: str, at: int) -> list[Any]:
+        """For each target, what is queued or was delivered of the process's runs from `at` on.
+
+        A row is the target's three parts, the state, its reason, and the target's last error.
+        """
+        return self._db.rows(
+            "SELECT kind, address, cluster, state, reason, last_error FROM targets t JOIN ("
+            "  SELECT target, state, reason, at FROM outbox"
+            "   WHERE dataset = ?1 AND process_key = ?2 AND type = 'Write'"
+            "  UNION ALL SELECT target, 'delivered', '', at FROM receipts WHERE process_key = ?2"
+            " ) ON target = t.id WHERE at >= ?3 ORDER BY t.id, at, state = 'delivered'",
+            dataset,
+            process_key,
+            at,
+        )
 
     def undelivered(self, application: str, first: int) -> dict[int, int]:
         """An application's rows from the id `first` on, in order, and when each was queued."""

@@ -10,8 +10,10 @@ from pathlib import Path
 import jinja2
 
 from spark_atlas_bridge.answers import names
-from spark_atlas_bridge.errors import BridgeError
+from spark_atlas_bridge.answers.basis import Basis, basis
+from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.viewer.content import content
 from spark_atlas_bridge.viewer.selection import select
 
@@ -25,9 +27,13 @@ class Page:
     html: str = field(repr=False)
     tables: int
     left_out: int  # tables past the most that one page holds
+    basis: Basis
+    store: Path
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         file = Path(path).expanduser().absolute()
+        if file.resolve() == self.store.resolve():
+            raise UsageError(f"{path} is the store itself. Choose another file, such as page.html.")
         try:
             file.write_text(self.html, encoding="utf-8")
         except OSError as error:
@@ -45,15 +51,18 @@ class Page:
         )
 
 
-def page(store: Store, name: str | None = None, depth: int | None = None) -> Page:
-    """What is up- and downstream of a table or column; without a name, the whole store."""
-    focus = None if name is None else names.find(store, name)
-    tables, left_out = select(store, focus, depth)
+def page(store: Store, scope: Scope, name: str | None = None, depth: int | None = None) -> Page:
+    """Draws what is up- and downstream of a table or column, or without a name the whole store."""
+    focus = None if name is None else names.find(store, name, scope.cluster)
+    tables, flows, left_out, cuts = select(store, scope, focus, depth)
+    runs = ((flow.job, flow.last_run) for process in flows for flow in process)
+    rests_on = basis(store, scope, runs, cuts, focus)
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__name__, "assets"), autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     text = templates.get_template("page.html").render(
         title=focus.name if focus else "",
         left_out=left_out,
-        content=content(store, tables, focus),
+        content=content(store, tables, flows, focus),
+        notes=rests_on.notes,
     )
-    return Page(text, len(tables), left_out)
+    return Page(text, len(tables), left_out, rests_on, store.database.path)

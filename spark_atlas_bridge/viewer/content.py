@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,27 +11,21 @@ from spark_atlas_bridge.answers.names import Node, dataset_id
 from spark_atlas_bridge.lineage.derivation import effect
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, System, TableType
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.processes import Process
+from spark_atlas_bridge.store.processes import FlowState
 from spark_atlas_bridge.viewer.layout import Place, places
 
 _LONGEST_SQL = 20_000
 _VIEWS = (TableType.VIEW, TableType.MATERIALIZED_VIEW)
 
 
-def content(store: Store, tables: Sequence[Node], focus: Node | None) -> dict[str, Any]:
-    """The focus, if there is one, is of the first table."""
+def content(
+    store: Store, tables: Sequence[Node], flows: Sequence[Sequence[FlowState]], focus: Node | None
+) -> dict[str, Any]:
+    """`flows` has a list for each process. The focus, if there is one, is in the first table."""
     ids = [dataset_id(store, table) for table in tables]
     datasets = [store.datasets.get(each) or Dataset(each) for each in ids]
     numbers = _Numbers(datasets)
-    superseded = set(
-        store.database.rows(
-            "SELECT p.key, f.key FROM flows f JOIN processes p ON id = process WHERE f.superseded"
-        )
-    )
-    writers = store.processes.where(
-        "p.output IN (SELECT value FROM json_each(?))", json.dumps([each.row for each in tables])
-    )
-    processes = [_process(store, each, numbers, superseded) for each in writers]
+    processes = [_process(store, each, numbers) for each in flows]
     focused = numbers.column(ColumnId(ids[0], focus.column))[1] if focus and focus.column else None
     pairs = [(source, each["output"]) for each in processes for source in each["inputs"]]
     return {
@@ -81,10 +74,9 @@ def _table(dataset: Dataset, columns: dict[str, int], place: Place) -> dict[str,
     }
 
 
-def _process(
-    store: Store, process: Process, numbers: _Numbers, superseded: set[tuple[str, str]]
-) -> dict[str, Any]:
-    run, lineage = process.write.run, process.write.lineage
+def _process(store: Store, flows: Sequence[FlowState], numbers: _Numbers) -> dict[str, Any]:
+    process = store.processes.of(flows)
+    run, lineage = process.run, process.lineage
     key, sql = lineage.key, lineage.sql
     inputs = [numbers.tables[each] for each in lineage.inputs if each in numbers.tables]
     return {
@@ -93,11 +85,11 @@ def _process(
         "otherInputs": [str(each) for each in lineage.inputs if each not in numbers.tables],
         "operation": lineage.operation.value.replace("_", " "),
         "sql": sql if len(sql) <= _LONGEST_SQL else f"{sql[:_LONGEST_SQL]}\n… (cut)",
-        "job": run.job,
+        "job": ", ".join(process.jobs),
         "user": run.user,
         "lastRun": run.at,
-        "ran": bool(run.application),
-        "rows": process.write.rows,
+        "ran": process.ran,
+        "rows": process.rows,
         "superseded": process.superseded,
         "gaps": [gap._asdict() for gap in lineage.gaps],
         "unmapped": lineage.operation in UNMAPPED and not lineage.columns,
@@ -112,7 +104,6 @@ def _process(
                 flow.kind.value,
                 flow.expression,
                 numbers.on_page(flow.sources),
-                int(bool(superseded) and (key, flow.key) in superseded),
                 effect(flow.kind.value, flow.expression),
             )
             for flow in lineage.columns

@@ -2,44 +2,101 @@
 
 from __future__ import annotations
 
-from spark_atlas_bridge.answers.edges import Direction, reading
-from spark_atlas_bridge.answers.names import Node
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from spark_atlas_bridge.answers.basis import at_most_ten
+from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, reading
+from spark_atlas_bridge.answers.names import Node, dataset_id
+from spark_atlas_bridge.answers.trails import Trails
 from spark_atlas_bridge.answers.walks import walk
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.store.names import Names
+from spark_atlas_bridge.store.processes import FlowState, Scope
 
 MOST_TABLES = 2000
 
 
-def select(store: Store, focus: Node | None, depth: int | None) -> tuple[list[Node], int]:
-    """The tables, and how many more there would be with no limit."""
+class Selection(NamedTuple):
+    tables: list[Node]
+    flows: list[list[FlowState]]  # into those tables, by process
+    left_out: int  # how many more tables there would be with no limit
+    cuts: list[str]
+
+
+def select(store: Store, scope: Scope, focus: Node | None, depth: int | None) -> Selection:
+    """Takes current flows, and those into emptied tables whose rows were copied onward."""
     if focus is None and depth is not None:
         raise UsageError("A depth counts from a table or column. Give its name too.")
-    wanted = _around(store, focus, depth) if focus else _most_recent_first(store)
-    tables = list(dict.fromkeys(wanted))
-    return tables[:MOST_TABLES], max(len(tables) - MOST_TABLES, 0)
+    cuts: list[str] = []
+    with reading(store, scope) as edges:
+        trails = Trails(edges)
+        if focus:
+            wanted, cuts = _around(store, edges, focus, depth)
+        else:
+            wanted = _most_recent_first(store, edges, trails)
+        tables = list(dict.fromkeys(wanted))
+        tables, left_out = tables[:MOST_TABLES], max(len(tables) - MOST_TABLES, 0)
+        flows = [
+            each for t in tables for each in store.processes.flows_into(dataset_id(store, t), scope)
+        ]
+        passed = defaultdict(set)
+        for edge in _passed(edges, trails, tables):
+            passed[edge.process.process_key, edge.process.cluster].add(edge.process)
+        flows += map(list, passed.values())
+    if left_out:
+        which = "farthest from the name" if focus else "least recently used"
+        cuts.append(f"The {left_out:,} {which} did not fit. Give a name or --depth to choose.")
+    if not focus:
+        cuts += at_most_ten(sorted(trails.overwritten.values()))
+    flows.sort(key=lambda process: min(flow.lineage for flow in process))
+    return Selection(tables, flows, left_out, cuts)
 
 
-def _around(store: Store, focus: Node, depth: int | None) -> list[Node]:
+def _around(
+    store: Store, edges: Edges, focus: Node, depth: int | None
+) -> tuple[list[Node], list[str]]:
     """The focus's own path, then its table's, then what else feeds those; each nearest first."""
     table = focus.whole_table
-    tables = [table]
+    tables, walks = [table], []
     for start in dict.fromkeys([focus, table]):
-        steps = [step for direction in Direction for step in walk(store, start, direction, depth)]
-        steps.sort(key=lambda step: step.depth)
+        both = [walk(store, edges.scope, start, direction, depth) for direction in Direction]
+        steps = sorted((step for each in both for step in each), key=lambda step: step.depth)
         tables += [step.node.whole_table for step in steps]
+        walks += both
     if depth is None:
-        with reading(store.database) as edges:
-            feeding = edges.next_to(list(dict.fromkeys(tables)), Direction.UPSTREAM)
-        tables += [edge.far for edge in feeding]
+        feeding = edges.next_to(list(dict.fromkeys(tables)), Direction.UPSTREAM)
+        tables += [edge.far for edge in feeding if edge.process.is_current]
+    cuts = at_most_ten(sorted({found for each in walks for found in each.overwritten}))
+    if any(step.cut for each in walks for step in each):
+        cuts.append(f"It was cut at depth {depth}.")
+    return tables, cuts
+
+
+def _most_recent_first(store: Store, edges: Edges, trails: Trails) -> list[Node]:
+    flows = [flow for process in store.processes.flows(edges.scope) for flow in process]
+    flows.sort(key=lambda flow: (flow.last_run, flow.id), reverse=True)
+    names = Names(store.database).of({flow.output for flow in flows})
+    outputs = list(dict.fromkeys(Node(flow.output, names[flow.output]) for flow in flows))
+    inputs = defaultdict(list)
+    for edge in edges.next_to(outputs, Direction.UPSTREAM):
+        inputs[edge.process.id].append(edge.far)
+    tables = [t for f in flows for t in (Node(f.output, names[f.output]), *inputs[f.id])]
+    level = list(dict.fromkeys(tables))
+    seen = set(level)
+    while level := list(
+        {edge.near: None for edge in _passed(edges, trails, level) if edge.near not in seen}
+    ):
+        seen.update(level)
+        tables += level
     return tables
 
 
-def _most_recent_first(store: Store) -> list[Node]:
-    rows = store.database.rows(
-        "SELECT d.id, d.name FROM ("
-        "  SELECT output AS dataset, last_run, id FROM processes UNION ALL"
-        "  SELECT dataset, last_run, id FROM inputs JOIN processes ON id = process"
-        " ) p JOIN datasets d ON d.id = dataset ORDER BY last_run DESC, p.id DESC"
-    )
-    return [Node(*row) for row in rows]
+def _passed(edges: Edges, trails: Trails, tables: Sequence[Node]) -> list[Edge]:
+    """The edges of ended flows into the tables that a walk would pass, from source to target."""
+    into = (each for each in edges.next_to(tables, Direction.UPSTREAM) if each.superseded)
+    forward = (replace(each, near=each.far, far=each.near) for each in into)
+    return [each for each in forward if trails.follow(each)]

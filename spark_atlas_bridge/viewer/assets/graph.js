@@ -37,9 +37,9 @@ function addProcess(process) {
   const inputs = new Map(process.inputs.map((n) => [tables[n], tableEdge(tables[n], output)]));
   const filters = process.indirect.map(columnAt);
   const onlyFilter = new Set(filters.map((column) => column.table));
-  for (const [target, kind, expression, sources, retired, effect] of process.flows) {
+  for (const [target, kind, expression, sources, effect] of process.flows) {
     const to = output.columns[target];
-    const superseded = Boolean(retired) || process.superseded;
+    const superseded = process.superseded;
     to.flows.push({ process, kind, expression, superseded });
     for (const from of sources.map(columnAt)) {
       inputs.get(from.table).columnEdges.push(connect({ from, to, kind, effect, superseded }));

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from spark_atlas_bridge.answers import names
+from spark_atlas_bridge.api.arguments import Tell, listed, quietly
+from spark_atlas_bridge.api.sending import send
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.events import Run, Skip, Write
@@ -17,23 +21,61 @@ from spark_atlas_bridge.lineage.model import (
     Lineage,
     Operation,
 )
-from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings import Settings, load
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.store.processes import Scope
 
 _PLAIN_TABLE = re.compile(r"[\w`]+(\.[\w`]+)+")
 
 
+class Linked(NamedTuple):
+    lineage: Lineage
+    delivered: bool
+
+
 def link(
+    sources: str | Sequence[str],
+    target: str,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    kind: str = "transform",
+    **settings: object,
+) -> Lineage:
+    """Records a flow that we did not see. `columns` maps the target's to their sources.
+
+    It waits for delivery, and `why(target)` tells how that went.
+    For example: `link("landing.orders", "ods.orders", {"id": "order_id"}, kind="copy")`.
+    """
+    return link_and_send(sources, target, columns or {}, kind, quietly, settings).lineage
+
+
+def link_and_send(
+    sources: str | Sequence[str],
+    target: str,
+    columns: Mapping[str, str | Sequence[str]],
+    kind: str,
+    tell: Tell,
+    given: Mapping[str, object],
+) -> Linked:
+    """Does the work of `link`, and also says whether the destinations took it."""
+    if kind not in list(Kind):
+        raise UsageError(f"The kind must be one of {', '.join(Kind)}, not {kind!r}.")
+    pairs = {name: listed(feeding) for name, feeding in columns.items()}
+    settings = load(given)
+    with Store.open(settings, create=bool(settings.url)) as store:  # Atlas may know both ends
+        lineage = _record(store, settings, listed(sources), target, pairs, Kind(kind))
+        return Linked(lineage, send(store, settings, tell))
+
+
+def _record(
     store: Store,
     settings: Settings,
     sources: Sequence[str],
     target: str,
     columns: Mapping[str, Sequence[str]],
-    kind: Kind = Kind.TRANSFORM,
+    kind: Kind,
 ) -> Lineage:
-    """Store the process and queue it for delivery. `columns` maps a target's to its sources."""
     if not sources:
         raise UsageError("Name at least one dataset that the data comes from.")
     inputs = {end.id: end for end in (_end(store, settings, text) for text in sources)}
@@ -54,8 +96,20 @@ def link(
     write = Write(Run(settings.job or "link", now()), lineage)
     if isinstance(skip := route.admit(write), Skip):
         raise UsageError(f"{output.id} is not recorded, as {skip.reason}.")
-    store.commit([write], route)
+    store.commit([_as_first_linked(store, route, write)], route)
     return lineage
+
+
+def _as_first_linked(store: Store, route: Route, write: Write) -> Write:
+    """A link that the store has keeps its time, so that it is no new fact, but is sent again."""
+    admitted = route.admit(write)
+    assert isinstance(admitted, Write)
+    stated = admitted.lineage.bare()
+    for flows in store.processes.flows_into(stated.output, Scope(cluster=route.cluster)):
+        for flow in flows:
+            if flow.job == write.run.job and store.processes.of([flow]).lineage == stated:
+                return replace(write, run=replace(write.run, at=flow.written_at))
+    return write
 
 
 def _end(store: Store, settings: Settings, given: str) -> Dataset:

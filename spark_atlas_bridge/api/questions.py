@@ -1,0 +1,148 @@
+"""The operations that only read the store.
+
+`as_of` asks about an earlier moment, such as "2031-03-04T22:00" or "12h". `cluster=` picks one of
+the store's clusters. Each answer has a `basis`, which says what it rests on and where it was cut.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from spark_atlas_bridge.answers import impact as breaking
+from spark_atlas_bridge.answers import names, walks
+from spark_atlas_bridge.answers.edges import Direction
+from spark_atlas_bridge.api.arguments import (
+    NOT_FOR_QUESTIONS,
+    SELECTING,
+    Moment,
+    chosen_cluster,
+    moment,
+    names_cluster,
+    settings_without,
+)
+from spark_atlas_bridge.errors import UsageError
+from spark_atlas_bridge.store import Store
+from spark_atlas_bridge.store.processes import Scope
+from spark_atlas_bridge.store.values import earliest_kept
+from spark_atlas_bridge.times import timestamp
+
+if TYPE_CHECKING:  # each of these is imported only by the function that needs it
+    from spark_atlas_bridge.answers.export import Export
+    from spark_atlas_bridge.answers.history import History
+    from spark_atlas_bridge.answers.why import Outcomes
+    from spark_atlas_bridge.viewer import Page
+
+SINCE = "100d"  # a quarter, and some days to spare
+
+
+def upstream(
+    name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
+) -> walks.Walk:
+    """Lists where a table or column comes from, at most `depth` steps away.
+
+    For example: `[step.name for step in upstream("dw.orders.total")]`.
+    """
+    return _walk(Direction.UPSTREAM, name, depth, as_of, settings)
+
+
+def downstream(
+    name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
+) -> walks.Walk:
+    """Lists where a table or column ends up, at most `depth` steps away.
+
+    For example: `[step.name for step in downstream("crm.people.email") if not step.concealed]`.
+    """
+    return _walk(Direction.DOWNSTREAM, name, depth, as_of, settings)
+
+
+def impact(
+    name: str, depth: int | None = None, *, since: Moment = SINCE, **settings: object
+) -> breaking.Impact:
+    """Lists what breaks if a table or column goes. Ended flows count if they ran `since`.
+
+    For example: `{each.job for each in impact("shop.orders.status", since="400d")}`.
+    """
+    earliest = moment(since, "--since")
+    with _asking(settings) as (store, scope):
+        start = names.find(store, name, scope.cluster)
+        return breaking.impact(store, scope, start, earliest, depth)
+
+
+def history(name: str, **settings: object) -> History:
+    """Lists what happened to a table or column, newest first.
+
+    For example: `[each.detail for each in history("dw.orders") if each.event == "failure"]`.
+    """
+    from spark_atlas_bridge.answers import history as telling
+
+    with _asking(settings) as (store, scope):
+        return telling.history(store, scope, names.find(store, name, scope.cluster))
+
+
+def export(*, all: bool = False, as_of: Moment | None = None, **settings: object) -> Export:
+    """Gives the current processes, and with `all` the ended ones too, as they are iterated over.
+
+    For example: `[process.lineage.as_json() for process in export()]`.
+    """
+    from spark_atlas_bridge.answers.export import Export
+
+    with _asking(settings, as_of) as (store, scope):
+        return Export(store.database.path, scope, all)
+
+
+def graph(
+    name: str | None = None,
+    depth: int | None = None,
+    *,
+    as_of: Moment | None = None,
+    **settings: object,
+) -> Page:
+    """Makes the graph page, which shows inline in a notebook.
+
+    For example: `graph("dw.orders", depth=2).save("lineage.html")`.
+    """
+    from spark_atlas_bridge import viewer
+
+    with _asking(settings, as_of) as (store, scope):
+        return viewer.page(store, scope, name, depth)
+
+
+def why(table: str, **settings: object) -> Outcomes:
+    """Lists what became of the recent writes to a table, newest first.
+
+    For example: `why("dw.orders")[0].state`.
+    """
+    from spark_atlas_bridge.answers import why as explaining
+
+    loaded = settings_without(SELECTING, settings)
+    with Store.open(loaded, create=False) as store:
+        cluster = loaded.cluster if names_cluster(settings) else None
+        return explaining.why(store, loaded, table, cluster)
+
+
+def _walk(
+    direction: Direction,
+    name: str,
+    depth: int | None,
+    as_of: Moment | None,
+    settings: Mapping[str, object],
+) -> walks.Walk:
+    with _asking(settings, as_of) as (store, scope):
+        return walks.walk(store, scope, names.find(store, name, scope.cluster), direction, depth)
+
+
+@contextmanager
+def _asking(
+    given: Mapping[str, object], as_of: Moment | None = None
+) -> Iterator[tuple[Store, Scope]]:
+    settings = settings_without(NOT_FOR_QUESTIONS, given)
+    at = None if as_of is None else moment(as_of, "--as-of", inclusive=True)
+    with Store.open(settings, create=False) as store:
+        scope = Scope(cluster=chosen_cluster(store, settings, given))
+        if at is not None and at < (kept := earliest_kept(store.database)):
+            raise UsageError(
+                f"The store keeps the past only from {timestamp(kept)}. Give a later --as-of."
+            )
+        yield store, scope if at is None else scope._replace(at=at)
