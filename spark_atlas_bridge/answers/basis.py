@@ -29,7 +29,7 @@ def basis(
     cuts: Iterable[str] = (),
     start: Node | None = None,
 ) -> Basis:
-    """`runs` are the job and the time of all that the answer counts. `cuts` say what it leaves out."""
+    """`runs` has the job and time of all that the answer counts; `cuts` say what it leaves out."""
     latest = dict(sorted(set(runs)))
     last_seen = max(latest.values(), default=None)
     moment = "" if scope.at == FOREVER else f" as of {timestamp(scope.at)}"

@@ -16,7 +16,7 @@ class Delivery(NamedTuple):
 
 
 def deliveries(store: Store, dataset: str, process_key: str, at: int) -> list[Delivery]:
-    """Says how far the process's run at `at` has come. A later run stands for it, as it does in the outbox."""
+    """Says how far the process's run at `at` has come. A later run stands for it."""
     rows = store.outbox.states_of(dataset, process_key, at)
     found: dict[Target, Delivery] = {}
     for kind, address, cluster, state, reason, last_error in rows:

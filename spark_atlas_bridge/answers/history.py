@@ -54,7 +54,8 @@ def history(store: Store, scope: Scope, node: Node) -> History:
         kept = earliest_kept(store.database)
         cuts = [f"Before {timestamp(kept)}, only what was still current is kept."] if kept else []
         rests_on = basis(store, scope, ((e.job, e.at) for e in found if e.event != "purge"), cuts)
-    return History(reversed(sorted(found, key=lambda each: each.at)), node.name, rests_on)
+    found.sort(key=lambda each: each.at)
+    return History(reversed(found), node.name, rests_on)
 
 
 def _in_cluster(store: Store, node: Node, cluster: str) -> Iterator[Occurrence]:

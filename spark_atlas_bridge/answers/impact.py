@@ -124,9 +124,10 @@ class _Search:
                     if flow.output_is_dropped:
                         if far.key in dropped or far.key not in reached:
                             dropped.setdefault(far.key, set()).add(flow.job)
-                    elif (key := (far.key, flow.process_key, flow.job)) not in listed:
-                        if key not in found or _outranks(flow, found[key][1].process):
-                            found[key] = reason, edge
+                    elif (key := (far.key, flow.process_key, flow.job)) not in listed and (
+                        key not in found or _outranks(flow, found[key][1].process)
+                    ):
+                        found[key] = reason, edge
                     if far.key not in reached:
                         reached.add(far.key)
                         fresh.append(far)

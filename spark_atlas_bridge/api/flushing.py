@@ -6,6 +6,7 @@ import math
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +30,7 @@ from spark_atlas_bridge.words import counted
 
 _NAME_ONE = "Give --url, or set SPARK_ATLAS_URL."
 _FEW = 200  # changes, which are quicker to go through than to ask whether it is worth it
+_PROBED = 20  # changes among which to look for one that the filters admit
 
 
 class Flushed(NamedTuple):
@@ -58,7 +60,7 @@ def flush(
     targets = routing.targets(loaded)
     with Store.open(loaded) as store:
         unread, due = store.history.counts()["unread"], math.inf if release_held else None
-        replay = Replay(loaded, store, False, due).run()
+        replay = Replay(_for_taking_in(loaded), store, False, due).run()
         release_abandoned(store, loaded, due=due)
         held = tell_held(store.holds.waiting(), replay.held, tell)
         unread = store.history.counts()["unread"] - unread
@@ -110,7 +112,7 @@ class Preview:
 
     def _take_in(self, store: Store, scratch: Store) -> None:
         """The spool goes into `scratch`, so that jobs need not wait for the store meanwhile."""
-        settings, due = self._settings, self._due
+        settings, due = _for_taking_in(self._settings), self._due
         replay = Replay(settings, scratch, True, due).run()
         release_abandoned(scratch, settings, due=due)
         waiting = scratch.holds.waiting()
@@ -143,6 +145,11 @@ def _settings(given: Mapping[str, object], needs_destination: bool, tell: Tell) 
     if settings.store and not (path := locate(settings.store)).exists():
         tell(f"There is no store at {path} yet, so only the spool has anything to deliver.")
     return settings
+
+
+def _for_taking_in(settings: Settings) -> Settings:
+    """What a flush's `include` does not match is only left unsent, and must not be lost."""
+    return replace(settings, include=())
 
 
 def _is_intact(replay: Replay, given: Mapping[str, object], tell: Tell) -> bool:
@@ -189,7 +196,7 @@ def _gather(store: Store, settings: Settings, instead_of: str | None) -> list[Ta
 
     With all of them down, a long backlog is not worth going through. Returns where one was left.
     """
-    route, outbox = Route.of(settings), store.outbox
+    route, outbox = Route.of(_for_taking_in(settings)), store.outbox
     targets, sources = routing.targets(settings), _sources(store, settings, instead_of)
     for target in (*targets, *(each for each in sources if each.kind)):
         outbox.revive(target, State.REFUSED)
@@ -209,8 +216,7 @@ def _gather(store: Store, settings: Settings, instead_of: str | None) -> list[Ta
 
 
 def _is_down(store: Store, settings: Settings, target: Target, source: Target) -> bool:
-    queued = (each.change for each in store.outbox.batch(source, _FEW // 10))
-    changes = _admitted(list(queued), Route.of(settings))
+    changes = _admitted([e.change for e in store.outbox.batch(source, _PROBED)], Route.of(settings))
     try:
         deque(islice(destinations.connect(target, settings).preview(changes[:1]), 1), maxlen=0)
     except BridgeError as error:

@@ -32,9 +32,8 @@ def print_walk(found: Walk, output_format: str) -> None:
     else:
         print_lines(_tree(found))
     if not found and not found.start.gaps:
-        note(
-            f"No other {'column' if found.start.node.column else 'table'} is {found.direction.value}."
-        )
+        what = "column" if found.start.node.column else "table"
+        note(f"No other {what} is {found.direction.value}.")
     note_all(found.basis.notes)
 
 

@@ -15,6 +15,7 @@ import javaproperties
 from spark_atlas_bridge.answers import spark_defaults
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
+    Given,
     format_option,
     note,
     print_json,
@@ -23,7 +24,7 @@ from spark_atlas_bridge.cli._shared import (
 from spark_atlas_bridge.errors import BridgeError
 from spark_atlas_bridge.runtime.jar import build_jar
 from spark_atlas_bridge.runtime.launch import LISTENER
-from spark_atlas_bridge.settings import PREFIX, SPECS, Settings
+from spark_atlas_bridge.settings import PREFIX, SPECS, Settings, load
 from spark_atlas_bridge.settings.types import items
 
 _LISTENERS = "spark.extraListeners"
@@ -32,12 +33,13 @@ _LISTENERS = "spark.extraListeners"
 @click.command()
 @format_option()
 @settings_options(*DELIVERY_KEYS, "spool", "python")
-def command(settings: Settings, output_format: str) -> None:
+def command(given: Given, output_format: str) -> None:
     """Print the lines for spark-defaults.conf that switch lineage on for a whole site.
 
     Any setting given as an option or a variable is included, except secrets. The listeners that
     the file names already are kept.
     """
+    settings = load(given)
     appended_to = _file_appended_to()
     present = _read(appended_to or spark_defaults.location())
     listeners = dict.fromkeys([*items(present.get(_LISTENERS, "")), LISTENER])

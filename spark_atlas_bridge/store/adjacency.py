@@ -1,4 +1,4 @@
-"""Which lineages lead into and out of datasets and columns, for a whole level of a walk at a time."""
+"""Which lineages lead into and out of datasets and columns, a level of a walk at a time."""
 
 from __future__ import annotations
 

@@ -65,8 +65,8 @@ class Names:
     def columns(self, dataset: int) -> set[str]:
         """Those of its description, and any other that lineage names, in lower case."""
         rows = self._db.rows(
-            "SELECT json_extract(value, '$[0]') FROM datasets d, json_each(description, '$.columns')"
-            "  WHERE d.id = ?1"
+            "SELECT json_extract(value, '$[0]') FROM datasets d,"
+            "  json_each(description, '$.columns') WHERE d.id = ?1"
             " UNION SELECT target FROM lineages JOIN edges ON lineage = id WHERE output = ?1"
             " UNION SELECT name FROM edges WHERE dataset = ?1"
             " UNION SELECT name FROM indirect WHERE dataset = ?1",

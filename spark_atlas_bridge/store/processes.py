@@ -80,7 +80,7 @@ class FlowState:
 
 
 class Process(NamedTuple):
-    """An output and its inputs in one cluster. A column appears once for each lineage that it has."""
+    """An output and its inputs in one cluster. A column appears once for each of its lineages."""
 
     lineage: Lineage
     run: Run  # the last, where a real one outranks a loaded script; without its application

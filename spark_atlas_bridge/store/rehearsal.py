@@ -1,4 +1,4 @@
-"""What a dry run needs in order to see what would be queued, while it leaves the store to the jobs."""
+"""Lets a dry run see what would be queued, while it leaves the store to the jobs."""
 
 from __future__ import annotations
 

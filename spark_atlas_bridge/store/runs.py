@@ -49,7 +49,7 @@ class Runs:
         ):
             at, *cutoffs = rows[0]
             if not rule.is_current(flow.operation, written_at, Cutoffs(*cutoffs)):
-                return at
+                return int(at)
         return None
 
     def is_written_since(self, flow: FlowState, at: int) -> bool:
@@ -69,8 +69,8 @@ class Runs:
         ((jobs, last),) = self._db.rows(
             "SELECT count(DISTINCT name), max(at) FROM (SELECT j.name,"
             "  (SELECT max(at) FROM entries WHERE flow = f.id AND at <= ?) AS at"
-            "  FROM flows f CROSS JOIN timelines t ON t.id = timeline CROSS JOIN jobs j ON j.id = job"
-            "  WHERE cluster = coalesce(?, cluster) LIMIT -1) WHERE at IS NOT NULL",
+            "  FROM flows f CROSS JOIN timelines t ON t.id = timeline"
+            "  CROSS JOIN jobs j ON j.id = job WHERE cluster = coalesce(?, cluster) LIMIT -1) WHERE at IS NOT NULL",
             self._until,
             cluster,
         )

@@ -14,6 +14,7 @@ from spark_atlas_bridge.answers.basis import Basis, basis
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
+from spark_atlas_bridge.times import timestamp
 from spark_atlas_bridge.viewer.content import content
 from spark_atlas_bridge.viewer.selection import select
 
@@ -63,6 +64,7 @@ def page(store: Store, scope: Scope, name: str | None = None, depth: int | None 
         title=focus.name if focus else "",
         left_out=left_out,
         content=content(store, tables, flows, focus),
+        as_of="" if scope.at == Scope().at else timestamp(scope.at),
         notes=rests_on.notes,
     )
     return Page(text, len(tables), left_out, rests_on, store.database.path)

@@ -1,9 +1,20 @@
 from dataclasses import replace
 
 import spark_atlas_bridge as bridge
-from spark_atlas_bridge.lineage.events import Describe, Settle
+from spark_atlas_bridge.lineage.events import Describe
 from spark_atlas_bridge.lineage.model import Column, Dataset, Gap, Operation
-from tests.support.values import column, dataset, run, write
+from spark_atlas_bridge.store.database import now
+from tests.support.values import (
+    column,
+    create,
+    dataset,
+    drop,
+    overwrite,
+    rename,
+    run,
+    truncate,
+    write,
+)
 from tests.support.warehouse import stored
 
 
@@ -71,17 +82,71 @@ def test_a_gap_counts_as_a_possible_use(cli):
     assert broken(cli, "raw.t.c") == {("dw.vague.z", "gap", 1)}
 
 
-def test_superseded_flows_do_not_break(cli):
+def ago(days, job="nightly"):
+    return run(now() - days * 86_400_000, job, f"{job} {days}")
+
+
+def test_a_month_end_branch_counts_until_it_is_older_than_since(cli):
     stored(
         cli.store,
-        write("d.b", {"x": "d.old.x"}, run(1), indirect=(column("d.old.flag"),)),
-        write("d.b", {"x": "d.a.was"}, run(1)),
-        write("d.b", {"x": "d.a.now"}, run(2)),
-        Settle(run(2), dataset("d.b"), (), replaced_all=False),
+        overwrite("d.b", {"x": "d.old.x"}, ago(30), indirect=(column("d.old.flag"),)),
+        overwrite("d.b", {"x": "d.a.x"}, ago(1)),
     )
-    for name in ("d.old", "d.old.x", "d.old.flag", "d.a.was"):
-        assert cli("impact", name).stdout == ""
-    assert broken(cli, "d.a.now") == {("d.b.x", "value", 1)}
+    assert broken(cli, "d.old") == {("d.b", "reads", 1)}
+    assert broken(cli, "d.old.flag") == {("d.b", "indirect", 1)}
+    for name in ("d.old", "d.old.x", "d.old.flag"):
+        assert (
+            "Not counted: job nightly last wrote d.b" in cli("impact", name, "--since=20d").stderr
+        )
+    assert "--since" in cli("impact", "d.old", "--since", "20", status=2).stderr
+
+
+def test_a_branch_counts_also_where_the_table_is_swapped_in(cli):
+    for days, source in ((30, "d.old.x"), (1, "d.a.x")):
+        at = ago(days)
+        first, second, third, last = (replace(at, at=at.at + step) for step in range(4))
+        stored(
+            cli.store,
+            create("d.next", {"x": source}, first),
+            rename("d.b", "d.previous", second),
+            rename("d.next", "d.b", third),
+            drop("d.previous", last),
+        )
+    assert broken(cli, "d.old") == {("d.b", "reads", 1)}
+
+
+def test_what_was_only_loaded_counts_at_any_age_and_a_dropped_table_never(cli):
+    stored(
+        cli.store,
+        write("d.loaded", {"x": "d.a.x"}, replace(ago(300), application="", job_is_certain=False)),
+        truncate("d.loaded", ago(200)),
+        write("d.gone", {"x": "d.a.x"}, ago(2)),
+        drop("d.gone", ago(1)),
+    )
+    assert broken(cli, "d.a") == {("d.loaded", "reads", 1)}
+
+
+def test_a_job_breaks_that_drops_its_own_intermediate_table(cli):
+    stored(
+        cli.store,
+        create("d.mid", {"x": "d.a.x"}, ago(3)),
+        write("d.own", {"x": "d.mid.x"}, ago(2)),
+        write("d.foreign", {"x": "d.mid.x"}, ago(2, "other")),
+        drop("d.mid", ago(1)),
+    )
+    assert broken(cli, "d.a.x") == {("d.own.x", "value", 2)}
+    assert "d.mid was made from it" in cli("impact", "d.a", status=1).stderr
+    assert "cut at depth 1" in cli("impact", "d.a", "--depth", 1).stderr
+
+
+def test_every_job_of_one_process_is_named_once(cli):
+    stored(
+        cli.store,
+        write("d.b", {"x": "d.a.x"}, ago(3, "first")),
+        write("d.b", {"x": "d.a.x", "y": "d.a.y"}, ago(2, "first")),
+        write("d.b", {"x": "d.a.x"}, ago(1, "second")),
+    )
+    assert [each.job for each in bridge.impact("d.a.x", store=cli.store)] == ["first", "second"]
 
 
 def test_each_job_is_listed_with_owner_and_last_run_and_the_status_is_1(cli):
@@ -104,7 +169,10 @@ def test_each_job_is_listed_with_owner_and_last_run_and_the_status_is_1(cli):
         "1      dw.t.x    is made from raw.b.x  second  ann      1970-01-01T00:00:00Z",
         "2      mart.m.x  is made from dw.t.x   third   finance  1970-01-01T00:00:00Z",
     ]
-    assert result.stderr == "Removing raw.b.x affects 2 tables and 2 jobs.\n"
+    assert result.stderr.splitlines() == [
+        "Removing raw.b.x affects 2 tables and 2 jobs.",
+        "This rests on 2 jobs, last seen 1970-01-01T00:00:00Z.",
+    ]
 
 
 def test_a_mistyped_column_does_not_pass_a_pull_requests_check(cli):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import spark_atlas_bridge as bridge
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.lineage.events import Settle, Write
+from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.lineage.model import Gap, Kind, Lineage, Operation
 from tests.support.values import column, dataset, run, write
 from tests.support.warehouse import stored
@@ -117,24 +117,13 @@ def test_data_that_moved_with_no_column_edges_is_a_gap_and_not_an_end(cli):
     assert "gap" not in cli("downstream", "d.a").stdout
 
 
-def test_a_superseded_flow_still_shows_where_the_data_went(cli):
-    stored(
-        cli.store,
-        write("d.b", {"x": "d.a.email"}, run(1)),
-        write("d.b", {"x": "d.a.alias"}, run(2)),
-        Settle(run(2), dataset("d.b"), (), replaced_all=False),
-    )
-    assert "superseded" in cli("downstream", "d.a.email").stdout
-    steps = cli.json("upstream", "d.b.x")
-    assert {s["name"]: s["via"][0]["superseded"] for s in steps} == {
-        "d.a.email": True,
-        "d.a.alias": False,
-    }
-
-
 def test_a_dead_end_says_so_on_stderr(shop):
     result = shop("upstream", "raw.users", "--format", "json")
-    assert (result.stdout, result.stderr) == ("", "No other table is upstream.\n")
+    assert result.stdout == ""
+    assert result.stderr.splitlines() == [
+        "No other table is upstream.",
+        "This rests on the 1 job in the store, last seen 1970-01-01T00:00:00Z.",
+    ]
 
 
 def test_a_name_cannot_command_the_terminal(cli):

@@ -99,10 +99,12 @@ def test_a_staging_table_is_held_and_then_skipped(cli):
     assert states(cli, "dw.t") == ["stored"]
 
 
-def test_a_retired_flow_is_said_to_be_replaced(cli, job):
+def test_a_purged_process_is_replaced_and_one_that_has_only_ended_is_not(cli, job):
     job(overwrite("dw.t", {"x": "raw.old.x"}, run(1, application="first")))
     job(overwrite("dw.t", {"x": "raw.new.x"}, run(2, application="second")))
-    assert states(cli, "dw.t") == ["stored", "replaced"]
+    assert states(cli, "dw.t") == ["stored", "stored"]
+    cli("purge", "--job", "nightly", "--yes")
+    assert states(cli, "dw.t") == ["replaced", "replaced"]
 
 
 def test_a_column_shares_its_tables_fate(cli, job):

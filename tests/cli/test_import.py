@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from spark_atlas_bridge.cli import import_
+from spark_atlas_bridge.api import importing
 from spark_atlas_bridge.importers import recording
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE
 from tests.support import fake_doris
@@ -160,7 +160,7 @@ def test_an_address_in_place_of_the_system_is_not_echoed(run):
 
 
 def test_a_long_delivery_tells_what_is_left(doris, run, fake_atlas, monkeypatch):
-    monkeypatch.setattr(import_, "_PROGRESS_SECONDS", 0.01)
+    monkeypatch.setattr(importing, "_PROGRESS_SECONDS", 0.01)
     fake_atlas.front.inject(503, times=2)
     run.environ |= fake_atlas.environ
     assert "4 still to send to atlas" in run("doris", doris.url()).stderr

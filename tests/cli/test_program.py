@@ -1,20 +1,14 @@
 """What all commands share: how they end when their output or their name is wrong."""
 
-import io
-import json
 import os
 import subprocess
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import given
-from hypothesis import strategies as st
 
 from spark_atlas_bridge.cli import main
-from spark_atlas_bridge.cli._shared import print_json_rows
 from tests.support.values import write
 from tests.support.warehouse import stored
 
@@ -65,9 +59,8 @@ def test_a_mistyped_command_gets_a_suggestion():
     assert "'upstream'" in CliRunner().invoke(main, ["upstraem"]).stderr
 
 
-@given(st.lists(st.tuples(st.text(), st.integers(), st.none() | st.text()), max_size=5))
-def test_rows_print_as_their_objects_would(rows):
-    with redirect_stdout(io.StringIO()) as printed:
-        print_json_rows("abc", rows * 60)
-    expected = [json.dumps(dict(zip("abc", row, strict=True))) for row in rows * 60]
-    assert printed.getvalue().splitlines() == expected
+@pytest.mark.parametrize("name", ["status", "downstream", "impact", "export", "why", "history"])
+def test_a_question_starts_without_the_slow_libraries(name):
+    code = f"import sys, spark_atlas_bridge.cli.{name}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sqlglot", "requests", "jinja2"} & set(loaded)

@@ -7,13 +7,16 @@ import javaproperties
 import pytest
 from click.testing import CliRunner
 
+import spark_atlas_bridge as bridge
+from spark_atlas_bridge.api import flushing
 from spark_atlas_bridge.cli import main
 from spark_atlas_bridge.lineage.events import Skip
+from spark_atlas_bridge.lineage.model import Operation
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings import load
 from spark_atlas_bridge.store.database import now
 from tests.support.fake_http import Reply
-from tests.support.values import create, drop, run, write
+from tests.support.values import create, drop, overwrite, run, write
 
 
 @pytest.fixture
@@ -185,3 +188,47 @@ def test_conf_prints_what_spark_reads_back_and_no_secret(cli, fake_atlas):
 def test_purge_prints_a_name_as_text(cli, job):
     job(write("d.t\x1b[2J\n", {"x": "s.t.x"}))
     assert cli("purge", "--job", "nightly").stdout.startswith(r"d.t\x1b[2J\n <- s.t")
+
+
+def test_purge_not_run_for_spares_what_runs_and_views_which_never_do(cli, job, atlas):
+    old, view = run(now() - 86_400_000, application="old"), Operation.CREATE_VIEW
+    job(
+        write("d.stopped", {"x": "s.t.x"}, old),
+        write("d.view", {"x": "s.t.x"}, old, view),
+        write("d.elsewhere", {"x": "s.t.x"}, old),
+        atlas=atlas,
+    )
+    job(write("d.elsewhere", {"x": "s.t.x"}, run(now())), atlas=atlas, store="lost.db")
+    removed = objects(cli("purge", "--not-run-for=12h", "--yes", "--format=json", atlas=atlas))
+    assert [each["outputs"] for each in removed] == [["d.stopped"]]
+    assert {target for _, target in atlas.table_edges("s.t")} == {"d.view", "d.elsewhere"}
+    assert "with its unit" in cli("purge", "--not-run-for", "90", status=2).stderr
+
+
+def test_purge_removes_each_process_in_its_own_cluster(cli, job):
+    for cluster in ("dev", "prod", "test"):
+        job(overwrite("d.t", {"x": "s.t.x"}, run(now() + 60_000)), cluster=cluster)
+    cli("purge", "--job", "nightly", "--cluster", "dev", "--yes")
+    assert [each["cluster"] for each in objects(cli("export", "--format=json"))] == ["prod", "test"]
+    assert {each["state"] for each in objects(cli("why", "d.t", "--format=json"))} == {"stored"}
+    assert "clusters prod, test" in cli("purge", "--job", "nightly", "--yes").stderr
+    assert cli("export", "--all").stdout == ""
+
+
+def test_a_dry_run_leaves_the_store_to_the_jobs_while_it_prints(job, fake_atlas, tmp_path):
+    job(*THREE)
+    requests = iter(bridge.flush_preview(store=tmp_path / "store.db", **fake_atlas.conf))
+    assert next(requests).method == "POST"
+    assert job(write("d.more", {"x": "s.t.x"}, run(application="next"))).captured == 1
+    requests.close()
+
+
+def test_with_atlas_down_a_long_backlog_is_left_as_it_is(job, fake_atlas, tmp_path, monkeypatch):
+    monkeypatch.setattr(flushing, "_FEW", 1)
+    job(*THREE)
+    settings = {"store": tmp_path / "store.db", **fake_atlas.conf}
+    with fake_atlas.front.down():
+        flushed = bridge.flush(**settings)
+    assert (flushed.delivered, flushed.pending, flushed.finished) == (0, 3, False)
+    assert [each.pending for each in bridge.status(**settings).destinations] == [2, 1]
+    assert bridge.flush(**settings)[:3] == (3, 0, 0)

@@ -10,7 +10,7 @@ import spark_atlas_bridge as bridge
 from spark_atlas_bridge.cli import main
 from spark_atlas_bridge.errors import BridgeError
 from spark_atlas_bridge.viewer import layout, selection
-from tests.support.values import run, write
+from tests.support.values import drop, run, write
 from tests.support.warehouse import stored
 
 
@@ -68,3 +68,13 @@ def test_the_command_writes_a_file_or_says_why_it_cannot(store, tmp_path):
     assert "is the store itself" in graph("-o", store).stderr
     with pytest.raises(BridgeError, match="Cannot write"):
         bridge.graph(store=store).save(tmp_path / "no/folder.html")
+
+
+@pytest.mark.parametrize("name", [None, "d.a", "d.d.x"])
+def test_dropped_tables_are_on_the_page_only_while_their_rows_live_on(store, name):
+    stored(store, write("d.gone", {"x": "d.a.x"}, run(5)))
+    stored(store, *(drop(each, run(6)) for each in ("d.b", "d.c", "d.gone")))
+    page = bridge.graph(name, store=store)
+    assert {"d.a", "d.b", "d.c", "d.d"} <= names(page) and "d.gone" not in names(page)
+    assert [each["superseded"] for each in content(page)["processes"]][:3] == [True, True, False]
+    assert "d.gone" in names(bridge.graph("d.a", as_of=5, store=store))
