@@ -50,7 +50,10 @@ class _Process(NamedTuple):
 
 
 def is_retired(store: Store, cluster: str, late: Change | Skip) -> bool:
-    """Whether format 1 knew that the job has overwritten this write, where no fact says so."""
+    """Whether format 1 knew that the job has overwritten this write.
+
+    It must not be sent, as a catalog that 0.1.0 filled has no cutoff that would end it.
+    """
     if not isinstance(late, Write):
         return False
     with store.intake(Route((), cluster)) as intake:
@@ -137,8 +140,7 @@ class OldGraph:
         ):
             if format1.folded(dataset := identity(name)) == dataset:
                 yield Fact(What.TRUNCATE, dataset, Run(job, min(at, oldest or at), True))
-                if oldest and oldest < at:
-                    graph.purge(dataset, _ALL_OF_JOB + job, at)
+                graph.purge(dataset, _ALL_OF_JOB + job, at)
 
     def _send_folded(self, graph: Graph, process: _Process, cluster: str, known: list[Any]) -> None:
         """The catalogs that have the process under dated names get it under the folded ones."""

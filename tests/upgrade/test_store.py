@@ -183,7 +183,7 @@ def test_a_job_may_run_at_any_point_of_the_upgrade(old, tmp_path):
     at, original = 2**42, old.store.read_bytes()
     events = [
         overwrite("dw.log", {"id": "raw.new.id"}, run(at)),
-        rename("dw.daily", "dw.days", run(at + 1)),
+        rename("raw.orders", "raw.sales", run(at + 1)),
     ]
 
     def outcome(shares):
@@ -201,7 +201,7 @@ def test_a_job_may_run_at_any_point_of_the_upgrade(old, tmp_path):
 
     *early, last = map(outcome, (0, 15, 25, 1000))
     assert early == [last] * 3
-    assert "dw.report.id <- dw.days.id" in last[2]
+    assert "dw.shared.id <- raw.sales.id" in last[2]
     assert "dw.log.id <- raw.rates1.id" not in last[2]
     assert len(last[1][0].carried) == 1
 
