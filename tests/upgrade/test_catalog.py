@@ -4,7 +4,15 @@ from collections import Counter
 
 import pytest
 
+from spark_atlas_bridge.api import purging
+from spark_atlas_bridge.settings.routing import Route
+from spark_atlas_bridge.store import Store
+from tests.support.values import run, write
 from tests.upgrade.conftest import FOLDER
+from tests.upgrade.make_fixtures import FIXTURES
+
+DAY = 86_400_000
+LAST_NIGHT = max(int(path.name.split("-")[0]) for path in (FIXTURES / "spool").glob("*.jsonl"))
 
 # Sends with release 0.1.0 what the store has a receipt for, and the table of a pending rename.
 FILL = """
@@ -35,7 +43,7 @@ def id_edges(atlas, *tables):
     return {edge for edge in atlas.column_edges(*tables) if edge[1].endswith(".id")}
 
 
-def test_an_atlas_that_the_first_release_filled(cli, old, released, atlas):
+def test_an_atlas_that_the_first_release_filled(cli, old, released, atlas, monkeypatch):
     old.point_at(atlas)
     cli.environ = atlas.environ
     released.python("-c", FILL, environ={**atlas.environ, "SPARK_ATLAS_STORE": str(old.store)})
@@ -50,18 +58,27 @@ def test_an_atlas_that_the_first_release_filled(cli, old, released, atlas):
     assert atlas.get("dw.archive")["guid"] == live
     assert [each["guid"] for each in atlas.processes("dw.daily")] == untouched
     ends = Counter(key[1:] for key in atlas.graph().elements() if isinstance(key, tuple))
-    assert [each for each, count in ends.items() if count > 1 and all(each)] == []
+    assert [each for each, count in ends.items() if count > 1 and "?" not in str(each)] == []
     assert [is_superseded(each) for each in atlas.processes("dw.archive")] == [False]
     assert [is_superseded(each) for each in atlas.processes("dw.loaded")] == [True, True, False]
 
-    cli("purge", "--superseded", "--yes")
+    # As the docs say: the job runs once more, and then what has not run is purged.
+    later = LAST_NIGHT + 10 * DAY
+    monkeypatch.setattr(purging, "now", lambda: later)
+    night = write("dw.loaded", {"id": "/tmp/site/exports.id"}, run(later))
+    with Store(old.store) as store:
+        store.commit([night], Route.of(atlas.settings()))
+    cli("flush")
+    *_, folded = atlas.processes("dw.loaded")
+    listed = cli.json("purge", "--job", "nightly", "--not-run-for", "2d", "--yes")
 
-    assert [is_superseded(each) for each in atlas.processes("dw.loaded")] == [False]
-    assert {source for source, _ in atlas.table_edges("dw.loaded")} == {"raw.orders", FOLDER}
+    assert [each["guid"] for each in atlas.processes("dw.loaded")] == [folded["guid"]]
+    assert [f"{FOLDER}/2031/03/02"] in [each["outputs"] for each in listed]
+    assert "2031" not in cli("purge", "--since", "2001-01-01").stdout
 
 
 def is_superseded(process):
-    return "superseded" in repr(process).lower()
+    return process["attributes"]["name"].startswith("(superseded)")
 
 
 @pytest.mark.parametrize("times", [1, 2])

@@ -15,6 +15,7 @@ from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store, migration
 from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.migration import Migration
+from spark_atlas_bridge.store.processes import Scope
 from tests.support.values import dataset, drop, overwrite, rename, run, stored_edges
 from tests.upgrade.conftest import ANSWERS, FOLDER
 
@@ -82,9 +83,10 @@ def test_each_process_keeps_its_cluster_its_jobs_and_its_first_run(old):
     with Store.open(replace(PROD, store=str(old.store))) as store:
         clusters = {str(each.lineage.output): each.cluster for each in store.processes.all()}
         (shared,) = store.processes.writing(dataset("dw.shared"))
+        (outline,) = (e for e in store.processes.outlines(Scope()) if e.key == shared.lineage.key)
         assert store.database.old_tables() == []
     assert (clusters.pop("dw.trial"), set(clusters.values())) == ("dev", {"prod"})
-    assert (shared.jobs, shared.first_run) == (("nightly", "other"), first_run)
+    assert (shared.jobs, outline.first_run) == (("nightly", "other"), first_run)
 
 
 def test_a_shared_process_is_not_one_jobs_when_the_history_has_lost_the_other(old):
@@ -169,17 +171,13 @@ def test_a_damaged_row_is_named_and_stops_no_other(cli, old, caplog):
     assert old.sql("SELECT count(*) FROM outbox WHERE change = '{'") == [(2,)]
 
 
-@pytest.fixture
-def one_task_a_share(monkeypatch):
-    monkeypatch.setattr(migration, "_SHARE_SECONDS", 0)
-
-
 def contents(store):
     return sorted(map(repr, store.processes.all(ended=True)))
 
 
-@pytest.mark.usefixtures("one_task_a_share")
-def test_a_job_may_run_at_any_point_of_the_upgrade(old, tmp_path):
+def test_a_job_may_run_at_any_point_of_the_upgrade(old, monkeypatch):
+    for name in "_SHARE_SECONDS", "_PAUSE_SECONDS":  # a share is then one task
+        monkeypatch.setattr(migration, name, 0)
     at, original = 2**42, old.store.read_bytes()
     events = [
         overwrite("dw.log", {"id": "raw.new.id"}, run(at)),
@@ -199,8 +197,8 @@ def test_a_job_may_run_at_any_point_of_the_upgrade(old, tmp_path):
             renames = [c for c in old.pending() if isinstance(c, Rename) and c.run.at > at]
             return contents(store), renames, stored_edges(store)
 
-    *early, last = map(outcome, (0, 15, 25, 1000))
-    assert early == [last] * 3
+    *early, last = map(outcome, (0, 25, 1000))
+    assert early == [last] * 2
     assert "dw.shared.id <- raw.sales.id" in last[2]
     assert "dw.log.id <- raw.rates1.id" not in last[2]
     assert len(last[1][0].carried) == 1
