@@ -18,6 +18,7 @@ def questions(table, page):
     return {
         "status": ["status"],
         "why": ["why", table],
+        "history": ["history", table],
         "graph NAME": ["graph", table, "-o", page],
         "purge (preview)": ["purge", "--since", "2001-01-01"],
         "export": ["export"],

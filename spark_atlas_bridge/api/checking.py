@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from spark_atlas_bridge.api.arguments import SELECTING, names_cluster, settings_without
+from spark_atlas_bridge.lineage.events import Target
+from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.history import Unread
 from spark_atlas_bridge.store.outbox import Backlog
@@ -33,7 +35,10 @@ def status(**settings: object) -> Status:
     with Store.open(loaded, create=False) as store:
         counted, backlogs = store.history.counts(), store.outbox.backlogs()
         if names_cluster(settings):
-            backlogs = [each for each in backlogs if each.target.cluster == loaded.cluster]
+            unnamed = Target.nowhere(Settings().cluster)  # which a flush takes for any cluster
+            backlogs = [
+                b for b in backlogs if b.target.cluster == loaded.cluster or b.target == unnamed
+            ]
         refused = sum(each.set_aside for each in backlogs)
         counts = {name: counted[name] for name in _STATEMENT_COUNTS} | {
             "failed_statements": counted["failed"],

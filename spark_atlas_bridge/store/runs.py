@@ -70,7 +70,8 @@ class Runs:
             "SELECT count(DISTINCT name), max(at) FROM (SELECT j.name,"
             "  (SELECT max(at) FROM entries WHERE flow = f.id AND at <= ?) AS at"
             "  FROM flows f CROSS JOIN timelines t ON t.id = timeline"
-            "  CROSS JOIN jobs j ON j.id = job WHERE cluster = coalesce(?, cluster) LIMIT -1) WHERE at IS NOT NULL",
+            "  CROSS JOIN jobs j ON j.id = job"
+            "  WHERE cluster = coalesce(?, cluster) LIMIT -1) WHERE at IS NOT NULL",
             self._until,
             cluster,
         )

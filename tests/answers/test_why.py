@@ -89,12 +89,12 @@ def test_a_table_that_a_rule_leaves_out_names_the_rule(cli, job):
 def test_a_staging_table_is_held_and_then_skipped(cli):
     pipeline = Pipeline(load({"store": cli.store}, {}), "app")
     with closing(pipeline.store):
-        by = run(now())
+        first, second, third = (run(now() + step) for step in (0, 100, 200))
         pipeline.accept(
-            [create("tmp.s", {"x": "raw.a.x"}, by), write("dw.t", {"x": "tmp.s.x"}, by)]
+            [create("tmp.s", {"x": "raw.a.x"}, first), write("dw.t", {"x": "tmp.s.x"}, second)]
         )
         assert states(cli, "tmp.s") == states(cli, "dw.t") == ["held"]
-        pipeline.accept([drop("tmp.s", by)])
+        pipeline.accept([drop("tmp.s", third)])
     assert "staging table" in cli("why", "tmp.s").stdout
     assert states(cli, "dw.t") == ["stored"]
 

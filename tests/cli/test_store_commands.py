@@ -73,7 +73,11 @@ def test_a_mistyped_store_is_not_taken_for_an_empty_one(cli, command, tmp_path):
 
 
 def test_the_closing_summary_accounts_for_every_statement(job, fake_atlas):
-    staged = [create("tmp.s", {"x": "raw.a.x"}), write("d.t", {"x": "tmp.s.x"}), drop("tmp.s")]
+    staged = [
+        create("tmp.s", {"x": "raw.a.x"}),
+        write("d.t", {"x": "tmp.s.x"}, run(2)),
+        drop("tmp.s", run(3)),
+    ]
     summary = job(*staged, Skip(run(), "a read"), Skip(run(2), "no", failed=True), atlas=fake_atlas)
     assert str(summary) == "captured 2, delivered 1, skipped 3, failed 1, pending 0."
 
