@@ -101,39 +101,45 @@ class _Search:
         self._since = since
         self._trails = Trails(edges)
         self._older: dict[tuple[str, str], int] = {}  # the last run of each table and job
-        self._dropped: set[str] = set()
+        self._dropped: set[str] = set()  # tables that were read by another job than their own
+        self._looked_through: set[tuple[str, str]] = set()
 
     def levels(self, start: Node) -> Iterator[_Level]:
         """For each depth, the jobs whose output first breaks there, each by its first way."""
         listed: set[object] = set()
-        reached = {start.key}
-        nodes = [start]
-        dropped: dict[str, set[str]] = {}  # the jobs that make each dropped node for their own use
+        reached, nodes = {start.key}, [start]
         while nodes:
             found: dict[object, tuple[Reason, Edge]] = {}
-            fresh, passed = [], dropped
-            dropped = {}
-            for reason, dependents in _dependents(self._edges, nodes):
-                for edge in dependents:
-                    flow, far = edge.process, edge.far
-                    if passed and flow.job not in passed.get(edge.near.key, (flow.job,)):
-                        self._dropped.add(edge.near.table)
-                        continue
-                    if not (flow.is_current or self._may_run_again(edge)):
-                        continue
-                    if flow.output_is_dropped:
-                        if far.key in dropped or far.key not in reached:
-                            dropped.setdefault(far.key, set()).add(flow.job)
-                    elif (key := (far.key, flow.process_key, flow.job)) not in listed and (
-                        key not in found or _outranks(flow, found[key][1].process)
-                    ):
-                        found[key] = reason, edge
-                    if far.key not in reached:
-                        reached.add(far.key)
-                        fresh.append(far)
+            for reason, edge in self._breaking(nodes):
+                flow = edge.process
+                key = (edge.far.key, flow.process_key, flow.job)
+                if key not in listed and (
+                    key not in found or _outranks(flow, found[key][1].process)
+                ):
+                    found[key] = reason, edge
             listed.update(found)
             yield list(found.values())
-            nodes = fresh
+            fresh = {e.far.key: e.far for _, e in found.values() if e.far.key not in reached}
+            reached.update(fresh)
+            nodes = list(fresh.values())
+
+    def _breaking(self, nodes: Sequence[Node]) -> Iterator[tuple[Reason, Edge]]:
+        """Looks through the tables that a job makes, reads and drops again, for that job alone."""
+        waiting: list[tuple[Sequence[Node], str | None]] = [(nodes, None)]
+        while waiting:
+            level, job = waiting.pop()
+            for reason, dependents in _dependents(self._edges, level):
+                for edge in dependents:
+                    flow = edge.process
+                    if not (flow.is_current or self._may_run_again(edge)):
+                        continue
+                    if job is not None and flow.job != job:
+                        self._dropped.add(edge.near.table)
+                    elif not flow.output_is_dropped:
+                        yield reason, edge
+                    elif (edge.far.key, flow.job) not in self._looked_through:
+                        self._looked_through.add((edge.far.key, flow.job))
+                        waiting.append(([edge.far], flow.job))
 
     def notes(self) -> list[str]:
         older = (

@@ -1,4 +1,4 @@
-"""From what a user typed to a table or column of the store."""
+"""Finds the table or column that a user's text names."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class UnknownName(UsageError):
 
 
 def find(store: Store, text: str, cluster: str | None = None) -> Node:
-    """A dataset if there is one of that name, else a column. Raises `UnknownName`."""
+    """Returns the dataset of that name, or else the column. Raises `UnknownName`."""
     text = checked(text)
     if found := find_table(store, text) or find_column(store, text):
         if cluster and cluster not in (known := Names(store.database).clusters(found.row)):
@@ -85,7 +85,7 @@ def find_column(store: Store, text: str) -> Node | None:
 
 
 def _as_column(store: Store, text: str) -> Node | None:
-    """The longest start of `text` that is a dataset, with the rest as a column that it may lack."""
+    """Splits `text` into the longest dataset name and a column, which the dataset may lack."""
     plain = without_cluster(text)
     for dot in reversed([index for index, character in enumerate(plain) if character == "."]):
         if table := find_table(store, plain[:dot]):
@@ -124,14 +124,14 @@ def unknown(store: Store, text: str) -> UnknownName:
 
 
 def shown(text: str) -> str:
-    """For messages: an address without its login and parameters."""
+    """Returns the name for a message. An address loses its login and parameters."""
     if text.lower().startswith("jdbc:"):
         return "{}://{}/{}".format(*jdbc.read(text))
     return str(naming.path(text)) if "://" in text else text
 
 
 def suggest(store: Store, text: str) -> list[str]:
-    """Datasets that end in the name, lie within it or look like it; failing those, columns."""
+    """Suggests datasets that end in the name, lie within it or look like it, and columns."""
     wanted = without_cluster(text).replace("`", "").lower()
     names = {name.lower(): name for name in Names(store.database).existing()}
     ending = sorted(name for name in names if name.endswith((f".{wanted}", f"/{wanted}")))

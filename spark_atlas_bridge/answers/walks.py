@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
 from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Unknown, reading
@@ -92,22 +93,28 @@ class _Walker:
         self._reached: dict[str, Step] = {}
         # Downstream, these had the rows only for a time, so only their readers of that time count.
         self._passed_through: set[str] = set()
+        self._taken: set[object] = set()  # their edges, which a later way to them meets again
         self.left_out: list[Edge] = []  # of ended flows
         self.trails = Trails(edges, self._ways_to if self._is_upstream else None)
 
     def reach(self, start: Node) -> list[Step]:
+        """Searches again while trails turn up, as they may lead on from steps already made."""
         while True:
+            known = len(self.trails.passed)
             self._search(start)
-            # A longer way to a table, found later, may be the one that its rows took.
-            self.trails.reconsider()
-            if not (self._is_upstream and sum(map(self.trails.follow, self.left_out))):
-                return list(self._reached.values())
+            if self._is_upstream:  # a longer way to a table may be the one that its rows took
+                self.trails.reconsider()
+                for edge in self.left_out:
+                    self.trails.follow(edge)
+            if len(self.trails.passed) == known:
+                return sorted(self._reached.values(), key=attrgetter("depth"))
 
     def _ways_to(self, node: Node) -> list[Edge]:
         return self._reached[node.key].via
 
     def _search(self, start: Node) -> None:
         self._reached, self.left_out = {start.key: Step(start, 0)}, []
+        self._passed_through, self._taken = set(), set()
         level = [start]
         while level:
             for unknown in self._edges.unknown(level, self._direction):
@@ -141,8 +148,10 @@ class _Walker:
             step = self._reached[key] = Step(edge.far, near.depth + 1, [edge])
             if not holds_rows:
                 passing.add(key)
-        else:
+        elif not (self._taken and edge.key in self._taken):
             _add_way(step, edge)
+        if edge.near.key in passing:
+            self._taken.add(edge.key)
         if holds_rows:
             passing.discard(key)
         if not is_current:

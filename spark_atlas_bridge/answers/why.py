@@ -33,7 +33,7 @@ _MOST_UNREAD_NAMED = 10
 
 
 class Outcome(NamedTuple):
-    """Of one write, at one destination if it got that far."""
+    """What became of one write, at one destination if it got that far."""
 
     name: str
     # skipped, failed, unread, held, stored, pending, refused, delivered, replaced or never seen

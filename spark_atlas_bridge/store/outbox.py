@@ -143,7 +143,7 @@ class Outbox:
         )
 
     def mark_imported(self, change: Change, targets: Iterable[Target]) -> list[Target]:
-        """The targets that no import has told this yet. From now on they count as told."""
+        """Returns the targets to which no import has sent this change, and notes it as sent."""
         digest = _digest(codec.encode(replace(change, run=Run("", 0))))
         fresh = []
         for target in targets:
@@ -276,7 +276,7 @@ class Outbox:
         return oldest
 
     def backlogs(self) -> list[Backlog]:
-        """Counts writes, and as one whatever else waits for a dataset that has none waiting."""
+        """Counts the waiting writes. A dataset for which only other changes wait counts as one."""
         rows = self._db.rows(
             "SELECT kind, address, cluster, coalesce(sum(size * pending), 0),"
             " coalesce(sum(size * NOT pending), 0), min(CASE WHEN pending THEN oldest END),"

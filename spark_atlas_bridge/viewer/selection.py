@@ -59,7 +59,7 @@ def select(store: Store, scope: Scope, focus: Node | None, depth: int | None) ->
 def _around(
     store: Store, edges: Edges, focus: Node, depth: int | None
 ) -> tuple[list[Node], list[str]]:
-    """The focus's own path, then its table's, then what else feeds those; each nearest first."""
+    """Lists the focus's path, then its table's, then their other inputs, nearest first."""
     table = focus.whole_table
     tables, walks = [table], []
     for start in dict.fromkeys([focus, table]):

@@ -134,9 +134,10 @@ def test_a_job_breaks_that_drops_its_own_intermediate_table(cli):
         write("d.foreign", {"x": "d.mid.x"}, ago(2, "other")),
         drop("d.mid", ago(1)),
     )
-    assert broken(cli, "d.a.x") == {("d.own.x", "value", 2)}
+    assert broken(cli, "d.a.x") == {("d.own.x", "value", 1)}
     assert "d.mid was made from it" in cli("impact", "d.a", status=1).stderr
-    assert "cut at depth 1" in cli("impact", "d.a", "--depth", 1).stderr
+    stored(cli.store, write("d.further", {"x": "d.own.x"}, ago(0)))
+    assert "cut at depth 1" in cli("impact", "d.a", "--depth", 1, status=1).stderr
 
 
 def test_every_job_of_one_process_is_named_once(cli):

@@ -75,6 +75,18 @@ def test_a_walk_passes_an_emptied_table_only_to_those_who_read_its_rows(cli, rem
     assert f"d.mid was {said} since" in cli("upstream", "d.b.x").stdout
 
 
+def test_each_filling_of_an_emptied_table_leads_to_its_own_readers(cli):
+    stored(
+        cli.store,
+        *(copy("a", "mid", 1), copy("mid", "b", 2), truncate("d.mid", at(3))),
+        *(copy("a", "far", 4), copy("far", "further", 5), copy("further", "mid", 6)),
+        *(copy("mid", "c", 7), drop("d.mid", at(8))),
+    )
+    found = bridge.downstream("d.a", store=cli.store)
+    assert {step.name for step in found} == {"d.far", "d.further", "d.mid", "d.c"}
+    assert [each.table for each in found.overwritten] == ["d.mid"]
+
+
 def test_rows_are_followed_through_a_view_a_rename_and_a_gap(cli):
     stored(
         cli.store,

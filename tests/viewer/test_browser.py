@@ -8,11 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 import spark_atlas_bridge as bridge
-from spark_atlas_bridge.lineage.events import Describe, Settle
+from spark_atlas_bridge.lineage.events import Describe
 from spark_atlas_bridge.lineage.model import Column, Dataset, Gap, Kind
 from spark_atlas_bridge.settings import load
 from tests.support import browser as browsers
-from tests.support.values import column, dataset, run, write
+from tests.support.values import column, dataset, drop, run, write
 from tests.support.warehouse import stored, table_name, writes
 
 pytestmark = pytest.mark.servers
@@ -192,15 +192,18 @@ def test_the_panel_tells_runs_deliveries_gaps_and_superseded_flows(show, tmp_pat
     hashed = write("d.b", {"x": "d.a.new d.b.x"}, run(86_400_000), kind=Kind.HASH)
     store = stored(
         tmp_path / "store.db",
-        write("d.b", {"x": "d.a.old"}, run(1), gaps=(Gap("an RDD"),), indirect=(column("d.a.f"),)),
+        write("d.mid", {"x": "d.a.old"}, run(1)),
+        write("d.b", {"x": "d.mid.x"}, run(2), gaps=(Gap("an RDD"),), indirect=(column("d.a.f"),)),
         replace(hashed, rows=1234),
-        Settle(run(2), dataset("d.b"), (), replaced_all=False),
+        drop("d.mid", run(3)),
         settings=settings,
     )
     page = show(bridge.graph("d.b.x", store=store).html)
-    for text in ("1970-01-02 00:00 UTC", "1,234", "pending for Atlas", "Gap: an RDD", "superseded"):
+    for text in ("1970-01-02 00:00 UTC", "1,234", "pending for Atlas", "Gap: an RDD"):
         expect(page.locator("#panel")).to_contain_text(text)
     expect(page.locator(".wire.lit.superseded")).to_have_count(1)
+    button(page, "d.mid.x").first.click()
+    expect(page.locator("#panel")).to_contain_text("superseded")
     button(page, "d.a.f").click()
     expect(page.locator("#panel")).to_contain_text("May also reachd.b")
 
