@@ -53,8 +53,7 @@ class Batch:
         steps: dict[tuple[type, ...], Callable[[list[Any]], object]] = {
             (Write, Describe, Truncate): self._add,
             (Drop,): lambda drops: endings.drop(client, site, drops, self._follow),
-            (Rename,): lambda all_: [renaming.rename(client, site, e, self._follow) for e in all_],
-            (RenameColumn,): lambda all_: [renaming.rename_column(client, site, e) for e in all_],
+            (Rename, RenameColumn): self._rename,
             (Withdraw,): partial(endings.withdraw, client, site),
             (Retire,): partial(retiring.retire, client, site),
             (Remove,): partial(retiring.remove, client, site),
@@ -88,6 +87,13 @@ class Batch:
         if changes and self._depth < _DEEPEST:
             for reason in Batch(self._client, self._site, self._depth + 1).apply(changes).values():
                 raise Forbidden(reason)
+
+    def _rename(self, changes: Sequence[Rename | RenameColumn]) -> None:
+        for change in changes:
+            if isinstance(change, Rename):
+                renaming.rename(self._client, self._site, change, self._follow)
+            else:
+                renaming.rename_column(self._client, self._site, change)
 
     def _add(self, changes: Sequence[Addition]) -> None:
         client, site = self._client, self._site

@@ -213,8 +213,10 @@ def _needed(
     before = owner.facts if owner else MADE_BY_US | namesakes.facts(known.dataset.id)
     is_latest = known.at >= times.read(before, schemas.CHANGED)
     # Spark's word for a type counts only for its own tables, and only while nothing is newer.
-    retypes = is_latest and bool(known.used_at) and not as_guest
-    retypes = retypes and known.dataset.id.system is System.TABLE
+    is_newer = max(known.used_at - 1, known.listed_at) >= max(
+        times.read(before, schemas.CHANGED), 1
+    )
+    retypes = is_newer and not as_guest and known.dataset.id.system is System.TABLE
     listed_at = times.read(before, schemas.LISTED)
     children = []
     for entity in plan.children:

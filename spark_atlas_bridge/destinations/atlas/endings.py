@@ -62,13 +62,13 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
     placed = catalog.find_permitted(client, site, [e.dataset for e in changes], in_full=True)
     inflows = Inflows(client, placed)
     inflows.load_into(placed.names.values())
-    tables = {}
+    tables, dropped = {}, []
     for change in changes:
         if (entity := placed.stored.get(placed.names[change.dataset])) is None:
             continue
         inflow, at = inflows[entity.name], change.run.at
         readers, _ = graph.readable(client, site, processes.attached([entity], "inputToProcesses"))
-        _leave_folder(client, placed, change, inflow, readers, deliver)
+        dropped.append((change, inflow, readers))
         facts = entity.facts
         if rule.is_dropped(at + 1, last_seen(entity, inflow, readers)):
             facts = times.raised(facts, DROPPED, at)
@@ -79,11 +79,13 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
             entity.facts = facts
     finish(client, placed, inflows)
     client.save(list(tables.values()))
+    for change, inflow, readers in dropped:
+        _leave_folder(client, placed, change, inflow, readers, deliver)
 
 
 def last_seen(entity: Stored, inflow: Inflow, readers: Sequence[Stored]) -> int:
     """The latest time at which Atlas shows a dataset as created, written or read."""
-    runs = [each.facts for each in (*inflow.drafts.values(), *readers)]
+    runs = [each.facts for each in inflow.drafts.values()] + [each.facts for each in readers]
     happened = (facts for facts in runs if rule.happened(processes.run_of(facts)))
     return max(
         entity.attributes.get("createTime") or 0,

@@ -24,7 +24,7 @@ from spark_atlas_bridge.destinations.atlas.catalog import Addition, Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflow, Inflows
 from spark_atlas_bridge.destinations.datasets import is_foreign
-from spark_atlas_bridge.destinations.entities import Name, Stored
+from spark_atlas_bridge.destinations.entities import Name, Stored, is_ours
 from spark_atlas_bridge.lineage import folders, rewriting, rule
 from spark_atlas_bridge.lineage.events import Change, Run, Truncate, Withdraw, Write, subject
 from spark_atlas_bridge.lineage.model import (
@@ -152,6 +152,10 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
         return
     table = recall.table(table_id, entity, placed.stored.values())
     into_table, into_folder = (inflows[placed.names[each]] for each in pair)
+    # Somebody else's table has no mark, so a drop shows only in that all its flows have ended.
+    has_ended = all(times.SUPERSEDED in each.facts for each in into_table.drafts.values())
+    if has_ended and into_table.cutoffs.definition and not is_ours(entity):
+        return
     over = _location(into_table, folder_entity.name)
     if not over and (not table.location or layout.exact_path(table.location) != folder_id):
         return
@@ -163,8 +167,8 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
         return Truncate(Run("", at, job_is_certain=True), dataset)
 
     if over or by_path:
-        writers = filter(None, [by_path and by_path.stored and recall.last_write(by_path.stored)])
-        folder = rewriting.as_written(folder_id, [each.lineage for each in writers])
+        last = recall.last_write(by_path.stored) if by_path and by_path.stored else None
+        folder = rewriting.as_written(folder_id, [last.lineage] if last else [])
         since = Run("", of_table.definition)
         yield from _unless_known(folders.into_table(folder, table), over, by_path, since)
     others = set(processes.attached([folder_entity], "inputToProcesses"))

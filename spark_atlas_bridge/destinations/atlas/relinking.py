@@ -42,8 +42,8 @@ def _adopt(client: Client, site: Site, readers: Sequence[Stored]) -> None:
         for each in (*children[reader.guid], reader)
         if not Ends.of(each) and (ends := Ends.of(each, deleted=True))
     ]
-    ends = (name for _, ends in broken for name in (*ends.inputs, ends.output))
-    guids = {name: end.guid for name, end in client.lookup(ends, "ignoreRelationships").items()}
+    names = (name for _, ends in broken for name in (*ends.inputs, ends.output))
+    guids = {name: end.guid for name, end in client.lookup(names, "ignoreRelationships").items()}
     mended = (
         relinked(_with_links(stored, ends), stored, guids)
         for stored, ends in broken

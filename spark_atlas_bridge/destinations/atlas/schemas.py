@@ -8,6 +8,7 @@ from spark_atlas_bridge.destinations.atlas import times
 from spark_atlas_bridge.destinations.atlas.descriptions import Description
 from spark_atlas_bridge.destinations.atlas.times import DROPPED, Facts
 from spark_atlas_bridge.destinations.entities import Entity, Link, Name, Stored, is_ours
+from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.lineage import rule
 
 CHANGED = "bridgeSchema"  # on a table: when a type, or the list of columns, last changed
@@ -46,7 +47,9 @@ def dropped_column(column: Stored, table: Stored, at: int) -> Iterator[Entity]:
 
 def restated(column: Stored, table: Stored, facts: Facts) -> Entity:
     """A column with other facts. Atlas wants the mandatory attributes and the parent again."""
-    required = {key: column.attributes[key] for key in ("name", "type") if key in column.attributes}
+    required: Json = {
+        key: column.attributes[key] for key in ("name", "type") if key in column.attributes
+    }
     ends = (*table.related("columns"), *table.related("partitionKeys"))
     kind = next(end["relationshipType"] for end in ends if end["guid"] == column.guid)
     # They go as their own types, since a subtype may have a relationship of its own.

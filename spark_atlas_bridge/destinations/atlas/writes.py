@@ -52,7 +52,7 @@ def record(client: Client, placed: Placed, changes: Sequence[Addition]) -> Recor
         inflow.cut(rule.cutoffs_of(change))
         if not isinstance(change, Write):
             continue
-        if reason := hidden.get(flows[change].process_name(site)):
+        if reason := hidden.get(flows[change].process_name(site), ""):
             reasons[change] = reason
         elif draft := _count(inflow, change, flows[change], site):
             drafts[change] = draft
@@ -96,8 +96,8 @@ def _read(
         if (name := ends.process_name(site)) not in inflows[ends.output].drafts
     }
     found, hidden = permitted.lookup(client, unseen)
-    for name, output in unseen.items():
-        inflows[output].add(filter(None, [found.get(name)]))
+    for process, output in unseen.items():
+        inflows[output].add(filter(None, [found.get(process)]))
 
     def is_plain_rerun(change: Addition) -> bool:
         """Then its process has the latest cutoffs, and those that have ended stay so."""

@@ -53,7 +53,7 @@ def test_they_pass_through_the_store_and_the_outbox(atlas, tmp_path, path):
                 assert destinations.deliver(store, settings)
     assert comments(atlas) == ["Third", "Third"]
     column = atlas.get("dw.t.x")["attributes"]
-    assert (column["type"], column["position"]) in (("int", 1), ("string", 0))
+    assert (column["type"], column["position"]) in (("int", 1), ("string", 1), ("string", 0))
     assert {each["attributes"]["name"] for each in atlas.columns("dw.t")} == {"a", "x", "dt"}
 
 

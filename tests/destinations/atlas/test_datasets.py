@@ -71,7 +71,7 @@ def test_a_table_arrives_with_database_columns_partition_keys_and_storage(atlas,
 
 
 def test_a_rename_takes_partition_keys_and_storage_along(atlas, deliver):
-    deliver(describe(ORDERS), rename("ods.orders", "ods.sales"))
+    deliver(describe(ORDERS), rename("ods.orders", "ods.sales", run(ORDERS.created_at)))
     table = atlas.get("ods.sales")
     assert has(table, owner="etl", comment="All orders")
     assert linked(table, "partitionKeys") == [atlas.get("ods.sales.dt")["guid"]]

@@ -94,8 +94,10 @@ def test_a_table_can_feed_itself_or_be_fed_by_nothing(atlas, deliver):
 
 def test_column_lineage_runs_through_a_path(atlas, deliver):
     folder = f"/{atlas.cluster}"
-    beyond = (ColumnLineage(column(f"{folder}.x"), (column("ods.a.x"),), Kind.COPY),)
-    reader = replace(write("dw.t", {"x": f"{folder}.x", "y": f"{folder}.y"}), beyond=beyond)
+    behind = (ColumnLineage(column(f"{folder}.x"), (column("ods.a.x"),), Kind.COPY),)
+    reader = replace(
+        write("dw.t", {"x": f"{folder}.x", "y": f"{folder}.y"}), through_folders=behind
+    )
     deliver(write(folder, {"x": "ods.a.x"}), reader)
     assert atlas.table_edges("dw.t") == {("ods.a", f"file:{folder}"), (f"file:{folder}", "dw.t")}
     assert atlas.column_edges("dw.t") == {("ods.a.x", "dw.t.x")}

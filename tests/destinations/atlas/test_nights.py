@@ -1,24 +1,30 @@
 """A month of a nightly pipeline, each night from a new driver with an empty store."""
 
+from itertools import count
+
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from tests.support import hive_hook
 from tests.support.values import create, drop, rename, run, write
 
 
 def run_night(atlas, folder, day):
-    by = run(day * 86_400_000, application=f"application_{day}")
+    clock, application = count(day * 86_400_000), f"application_{day}"
+
+    def by():
+        return run(next(clock), application=application)
+
     staging = f"stg.orders_203103{day:02}"
     events = [
-        create(staging, {"shop": "raw.orders.shop", "amount": "raw.orders.amount"}, by),
-        write("mart.daily", {"total": f"{staging}.amount", "day": ""}, by, sql=f"FROM {staging}"),
-        drop(staging, by),
-        create("mart.top_tmp", {"best": "mart.daily.total"}, by),
-        rename("mart.top", "mart.top_old", by),
-        rename("mart.top_tmp", "mart.top", by),
-        drop("mart.top_old", by),
-        write("mart.report", {"best": "mart.top.best"}, by),
+        create(staging, {"shop": "raw.orders.shop", "amount": "raw.orders.amount"}, by()),
+        write("mart.daily", {"total": f"{staging}.amount", "day": ""}, by(), sql=f"FROM {staging}"),
+        drop(staging, by()),
+        create("mart.top_tmp", {"best": "mart.daily.total"}, by()),
+        rename("mart.top", "mart.top_old", by()),
+        rename("mart.top_tmp", "mart.top", by()),
+        drop("mart.top_old", by()),
+        write("mart.report", {"best": "mart.top.best"}, by()),
     ]
-    pipeline = Pipeline(atlas.settings(store=folder / f"{day}.db"), by.application)
+    pipeline = Pipeline(atlas.settings(store=folder / f"{day}.db"), application)
     for event in events:
         pipeline.accept([event])
     summary = pipeline.close(timeout=300)

@@ -7,7 +7,7 @@ import pytest
 from spark_atlas_bridge.delivery.permissions import PartlyForbidden
 from spark_atlas_bridge.destinations.atlas import connect
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Describe, Flow, Remove, Settle, subject
+from spark_atlas_bridge.lineage.events import Describe, Remove, Retire, subject
 from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, ForeignKey
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from tests.support import hive_hook
@@ -144,16 +144,13 @@ def test_what_may_not_be_deleted_is_marked_and_deleted_once_it_may(atlas, delive
     names, later = ("dw.lasting", "dw.t"), run(at=2, application="later")
     deliver(*(overwrite(name, {"x": "ods.a.x"}) for name in names))
     new = [overwrite(name, {"x": "ods.b.x"}, later) for name in names]
-    settles = [
-        Settle(later, each.output, (Flow(each.key, (each.columns[0].key,)),), True)
-        for each in (change.lineage for change in new)
-    ]
-    [(name, reason)] = forbidden(atlas, *new, *settles).items()
+    retirements = [Retire(later, dataset(name)) for name in names]
+    [(name, reason)] = forbidden(atlas, *new, *retirements).items()
     assert (name, "delete entity" in reason) == ("dw.lasting", True)
     assert atlas.table_edges("dw.t") == {("ods.b", "dw.t")}
     marks = ["superseded" in each["customAttributes"] for each in atlas.processes("dw.lasting")]
     assert marks == [True, False]
-    deliver(settles[0])
+    deliver(retirements[0])
     assert atlas.column_edges("dw.lasting") == {("ods.b.x", "dw.lasting.x")}
 
 

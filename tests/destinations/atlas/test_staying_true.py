@@ -7,7 +7,7 @@ import pytest
 
 from spark_atlas_bridge.destinations.atlas import connect
 from spark_atlas_bridge.errors import Unavailable
-from spark_atlas_bridge.lineage.events import Flow, Remove, Settle
+from spark_atlas_bridge.lineage.events import Remove, Retire
 from tests.support import hive_hook
 from tests.support.atlas_fixtures import faked
 from tests.support.atlas_view import title
@@ -22,12 +22,9 @@ REWIRED = {"x": "ods.a.x", "y": "ods.a.z"}
 def night(number, *flows, job="nightly", how=overwrite, certain=True):
     """All that one application delivers."""
     by = run(number * 1000, job, f"{job}-{number}", certain)
-    writes = [how("dw.t", flow, by) for flow in flows]
-    ran = {}
-    for lineage in (each.lineage for each in writes):
-        ran[lineage.key] = ran.get(lineage.key, ()) + tuple(each.key for each in lineage.columns)
-    settle = Settle(by, dataset("dw.t"), tuple(map(Flow, ran, ran.values())), how is overwrite)
-    return [*writes, settle] if certain else writes
+    first, *others = flows
+    writes = [how("dw.t", first, by), *(write("dw.t", flow, by) for flow in others)]
+    return [*writes, Retire(by, dataset("dw.t"))] if certain and how is overwrite else writes
 
 
 def edges(*flows, table="dw.t"):
@@ -60,15 +57,17 @@ def test_flows_of_one_application_all_stay(atlas, deliver):
     assert atlas.mutated("DELETE") == []
 
 
-def test_after_an_append_the_old_flow_is_only_marked_until_it_runs_again(atlas, deliver):
+def test_what_has_ended_is_marked_until_it_runs_again(atlas, deliver):
     deliver(*night(1, OLD, how=write))
     deliver(*night(2, REWIRED, how=write))
-    assert marks(atlas, "dw.t.y") == [True, False]
-    deliver(*night(3, NEW, how=write))
+    assert marks(atlas, "dw.t.y") == [False, False]
+    deliver(*night(3, NEW, job="other"))
     assert marks(atlas, "dw.t") == [True, False]
+    assert marks(atlas, "dw.t.y") == [True, True]
     assert title(atlas.processes("dw.t")[0]) == "(superseded) # nightly: INSERT dw.t"
     deliver(*night(4, OLD, how=write))
-    assert marks(atlas, "dw.t") == marks(atlas, "dw.t.y") == [False, True]
+    assert marks(atlas, "dw.t") == [False, False]
+    assert marks(atlas, "dw.t.y") == [False, True]
     assert title(atlas.processes("dw.t")[0]) == "nightly #: INSERT dw.t"
     assert atlas.mutated("DELETE") == []
 
@@ -87,21 +86,21 @@ def test_what_another_job_may_have_written_is_never_retired(atlas, deliver, hist
         deliver(change)
     deliver(*night(3, NEW))
     assert atlas.column_edges("dw.t") == edges(OLD, NEW)
-    assert marks(atlas, "dw.t") == [False, False]
+    assert marks(atlas, "dw.t") == [True, False]
 
 
 def test_an_import_retires_what_it_imported_before_whatever_was_loaded_meanwhile(atlas, deliver):
     def imported(number, flow):
         return [replace(c, run=replace(c.run, application="")) for c in night(number, flow)]
 
-    loaded = overwrite("dw.t", OLD, run(9000, "etl.sql", "", certain=False))
+    loaded = overwrite("dw.t", OLD, run(1500, "etl.sql", "", certain=False))
     for changes in imported(1, OLD), [loaded], imported(2, NEW):
         deliver(*changes)
     assert atlas.column_edges("dw.t") == edges(NEW)
 
 
 def test_a_loaded_script_is_no_second_job(atlas, deliver):
-    loaded = overwrite("dw.t", OLD, run(9000, "etl.sql", "", certain=False))
+    loaded = overwrite("dw.t", OLD, run(1500, "etl.sql", "", certain=False))
     for changes in [loaded], night(1, OLD), [loaded], night(2, NEW):
         deliver(*changes)
     assert atlas.column_edges("dw.t") == edges(NEW)
@@ -122,7 +121,7 @@ def test_a_late_replay_undoes_nothing_and_revives_nothing(atlas, deliver, newer,
 
 
 def test_a_late_append_arrives_superseded_and_stays_so(atlas, deliver):
-    deliver(*night(3, NEW, how=write))
+    deliver(*night(3, NEW, job="other"))
     for number in 1, 2:
         deliver(*night(number, OLD, how=write))
         assert atlas.column_edges("dw.t") == edges(OLD, NEW)
@@ -190,20 +189,23 @@ def test_a_new_table_under_the_old_name_does_not_take_the_renamed_ones_lineage(a
 def test_nothing_is_renamed_onto_a_table_or_from_none(atlas, deliver):
     built = write("dw.t", OLD)
     deliver(built, write("dw.u", NEW))
-    atlas.requests.clear()
+    before = atlas.graph()
     deliver(replace(rename("dw.t", "dw.u"), carried=(built.lineage.key,)), rename("dw.no", "dw.v"))
-    assert all(request.method == "GET" for request in atlas.requests)
+    assert atlas.graph() - before == {"dw.u.y": 1}
+    assert not before - atlas.graph()
 
 
-def test_a_table_that_another_driver_built_feeds_the_name_that_it_takes(atlas, deliver):
+def test_a_table_that_another_driver_built_gives_its_flows_to_the_name_that_it_takes(
+    atlas, deliver
+):
     deliver(write("dw.t", NEW))
     guid = atlas.get("dw.t")["guid"]
     for number in 2, 4:
         deliver(overwrite("dw.t_new", OLD, run(number)))
         deliver(rename("dw.t_new", "dw.t", run(number + 1, "swap")))
     assert atlas.get("dw.t")["guid"] == guid
-    assert atlas.column_edges("dw.t") == edges(NEW, {"x": "dw.t_new.x", "y": "dw.t_new.y"})
-    assert len(atlas.processes("dw.t")) == 2
+    assert atlas.column_edges("dw.t") == edges(NEW, OLD)
+    assert marks(atlas, "dw.t") == [True, False]
 
 
 def test_a_replayed_rename_does_not_undo_a_later_one(atlas, deliver):
@@ -261,5 +263,5 @@ def test_a_tag_reaches_exactly_the_derived_columns(real_atlas):
         return {name for name in atlas.names("DataSet") if atlas.tags(name)}
 
     assert tagged() == {"ods.a.y", "dw.t.y", "mart.m.both"}
-    destination.deliver([rename("mart.m", "mart.n"), *night(2, REWIRED, how=write)])
+    destination.deliver([rename("mart.m", "mart.n", run(2)), *night(2, REWIRED, how=write)])
     assert tagged() == {"ods.a.y", "dw.t.y", "mart.n.both"}

@@ -4,7 +4,7 @@ import pytest
 
 from spark_atlas_bridge.destinations.atlas import connect
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Describe, Flow, Remove, Settle, Write
+from spark_atlas_bridge.lineage.events import Describe, Remove, Retire, Write
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, Lineage, Operation, System
 from tests.support.values import dataset, overwrite, rename, run, write
 
@@ -137,7 +137,6 @@ def test_a_process_is_updated_and_retired(atlas, deliver):
     assert (process["typeName"], process["customAttributes"]["steward"]) == ("ice_process", "ana")
     assert len(connect(atlas.settings()).own_processes()) == 1
     new = overwrite("dw.t", {"x": "ods.b.x"}, run(2, application="later"))
-    flow = Flow(new.lineage.key, (new.lineage.columns[0].key,))
-    deliver(new, Settle(new.run, dataset("dw.t"), (flow,), True))
+    deliver(new, Retire(new.run, dataset("dw.t")))
     assert atlas.column_edges("dw.t") == {("ods.b.x", "dw.t.x")}
     assert [each["typeName"] for each in atlas.processes("dw.t")] == ["spark_process"]

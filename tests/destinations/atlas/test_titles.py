@@ -3,7 +3,7 @@
 import pytest
 
 from spark_atlas_bridge.destinations.atlas import connect
-from spark_atlas_bridge.lineage.events import Settle
+from spark_atlas_bridge.lineage.events import Truncate
 from tests.support.atlas_view import title
 from tests.support.values import create, dataset, run, write
 
@@ -25,7 +25,7 @@ def test_they_tell_processes_apart(fake_atlas, by):
 
 def test_they_tell_superseded_ones_apart(fake_atlas):
     changes = [write("dw.t", {"x": f"{source}.x"}) for source in ("s.a", "s.b")]
-    connect(fake_atlas.settings()).deliver([*changes, Settle(run(2), dataset("dw.t"), (), False)])
+    connect(fake_atlas.settings()).deliver([*changes, Truncate(run(2), dataset("dw.t"))])
     shown = {name[:SHOWN] for name in titles(fake_atlas)}
     assert [name.split()[0] for name in shown] == ["(superseded)"] * 4
 
