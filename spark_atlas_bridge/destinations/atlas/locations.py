@@ -175,11 +175,18 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
     others -= {
         d.stored.guid for d in into_table.drafts.values() if d.stored and _is_location(d.facts)
     }
+    others -= {each.stored.guid for each in into_folder.drafts.values() if each.stored}
     is_filled = by_name or (table.type is TableType.MANAGED and not of_table.rows)
     if others and is_filled:
         yield from _unless_known(folders.into_folder(table, folder_id), back, by_name, Run("", 1))
-    # Creating a table over a folder removes no files.
-    if of_table.rows > max(of_folder.rows, of_table.definition):
+    # Creating a table over a folder, or renaming one that lies there, removes no files.
+    began = (
+        [times.read(over.facts, key) for key in (times.FIRST_RUN, times.LAST_RUN)] if over else []
+    )
+    if (
+        of_table.rows > max(of_folder.rows, of_table.definition, *began[:1])
+        and of_table.rows not in began
+    ):
         yield emptied(folder_id, of_table.rows)
     elif of_folder.rows > of_table.rows:
         yield emptied(table_id, of_folder.rows)
