@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import glob
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from spark_atlas_bridge.errors import BridgeError, StoreError
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
 from spark_atlas_bridge.importers.source import Selection
-from spark_atlas_bridge.lineage.events import Describe, Remove, Retire, Run, Write, subject
+from spark_atlas_bridge.lineage.events import (
+    Describe,
+    Remove,
+    Retire,
+    Run,
+    Skip,
+    Target,
+    Write,
+    subject,
+)
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, TableType
 from spark_atlas_bridge.lineage.privacy.events import masked
 from spark_atlas_bridge.store import Store
@@ -93,7 +103,7 @@ class Import:
 
     def _commit(self, batch: Iterable[Describe | Write]) -> None:
         with self._store.database.transaction(self._keep):
-            news = [each for each in batch if self._store.commit_imported([each], self._route)]
+            news = self._commit_changed(batch)
             # A view has one definition, so its new lineage retires what earlier imports found.
             retirements = [
                 Retire(self._run, each.lineage.output)
@@ -105,8 +115,23 @@ class Import:
                 # A plain table may have taken the name of a view.
                 is_plain = isinstance(each, Describe) and each.dataset.type is TableType.MANAGED
                 if is_plain and self._remove_lineage(subject(each)):
-                    self._store.commit_imported([each], self._route)  # a removal forgets it
+                    self._commit_changed([each])  # a removal forgets it
         self._report.changed.update(map(subject, news))
+
+    def _commit_changed(self, batch: Iterable[Describe | Write]) -> list[Describe | Write]:
+        """Commits what has changed since the last import, together, and returns that."""
+        by_targets: dict[tuple[Target, ...], list[Describe | Write]] = defaultdict(list)
+        for change in batch:
+            if targets := self._store.outbox.mark_imported(change, self._route.targets):
+                by_targets[tuple(targets)].append(change)
+        queued = {
+            (type(change), subject(change))
+            for untold, changes in by_targets.items()
+            for change in self._store.commit(changes, self._route.to(untold))
+            if not isinstance(change, Skip)
+        }
+        changed = (change for changes in by_targets.values() for change in changes)
+        return [change for change in changed if (type(change), subject(change)) in queued]
 
     def _gone(self) -> Iterator[DatasetId]:
         listed = {*map(str, self._report.read), *(each.subject for each in self._report.problems)}
@@ -133,7 +158,7 @@ class Import:
             for process in self._store.processes.writing(dataset, scope, ended=True)
             if process.jobs == (self._run.job,)
         ]
-        return bool(self._store.commit(removals, self._route))
+        return bool(removals and self._store.commit(removals, self._route))
 
     def _problem(self, about: str, message: str) -> None:
         self._report.problems.append(Problem(about, message))
