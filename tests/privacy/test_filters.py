@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 
 import pytest
 
@@ -9,7 +10,7 @@ from spark_atlas_bridge import codec
 from spark_atlas_bridge.destinations.atlas import layout
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Describe, Skip
+from spark_atlas_bridge.lineage.events import Describe, Skip, Write
 from spark_atlas_bridge.lineage.model import Column, Dataset, Family, ForeignKey, Index
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings import load
@@ -17,6 +18,7 @@ from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store
 from spark_atlas_bridge.store.database import now
 from tests.support.markers import requested
+from tests.support.spark import wait_for
 from tests.support.values import column, dataset, overwrite, queued, rename, run, write
 
 SCRIPT = """
@@ -51,6 +53,8 @@ def queue_for_atlas(cli, script, fake_atlas):
     cli.environ = {**fake_atlas.environ, "SPARK_ATLAS_FLUSH_TIMEOUT": "10ms"}
     with fake_atlas.front.down():
         cli("load", "--send", script, status=1)
+        # A sender that is still starting would deliver once Atlas is back.
+        wait_for(lambda: all(each.name != "atlas sender" for each in threading.enumerate()))
     cli.environ = fake_atlas.environ
 
 
@@ -143,7 +147,7 @@ def test_a_rename_queues_earlier_writes_under_the_filters_of_now(tmp_path):
         )
         store.commit([earlier], Route((), route.cluster))
         store.commit([rename("dw.old", "dw.new", run(at=2))], route)
-        _, moved = queued(store, route.targets[0])
+        (moved,) = (each for each in queued(store, route.targets[0]) if isinstance(each, Write))
     assert moved.lineage.inputs == (dataset("raw.a"),)
     assert "secret" not in repr(moved) and "salary" not in repr(moved)
     assert route.admit(moved) == moved

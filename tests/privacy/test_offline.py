@@ -42,6 +42,7 @@ def statements(rng):
     rows = "SELECT * FROM (SELECT id, k, n FROM s)"
     yield f"CREATE TABLE wide AS {rows} PIVOT (sum(n) FOR k IN ({values}))"
     yield f"CREATE TABLE wider AS {rows} PIVOT (sum(n), max(id) AS top FOR k IN ({values}))"
+    yield "CREATE TABLE from_folder AS SELECT * FROM json.`/exports/ssn=123/out`"
     yield "CREATE TABLE packed AS SELECT struct(*) AS row FROM wide"
     yield "CREATE VIEW unpacked AS SELECT row.* FROM packed"
     yield "CREATE TABLE copied AS SELECT * FROM wide"
