@@ -129,6 +129,9 @@ class Past(Protocol):
     def located(self, table: DatasetId, position: Position) -> Dataset | None:
         """The last description before this position that has the table's location."""
 
+    def other_names(self, dataset: DatasetId) -> list[DatasetId]:
+        """A table's folders, or the tables that have ever lain in a folder."""
+
     def is_read_by_others(self, folder: DatasetId, table: DatasetId) -> bool:
         """Whether a write into any other dataset than the table has ever read the folder."""
 

@@ -188,7 +188,8 @@ class Lineage:
 
     def bare(self) -> Lineage:
         """Without what differs between two runs of one statement, or two copies of it."""
-        return replace(self, datasets=(), file="", line=0)
+        is_bare = not (self.datasets or self.file or self.line)
+        return self if is_bare else replace(self, datasets=(), file="", line=0)
 
     def as_json(self) -> dict[str, object]:
         """The public form, without the keys that say where it was seen."""

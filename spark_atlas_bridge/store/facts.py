@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from spark_atlas_bridge.lineage import folders
 from spark_atlas_bridge.lineage.facts import END, Fact, Position, What, before
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, System, TableType
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, System
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets
 from spark_atlas_bridge.store.values import Values
@@ -75,7 +76,7 @@ class Facts:
             return None
         if fact.what is What.ARRIVE and fact.other:
             old = self.located(fact.other, before(fact.run.at))
-            return replace(old, id=table) if old and old.type is not TableType.MANAGED else None
+            return folders.after_rename(old, table) if old else None
         found = fact.description
         if found is None or not found.location:
             return None
@@ -125,10 +126,6 @@ class Facts:
         """Returns whether it was not known that the table has ever lain there."""
         add = "INSERT OR IGNORE INTO locations VALUES (?, ?)"
         return self._db.changed(add, self._values.timeline(table), folder)
-
-    def locations(self, table: DatasetId) -> list[str]:
-        query = "SELECT folder FROM locations WHERE timeline = ?"
-        return [folder for (folder,) in self._db.rows(query, self._values.find_timeline(table))]
 
     def other_names(self, dataset: DatasetId) -> list[DatasetId]:
         """A table's folders that are datasets in their own right, or a folder's tables."""

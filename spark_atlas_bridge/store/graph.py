@@ -8,7 +8,17 @@ from dataclasses import replace
 
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Run, Write
-from spark_atlas_bridge.lineage.facts import END, ONLY_READ, Entry, Fact, Flow, Step, What, before
+from spark_atlas_bridge.lineage.facts import (
+    END,
+    ONLY_READ,
+    Entry,
+    Fact,
+    Flow,
+    Step,
+    What,
+    before,
+    on_arriving,
+)
 from spark_atlas_bridge.lineage.folders import folder_of
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System, TableType
 from spark_atlas_bridge.lineage.passages import first_affected
@@ -127,7 +137,8 @@ class Graph(Facts):
         for fact in later:
             if fact.what is What.LEAVE and fact.other:
                 yield fact.other, fact.run.at
-                for folder in self.locations(dataset):
+                moved = self.located(fact.other, on_arriving(fact.run.at))
+                for folder in [str(folder_of(moved.location))] if moved else ():
                     if self.note_location(fact.other, folder):
                         yield from ((each, fact.run.at) for each in self.other_names(fact.other))
         # Readers depend on a table only where it is renamed, or may be staging.
@@ -156,7 +167,9 @@ class Graph(Facts):
         sent = {(row.at, row.step, row.flow): unsent for row, unsent in old}
         replay = Replay(self, dataset, entries.cutoffs(dataset, since))
         purges, rows, sequence = self.purges(dataset), list[Row](), 0
-        names = (dataset, *self.other_names(dataset))
+        twins = self.other_names(dataset)
+        beside = twins if dataset.system is System.TABLE else ()  # tables in the same folders
+        names = {dataset, *twins, *(each for folder in beside for each in self.other_names(folder))}
         own = (fact for name in names for fact in self.between(name, before(since), END))
         # Nearly always nothing was renamed since, and then the sources need not be listed.
         sources = self.sources(dataset) if self.is_anything_renamed(since) else []

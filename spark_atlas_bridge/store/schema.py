@@ -314,6 +314,10 @@ MIGRATIONS = (
         since INTEGER NOT NULL,
         noted_at INTEGER NOT NULL,
         PRIMARY KEY (application, identity)
-    ) WITHOUT ROWID
+    ) WITHOUT ROWID;
+
+    DROP INDEX outbox_by_dataset;
+    CREATE INDEX outbox_by_dataset ON outbox (dataset, target, state, type, queued_at);
+    CREATE INDEX history_unread ON history (job, detail, dataset, at) WHERE outcome = 'unread'
     """,
 )
