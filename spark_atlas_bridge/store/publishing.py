@@ -31,6 +31,7 @@ from spark_atlas_bridge.lineage.facts import (
 )
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation
 from spark_atlas_bridge.lineage.passages import is_refilled, passage_at
+from spark_atlas_bridge.store.entries import FOREVER
 from spark_atlas_bridge.store.graph import Graph
 
 BRIDGED = "a staging table, dropped by the same job: its readers show its sources"
@@ -106,6 +107,8 @@ class Publisher:
             if lineage.operation is Operation.LOCATION
             else flow.read_at or flow.run.at
         )
+        if not rule.happened(flow.run):  # a script's time says nothing of what it reads
+            at = FOREVER
 
         def writers(folder: DatasetId) -> list[Lineage]:
             return [each.lineage for each in graph.flows(folder, at)]
