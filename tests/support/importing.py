@@ -62,7 +62,7 @@ class Importer:
 
     def lineages(self):
         with Store(self.store) as store:
-            found = [process.write.lineage for process in store.processes.all()]
+            found = [process.lineage for process in store.processes.all()]
         return {short(str(lineage.output)): lineage for lineage in found}
 
     def edges(self):
