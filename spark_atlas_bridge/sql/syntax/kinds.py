@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from spark_atlas_bridge.sql.syntax.grammar import INTERVAL_UNITS
 from spark_atlas_bridge.sql.syntax.token_types import T
-from spark_atlas_bridge.sql.syntax.tokens import NAMES, STRINGS, Item, is_query, word
+from spark_atlas_bridge.sql.syntax.tokens import NAMES, STRINGS, Group, Item, is_query, word
 
 SIGNS = frozenset({T.PLUS, T.DASH, T.TILDE})
 SYMBOLS = SIGNS | {
@@ -37,6 +37,13 @@ def kinds_of(items: list[Item]) -> list[T | None]:
 
 def places_of(wanted: Container[T | None], kinds: list[T | None]) -> list[int]:
     return [index for index, kind in enumerate(kinds) if kind in wanted]
+
+
+def holds_only_literals(group: Item) -> bool:
+    """As (1, 'a') does."""
+    kinds = kinds_of(group.items) if isinstance(group, Group) else []
+    is_list = len(kinds) % 2 == 0 and {T.COMMA}.issuperset(kinds[1:-1:2])
+    return is_list and {T.STRING, T.NUMBER}.issuperset(kinds[::2])
 
 
 def is_interval_word(item: Item) -> bool:

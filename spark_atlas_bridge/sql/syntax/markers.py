@@ -8,6 +8,10 @@ UNKNOWN_TO_SQLGLOT = "\0"
 # as in AS 'x', and a literal must not get into the output that way.
 STRING = "\2"
 
+# One quoted name stands for the columns of a condition: COLUMN leads each, and PART is its dot.
+COLUMN = "\1"
+PART = "\2"
+
 CAST = "\1cast"  # (value, 'type'), or as the subscript of `value::type`, ('type')
 SCRIPT = "\1script"  # (arguments) of TRANSFORM ... USING
 NUMBERED_UNNEST = "\1unnest"  # (arrays) WITH ORDINALITY

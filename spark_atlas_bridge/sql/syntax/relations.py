@@ -9,7 +9,7 @@ from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.calls import rewrite_call
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.expressions import Rule, last_kind
-from spark_atlas_bridge.sql.syntax.kinds import JOIN_WORDS, expression_end, kinds_of
+from spark_atlas_bridge.sql.syntax.kinds import JOIN_WORDS, expression_end, holds_only_literals
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import (
     CLAUSES,
@@ -121,18 +121,14 @@ def _pivot(items: list[Item], index: int, out: list[Item]) -> int:
 
 
 def _parentheses(items: list[Item], index: int, out: list[Item]) -> int:
-    if len(out) > 1 and word(out[-1]) == "BY" and word(out[-2]) == "BIN":
+    """The list of `a IN (1, 2)` becomes (NULL), which is quicker to parse."""
+    before = last_kind(out)
+    if before is T.VAR and word(out[-1]) == "BY" and word_at(out, len(out) - 2) == "BIN":
         return _bin_by(items, index, out)
-    if last_kind(out) is T.IN and _holds_only_literals(items[index]):
-        out.append(parenthesized([made(T.NULL, items[index])], items[index]))  # quicker to parse
+    if before is T.IN and holds_only_literals(items[index]):
+        out.append(parenthesized([made(T.NULL, items[index])], items[index]))
         return index + 1
     return rewrite_call(items, index, out)
-
-
-def _holds_only_literals(group: Item) -> bool:
-    kinds = kinds_of(group.items) if isinstance(group, Group) else []
-    is_list = len(kinds) % 2 == 0 and {T.COMMA}.issuperset(kinds[1:-1:2])
-    return is_list and {T.STRING, T.NUMBER}.issuperset(kinds[::2])
 
 
 def _bin_by(items: list[Item], index: int, out: list[Item]) -> int:
