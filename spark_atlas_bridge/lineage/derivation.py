@@ -9,6 +9,7 @@ from operator import or_
 from typing import Literal, NamedTuple
 
 from spark_atlas_bridge.lineage.model import ColumnId, ColumnLineage, Dataset, Kind
+from spark_atlas_bridge.patterns import regex
 
 
 class Derivation(NamedTuple):
@@ -49,8 +50,8 @@ _ENCRYPTED = 1  # some source is concealed by nothing but encryption
 _DECRYPTED = 2  # some source was decrypted, and not concealed again
 # A site's own functions are known only by their names.
 _DECRYPTING = r"(?:decipher|decrypt|detokeni[sz]e|unmask)\w*"
-_DECRYPTION = re.compile(rf"{_DECRYPTING}`?\s*\(", re.IGNORECASE)
-_ONLY_MASK = re.compile(r"mask\([^()]*\)", re.IGNORECASE)
+_DECRYPTION = regex(rf"{_DECRYPTING}`?\s*\(", re.IGNORECASE)
+_ONLY_MASK = regex(r"mask\([^()]*\)", re.IGNORECASE)
 
 # Hive's mask_first_n and its kin keep any number of characters, so they are no masks.
 _FUNCTIONS = {

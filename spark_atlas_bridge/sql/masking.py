@@ -8,10 +8,11 @@ from sqlglot import Dialect, TokenType
 from sqlglot.errors import SqlglotError
 
 from spark_atlas_bridge.lineage.privacy.columns import is_plain
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.text import split
 
 # Strings as in `text.STRING`, with the first character apart so that the engine can skip to it.
-_LITERAL = re.compile(
+_LITERAL = regex(
     r"""[`'"0-9] (?:
         (?<=`) ([^`]*(?:``[^`]*)*)`
       | (?<=[rR]')(?<!\w\w') [^']*' | (?<=') [^'\\]*(?:\\.[^'\\]*)*'
@@ -21,10 +22,10 @@ _LITERAL = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 # parquet.`s3a://lake/orders`, with no login, query, glob or partition folder.
-_PLAIN_PATH = re.compile(r"(?!https?:)(?:\w+:(?://[\w.-]*(?::\d+)?)?)?(?:/[\w.-]*)+", re.IGNORECASE)
+_PLAIN_PATH = regex(r"(?!https?:)(?:\w+:(?://[\w.-]*(?::\d+)?)?)?(?:/[\w.-]*)+", re.IGNORECASE)
 _DIALECTS = {"postgresql": "postgres", "sqlserver": "tsql", "mariadb": "mysql"}
-_SETTING = re.compile(r"(set\s+(?!var(?:iable)?\s)[^=]*=).*", re.IGNORECASE | re.DOTALL)
-_FREE_TEXT = re.compile(r"(add\s+\w+|dfs\b|!).*", re.IGNORECASE | re.DOTALL)
+_SETTING = regex(r"(set\s+(?!var(?:iable)?\s)[^=]*=).*", re.IGNORECASE | re.DOTALL)
+_FREE_TEXT = regex(r"(add\s+\w+|dfs\b|!).*", re.IGNORECASE | re.DOTALL)
 
 
 def mask(text: str, dialect: str = "spark") -> str:

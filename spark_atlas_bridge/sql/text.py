@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spark_atlas_bridge.patterns import regex
+
 STRING = r"""
     (?<=[rR])(?<!\w\w)(?:'[^']*'|"[^"]*")
   | '[^'\\]*(?:\\.[^'\\]*)*'
@@ -18,15 +20,15 @@ STRING = r"""
 QUOTED_NAME = r"`[^`]*`"
 
 # Bounded, as the engine keeps a note of every repetition.
-_CODE = re.compile(
+_CODE = regex(
     rf"""(?: [^'"`;/\-]+ | -(?!-) | /(?!\*) | {STRING} | {QUOTED_NAME} ){{1,1000}}""",
     re.VERBOSE | re.DOTALL,
 )
-_LINE_COMMENT = re.compile(r"--[^\n]*")
-_COMMENT_EDGE = re.compile(r"/\*(?!\+)|\*/")
-_SPACE = re.compile(r"[\s\ufeff\u200b\x1a]*")
+_LINE_COMMENT = regex(r"--[^\n]*")
+_COMMENT_EDGE = regex(r"/\*(?!\+)|\*/")
+_SPACE = regex(r"[\s\ufeff\u200b\x1a]*")
 # These take free text, in which `/*` or a lone quote means nothing: ADD JAR lib/*.jar
-_LINE_COMMAND = re.compile(
+_LINE_COMMAND = regex(
     r"""(?: (?P<setting>set[ \t]+[^\s=;(]+[ \t]*=) | ! | source[ \t]+[^\s:;]
           | (?: (?:add|delete)[ \t]+(?:jar|file|archive)s? | dfs )\b )
         (?: '[^'\n\\]*(?:\\.[^'\n\\]*)*' | "[^"\n]*" | (?!\s--)[^;\n] )*""",

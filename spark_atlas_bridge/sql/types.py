@@ -10,12 +10,14 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from spark_atlas_bridge.patterns import regex
+
 # Stands for a type that is not known. After a type, it says that Spark may have widened its leaves.
 UNKNOWN = "?"
 
 _MAX_LENGTH = 100_000  # struct(s, s) over and over doubles a type's text each time
-_PUNCTUATION = re.compile(r"`[^`]*`|[<>(),]")
-_FIELD = re.compile(r"\s*(?:`([^`]*(?:``[^`]*)*)`|([^:]*?))\s*:\s*(.*)", re.DOTALL)
+_PUNCTUATION = regex(r"`[^`]*`|[<>(),]")
+_FIELD = regex(r"\s*(?:`([^`]*(?:``[^`]*)*)`|([^:]*?))\s*:\s*(.*)", re.DOTALL)
 
 
 def is_exact(type_: str) -> bool:

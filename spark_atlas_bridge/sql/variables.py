@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.problems import SqlError, check_length
 from spark_atlas_bridge.sql.text import QUOTED_NAME, STRING
 
-_REFERENCE = re.compile(r"\$\{([\w.:-]+)\}")
-_OUTSIDE_STRINGS = re.compile(
+_REFERENCE = regex(r"\$\{([\w.:-]+)\}")
+_OUTSIDE_STRINGS = regex(
     rf"{STRING} | (?P<quoted>{QUOTED_NAME}) | {_REFERENCE.pattern}", re.VERBOSE | re.DOTALL
 )
-_PART_OF_NAME = re.compile(r"[\w.]")
+_PART_OF_NAME = regex(r"[\w.]")
 # Spark keeps all of these in one namespace.
-_PREFIX = re.compile(r"^(?:hivevar|hiveconf|sparkconf|spark):")
+_PREFIX = regex(r"^(?:hivevar|hiveconf|sparkconf|spark):")
 _MAX_ROUNDS = 40
 
 

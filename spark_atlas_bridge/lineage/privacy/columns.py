@@ -7,15 +7,16 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from spark_atlas_bridge.lineage.privacy.words import is_plain_name
+from spark_atlas_bridge.patterns import regex
 
 ONLY_MASK = "masked_1_of_1"
 
-_MASK = re.compile(r"masked_\d+_of_\d+_*")
+_MASK = regex(r"masked_\d+_of_\d+_*")
 # Without these, a comma in a type can only come between two fields.
-_OTHER_COMMAS = re.compile(r"(?<=map<)[a-z]+(?:\([0-9, ]+\))?,|\([0-9, ]+\)(?=[,>])", re.IGNORECASE)
+_OTHER_COMMAS = regex(r"(?<=map<)[a-z]+(?:\([0-9, ]+\))?,|\([0-9, ]+\)(?=[,>])", re.IGNORECASE)
 _TYPE = r" ?(?:array<|map<)*(?:struct<(?!>)|(?:struct<|[a-z0-9_ ?]+)[>?]*(?:,|\Z))"
-_FIRST_TYPE = re.compile(_TYPE, re.IGNORECASE)
-_FIELD = re.compile(rf"(.*?):{_TYPE}", re.IGNORECASE | re.DOTALL)
+_FIRST_TYPE = regex(_TYPE, re.IGNORECASE)
+_FIELD = regex(rf"(.*?):{_TYPE}", re.IGNORECASE | re.DOTALL)
 
 is_plain = lru_cache(maxsize=16384)(is_plain_name)  # a job names the same columns over and over
 

@@ -5,21 +5,21 @@ The answer depends on the name alone, so every job that meets a name gives the s
 
 from __future__ import annotations
 
-import re
+from spark_atlas_bridge.patterns import regex
 
 # Every character beyond ASCII counts as a letter, as Java and Python class them differently.
 _LETTER = r"[^\x00-@\[-`{-\x7f]"
 _WORD = r"[^\x00-/:-@\[-`{-\x7f]+"
 _PART = r"(?![0-9])[^\x00-#%-/:-@\[-^`{-\x7f]+"  # letters, digits, _ and $
-_IDENTIFIER = re.compile(rf"{_PART}(?:\.{_PART})*")
-_LONG_RUN = re.compile(r"[a-z0-9]{16,}")
-_DIGITS = re.compile(r"[0-9]+")
+_IDENTIFIER = regex(rf"{_PART}(?:\.{_PART})*")
+_LONG_RUN = regex(r"[a-z0-9]{16,}")
+_DIGITS = regex(r"[0-9]+")
 _BLANKS = "".join(map(chr, range(33)))  # as in the last heading of a CSV file from Windows
 _LONGEST_PHRASE = 255
 
 # sum(amount), count(1) and (a + b). Nobody gives these a constant that is worth hiding.
 _OPERAND = rf"{_PART}(?:\.{_PART})?"
-_OF_COLUMNS = re.compile(
+_OF_COLUMNS = regex(
     r"(?<![a-z0-9])(?:count\(1\)|(?:abs|any_value|approx_count_distinct|avg|collect_list"
     r"|collect_set|count|datediff|day|first|last|length|lower|max|max_by|mean|median|min|min_by"
     r"|month|size|stddev|sum|to_date|trim|upper|variance|year)"
@@ -27,32 +27,32 @@ _OF_COLUMNS = re.compile(
     rf"|(?<![a-z0-9_])\({_OPERAND} [-+*/] {_OPERAND}\)"
 )
 # The expressions that Spark prints as bare words.
-_KEYWORD = re.compile(r"case when | i?like ")
-_TUPLE = re.compile(r"\{([^{}]*)\}")  # PIVOT on several columns: {2031, Q1}
+_KEYWORD = regex(r"case when | i?like ")
+_TUPLE = regex(r"\{([^{}]*)\}")  # PIVOT on several columns: {2031, Q1}
 # What may follow a heading in brackets: Weight(kg), Amount (US dollars)
-_UNIT = re.compile(rf" ?\((?:[%$]|{_LETTER}{{1,3}})\)| \(([^()]*)\)| \[([^\[\]]*)\]")
+_UNIT = regex(rf" ?\((?:[%$]|{_LETTER}{{1,3}})\)| \(([^()]*)\)| \[([^\[\]]*)\]")
 # Words with ordinary punctuation, as in the header of a CSV file: Order Date, Growth %, cf:name
-_HEADING = re.compile(
+_HEADING = regex(
     r"(?:[-%#$@_<>] ?)?"
     rf"(?:{_WORD}(?:(?:\.? +|_+|['`]| ?[-./:&+] ?| [%#] ){_WORD})*(?: ?[%#$?.:+_])?)?"
 )
-_STREET = re.compile(rf"[0-9]+{_LETTER}? {_WORD} {_WORD}")
+_STREET = regex(rf"[0-9]+{_LETTER}? {_WORD} {_WORD}")
 # A year, a day or a time of this century. Earlier ones are likelier to be birthdays.
-_DATE = re.compile(
+_DATE = regex(
     r"(?<![0-9])20[0-9]{2}(?:-?(?:0[1-9]|1[0-2])(?:-?[0-3][0-9]"
     r"(?:[t _-]?[0-2][0-9](?:(?:[:-]|%3a)?[0-5][0-9]){0,2}z?)?)?)?(?![0-9])"
 )
-_SHORT_WORD = re.compile(rf"{_LETTER}+|{_LETTER}{{0,4}}[0-9]+{_LETTER}{{0,3}}")
-_WORDS = re.compile(_WORD)
+_SHORT_WORD = regex(rf"{_LETTER}+|{_LETTER}{{0,4}}[0-9]+{_LETTER}{{0,3}}")
+_WORDS = regex(_WORD)
 
-_FOLDER_VALUE = re.compile(r"[^\x00-\x1f!-,/:-@\[-^`{-\x7f]*")  # also space, -, . and _
+_FOLDER_VALUE = regex(r"[^\x00-\x1f!-,/:-@\[-^`{-\x7f]*")  # also space, -, . and _
 # Under these keys even a plain word is masked.
-_PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = regex(
     r"user(?:_?name)?|(?:.*[_.-])?(?:(?:access|api)_?key|birth(?:day|_?date)?|dob|e?mail|passw(?:or)?d"
     r"|phone|pin|pwd|secret|sig|signature|ssn|token)(?:[_.-].*)?"
 )
 # These arrange a lake, so digits in their values, as in table=address1, come from no row.
-_LAYOUT_KEY = re.compile(
+_LAYOUT_KEY = regex(
     r"(?:cluster|database|dataset|db|env|environment|layer|model|region|schema|shard|source|stage"
     r"|table|tenant|topic|type|v|version|zone)(?:_?name)?"
 )

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.derivation import CONSTANT
 from spark_atlas_bridge.lineage.model import Kind
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Table, Unlisted
 
 # Iceberg's follow the table's name, as in db.t.tag_v1 and db.t.snapshots.
@@ -23,7 +23,7 @@ _METADATA = frozenset(
 _ICEBERG_CHANGES = ("_change_type", "_change_ordinal", "_commit_snapshot_id")
 _DELTA_CHANGES = ("_change_type", "_commit_version", "_commit_timestamp")
 # Paimon's are part of it, as in `t$branch_audit` and `t$snapshots`.
-_PAIMON_SUFFIX = re.compile(
+_PAIMON_SUFFIX = regex(
     r"(\$branch_[^$]+)?(\$(aggregation_fields|audit_log|binlog|branches|buckets|consumers|files"
     r"|manifests|options|partitions|ro|schemas|snapshots|statistics|table_indexes|tags))?\Z"
 )

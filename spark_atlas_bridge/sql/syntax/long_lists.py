@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.text import QUOTED_NAME, STRING
 
 _WORTH_IT = 20_000
@@ -14,11 +15,11 @@ _FLAGS = re.VERBOSE | re.DOTALL | re.IGNORECASE
 _LITERAL = rf"\s* (?: -?\d+(?:\.\d+)? | null | true | false | {STRING} ) (?=\s*[,)])"
 _ROW = rf"\s* \( {_LITERAL} (?: \s*, {_LITERAL} )* \s* \) (?=\s*(?:[,)]|\Z))"
 _START = rf"\b(?: (?P<item> in \s* \( {_LITERAL} ) | (?P<row> values {_ROW} ) )"
-_FIRST = re.compile(f"{STRING} | {QUOTED_NAME} | {_START}", _FLAGS)
+_FIRST = regex(f"{STRING} | {QUOTED_NAME} | {_START}", _FLAGS)
 # A hundred at a time, as the engine keeps a note of every repetition.
 _MORE = {
-    "item": re.compile(rf"(?: \s*, {_LITERAL} ){{1,100}}", _FLAGS),
-    "row": re.compile(rf"(?: \s*, {_ROW} ){{1,100}}", _FLAGS),
+    "item": regex(rf"(?: \s*, {_LITERAL} ){{1,100}}", _FLAGS),
+    "row": regex(rf"(?: \s*, {_ROW} ){{1,100}}", _FLAGS),
 }
 
 
