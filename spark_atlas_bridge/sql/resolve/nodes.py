@@ -44,6 +44,8 @@ def function_name(node: exp.Expr) -> str:
     """Empty for a node that is not a call."""
     if type(node) is exp.Anonymous:
         return name_of(node)
+    if type(node) is exp.Column:  # the commonest node, and `isinstance` is slow to refuse one
+        return ""
     return node.sql_name().lower() if isinstance(node, exp.Func) else ""
 
 

@@ -91,7 +91,8 @@ def _project(select: exp.Expr, scope: Scope) -> tuple[Relation, list[list[Entry]
             by_item.append(list(expanded.entries))
             shaped_by |= expanded.shaped_by
         elif name:
-            field = field_of(item, local if len(name) == 1 else scope)
+            seen_from = local if len(name) == 1 else scope
+            field = field_of(item, seen_from) if name[0] == "grouping__id" else seen_from.find(name)
             by_item.append([field])
             if len(name) > 1 and field.expression == ".".join(name):
                 aliases.setdefault(field.name, field)  # Spark gives a struct's field an alias
@@ -137,7 +138,7 @@ def _group(group: exp.Expr, relation: Relation, by_item: list[list[Entry]], scop
     for key in grouping.written_keys(group):
         name = column_name(key) if type(key) is exp.Column else ()
         is_free = len(name) == 1 and not scope.rows.listed(name[0])
-        if ordinal(key) >= 0:
+        if not name and ordinal(key) >= 0:
             indirect.append(relation.at(ordinal(key)).value)
         elif is_free and name[0] in scope.aliases:
             indirect.append(scope.aliases[name[0]].value)

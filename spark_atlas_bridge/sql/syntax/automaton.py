@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Container
 from itertools import accumulate
-from operator import getitem
 from typing import NamedTuple
 
 _MOST_READINGS = 16  # only a deep nest of CASE has more, as each `case` might be a column
@@ -73,6 +72,10 @@ class _State(dict[str, "_State"]):
         return self.setdefault(symbol, self.step(self, symbol))
 
 
+# `state[symbol]` would look this method up at each step, as it does for any subclass of dict.
+_next_state: Callable[[_State, str], _State] = dict.__getitem__
+
+
 class Automaton:
     def __init__(self, grammar: str, terminal: Callable[[str], Terminal]) -> None:
         """`terminal` gives the meaning of whatever in the grammar is not a rule or an operator."""
@@ -92,7 +95,7 @@ class Automaton:
         if start is None:
             reading = self._reading(rule, self._reading(_END, None))
             start = self._starts[rule] = _State((reading,), (), self._step)
-        states = list(accumulate(symbols, getitem, initial=start))
+        states = list(accumulate(symbols, _next_state, initial=start))
         if not (last := states[-1][_END]).origins:
             return None
         found = []

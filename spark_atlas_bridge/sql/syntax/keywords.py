@@ -113,6 +113,9 @@ def _apply(items: list[Item], roles: list[tuple[int, str]] | None) -> bool:
         return False
     for place, role in roles:
         item = items[place]
+        if role is _NAME:
+            item.token_type = T.IDENTIFIER
+            continue
         if role is _BARE_ALIAS:  # sqlglot needs the AS in (a x, b) and in posexplode(a) (x, y)
             items.insert(place, made(T.ALIAS, item))
             role = "names"
