@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from spark_atlas_bridge.lineage.facts import END, Fact, Past, Position, What, after, before
@@ -66,17 +67,32 @@ def is_refilled(past: Past, left: Fact) -> bool:
     )
 
 
-def created_at(past: Past, left: Fact) -> int:
-    """When the table that is being renamed was created, under any name; 0 if that was not seen."""
-    fact: Fact | None = left
+def created_at(past: Past, rename: Fact) -> int:
+    """When the renamed table was created, under any name; 0 if that was not seen."""
+    starts = (start for _, start, _ in _stays(past, rename) if start)
+    return next((start.run.at for start in starts if start.what is What.CREATE), 0)
+
+
+def last_written_at(past: Past, rename: Fact, since: int) -> int:
+    """When the renamed table was last written, under any name, or `since` if that is later."""
+    for name, start, end in _stays(past, rename):
+        facts = past.between(name, max(before(since), start.position if start else before(0)), end)
+        if times := [fact.run.at for fact in facts if fact.lineage]:
+            return max(times)
+    return since
+
+
+def _stays(past: Past, rename: Fact) -> Iterator[tuple[DatasetId, Fact | None, Position]]:
+    """Back from a rename: each name of the table, the fact that began that stay, and its end."""
+    start: Fact | None = rename
     for _ in range(_MOST_RENAMES):
-        if fact is None or fact.what in (What.CREATE, What.DROP):
-            break
-        arrived = fact.what is What.ARRIVE and fact.other
-        fact = past.previous(
-            arrived or fact.dataset, before(fact.run.at) if arrived else fact.position
-        )
-    return fact.run.at if fact and fact.what is What.CREATE else 0
+        if start is None or start.what in (What.CREATE, What.DROP):
+            return
+        name, end = start.dataset, start.position
+        if start.what is What.ARRIVE and start.other:
+            name, end = start.other, before(start.run.at)
+        start = past.previous(name, end)
+        yield name, start, end
 
 
 def processes_of(past: Past, passage: Passage, end: Position = END) -> tuple[str, ...]:
