@@ -169,10 +169,9 @@ class Replay:
         """A renamed table or column keeps its readers, and a column its writers too."""
         if fact.what is What.LEAVE and not self._readers_follow(fact):
             return
-        made_at = created_at(self._past, fact) if fact.other else 0
         for flow in self._timeline.held(fact):
-            if fact.other and (flow.lineage.operation in _VIEWS or _read_by(flow) < made_at):
-                continue  # a view reads whatever has the name, and this flow read an earlier table
+            if fact.other and fact.dataset in flow.lineage.inputs and self._stays(flow, fact):
+                continue
             if fact.other:
                 lineage = rewriting.renamed(flow.lineage, fact.dataset, fact.other)
             else:
@@ -182,6 +181,13 @@ class Replay:
                     Step.WRITTEN, fact, flow=appending(flow._replace(lineage=lineage))
                 )
                 yield self._timeline.entry(Step.WITHDRAWN, fact, flow=flow)
+
+    def _stays(self, flow: Flow, left: Fact) -> bool:
+        """Whether it reads another table of that name: an earlier one, or as a view a later one."""
+        if flow.lineage.operation not in _VIEWS:
+            return _read_by(flow) < created_at(self._past, left)
+        following = self._past.next(left.dataset, left.position)
+        return following is not None and following.what in (What.CREATE, What.ARRIVE)
 
     def _readers_follow(self, left: Fact) -> bool:
         """After a swap they stay with the name, which is what their jobs go on reading."""

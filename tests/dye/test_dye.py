@@ -40,10 +40,8 @@ def graph_of(events):
 def assert_no_faults(faults):
     """`faults` pairs each pipeline with a list. The shortest pipeline that has any is shown."""
     failed = sorted((each for each in faults if each[1]), key=lambda each: len(each[0].statements))
-    assert not failed, "\n".join(
-        [f"{len(failed)} pipelines failed, such as {failed[0][0].database}:", str(failed[0][0])]
-        + list(map(str, failed[0][1]))
-    )
+    for ran, found in failed:
+        pytest.fail(f"{len(failed)} pipelines failed, such as {ran.database}:\n{ran}\n{found}")
 
 
 def test_spark_runs_nearly_every_statement(dyed):
