@@ -125,7 +125,14 @@ class Oracle:
     def stale(self, graph):
         """The edges that no row in their target bears out."""
         allowed = cache(self._allowed_into)
-        return sorted(f"{edge} has no rows" for edge in graph if edge not in allowed(edge.target))
+
+        def is_borne_out(edge):
+            if self._folder_columns or Edge(edge.source, WHOLE, edge.target, WHOLE) in graph:
+                return edge in allowed(edge.target)
+            # An edge through folders stands for several flows, so only its source is judged.
+            return any(each.source == edge.source for each in allowed(edge.target))
+
+        return sorted(f"{edge} has no rows" for edge in graph if not is_borne_out(edge))
 
     def _was_read_by_path(self, folder, trail):
         """Only then must a table's folder be shown: it is on the way to a copy of this row."""

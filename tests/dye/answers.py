@@ -1,0 +1,32 @@
+"""Compares what `downstream` lists for each source column with where its marker lies."""
+
+from collections import Counter
+from itertools import product
+
+import spark_atlas_bridge
+from spark_atlas_bridge.answers.names import UnknownName
+from tests.dye.oracle import short_name
+from tests.dye.pipelines import COLUMNS, SOURCES
+
+MARKERS = [f"{source}.{column}" for source, column in product(SOURCES, COLUMNS)]
+
+
+def downstream(marker, store):
+    """The columns that it lists as holding rows, and whether it says that there may be more."""
+    try:
+        walk = spark_atlas_bridge.downstream(f"src.{marker}", store=store)
+    except UnknownName:
+        return [], False
+    warns = walk.overwritten or any(step.gaps for step in (walk.start, *walk))
+    return [step.name for step in walk if not step.emptied], bool(warns)
+
+
+def score(oracle, marker, listed, warns):
+    """The counts, and the copies that were missed with no word of it."""
+    listed = {(short_name(name[:-2]), name[-1]) for name in listed}
+    holding = oracle.copies(marker)
+    copies = {each for each in holding if each[0] in oracle.holders()}
+    missed = copies - listed
+    unsaid = set() if warns else missed
+    found = dict(copies=copies, missed=missed, unsaid=unsaid, listed=listed, empty=listed - holding)
+    return Counter({name: len(each) for name, each in found.items()}), sorted(unsaid)
