@@ -196,7 +196,7 @@ def _gather(store: Store, settings: Settings, instead_of: str | None) -> list[Ta
 
     With all of them down, a long backlog is not worth going through. Returns where one was left.
     """
-    route, outbox = Route.of(_for_taking_in(settings)), store.outbox
+    route, outbox = Route.of(settings), store.outbox
     targets, sources = routing.targets(settings), _sources(store, settings, instead_of)
     for target in (*targets, *(each for each in sources if each.kind)):
         outbox.revive(target, State.REFUSED)
@@ -205,11 +205,11 @@ def _gather(store: Store, settings: Settings, instead_of: str | None) -> list[Ta
     long = next((each for each in (*sources, *to_filter) if outbox.has_more(each, _FEW)), None)
     if long and all(_is_down(store, settings, target, long) for target in targets):
         for source, to in sources.items():
-            outbox.readdress(route.to(to), outbox.batch(source, 1))  # to report the outage
+            outbox.readdress(to, outbox.batch(source, 1))  # to report the outage
         return [each for each in sources if outbox.has_more(each, 0)]
     for source, to in sources.items():
         for batch in outbox.batches(source):
-            outbox.readdress(route.to(to), batch)
+            outbox.readdress(to, batch)
     for target in to_filter:
         deque((admitted(store, batch, route) for batch in outbox.batches(target)), maxlen=0)
     return []

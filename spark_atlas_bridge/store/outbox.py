@@ -20,7 +20,6 @@ from spark_atlas_bridge.lineage.events import (
     Rename,
     RenameColumn,
     Run,
-    Skip,
     Target,
     Withdraw,
     Write,
@@ -28,7 +27,6 @@ from spark_atlas_bridge.lineage.events import (
 )
 from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store.database import Database, now
 from spark_atlas_bridge.store.datasets import identity
 
@@ -210,16 +208,13 @@ class Outbox:
         pending = f"SELECT 1 FROM outbox WHERE target = ({_TARGET}) AND state = 'pending'"
         return bool(self._db.value(f"{pending} LIMIT 1 OFFSET ?", *target, than))
 
-    def readdress(self, route: Route, batch: Sequence[Queued]) -> None:
-        """Queues changes for the route's targets instead, as far as its filters admit them."""
-        if not batch:
-            return
-        with self._db.transaction():
-            self.remove(batch)
-            for _, change in batch:
-                admitted = change if isinstance(change, Remove) else route.admit(change)
-                if not isinstance(admitted, Skip):
-                    self.add(admitted, route.targets)
+    def readdress(self, targets: Collection[Target], batch: Sequence[Queued]) -> None:
+        """Queues the changes for these targets instead. The senders apply the filters."""
+        if batch:
+            with self._db.transaction():
+                self.remove(batch)
+                for queued in batch:
+                    self.add(queued.change, targets)
 
     def delivered(self, target: Target, batch: Sequence[Queued]) -> None:
         with self._db.transaction():
