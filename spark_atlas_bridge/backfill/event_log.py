@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from spark_atlas_bridge.backfill.log_files import LONGEST_LINE, Line
 from spark_atlas_bridge.ingest.application import Application
 from spark_atlas_bridge.sql import Unreadable
+from spark_atlas_bridge.sql.catalog import BRANCH_SETTINGS, OVERWRITE_MODE
 
 Json = dict[str, Any]
 Namespace = tuple[str, ...]
@@ -28,6 +29,9 @@ _CALL_SITE = re.compile(r"[\w$<>]+ at \S+:\d+")
 # As in: SetCatalogAndNamespace CatalogManager@1f, spark_catalog, List(sales)
 _USE = re.compile(r"SetCatalogAndNamespace \S+, (\w+)(?:, \w+\((.*)\))?")
 _INSERT = re.compile(r"\binsert\b", re.IGNORECASE)
+_DYNAMIC = re.compile(
+    r"(?i:partitionOverwriteMode\W+dynamic)|PartitionsDynamic|DynamicPartitionOverwrite"
+)
 _DATABASE_OPTION = re.compile(r" --database[ =](\w+)")
 # Before it, executions have no root and no error, and spark-sql's --database runs none.
 _MODERN = (3, 4)
@@ -46,6 +50,7 @@ class Statement:
     user: str = ""
     failed: bool = False
     had_effect: bool = False  # it created a table or ran another command, as IF NOT EXISTS may not
+    settings: dict[str, str] = field(default_factory=dict)  # by which an overwrite spares rows
     echoed: bool = False  # spark-sql fetched its result, which it does only after a success
     ran: bool = False  # Thrift also reports requests that are no SQL, such as "Listing tables"
 
@@ -164,6 +169,7 @@ class EventLog:
             root = next(alike, id_)
         if outer := self._executions.get(root):
             outer.had_effect = True
+            outer.settings.update(_dynamic_in_plan(event))
             return
         text = self._text(description, event.get("details"))
         operations = [each for each in self._operations.values() if each.text == description]
@@ -176,8 +182,17 @@ class EventLog:
             return
         else:
             statement = Statement(text, line.file, line.number)
+        statement.settings = {**self._settings(event), **_dynamic_in_plan(event)}
         _remember(self._roots, id_, root)
         _remember(self._executions, root, statement)
+
+    def _settings(self, start: Json) -> dict[str, str]:
+        """Before Spark 3.3 an execution does not list the session's, so a SET must go on."""
+        conf, modified = self.application.conf, start.get("modifiedConfigs")
+        keys = (OVERWRITE_MODE, *BRANCH_SETTINGS)
+        if modified is None:
+            return {key: conf[key] for key in keys if conf.get(key, "static").lower() != "static"}
+        return {key: modified.get(key, conf.get(key, "")) for key in keys}
 
     def _text(self, description: str, call_stack: str | None) -> str:
         foreign = call_stack and _CLI not in call_stack
@@ -207,9 +222,11 @@ class EventLog:
             last.failed = not last.echoed
         return [last] if last else []
 
-    def _table_created(self, *_: object) -> None:
+    def _table_created(self, event: Json, _: Line) -> None:
+        """The event names no execution, and a Thrift server runs many at once."""
+        name = re.compile(rf"\bexists\s+(?:\S*\.)?`?{re.escape(event['name'])}\b", re.IGNORECASE)
         for statement in self._executions.values():
-            statement.had_effect = True
+            statement.had_effect |= bool(name.search(statement.text))
 
     def _use(self, namespace: Namespace) -> list[Item]:
         if not self._opening.sessions:  # spark-sql's --database
@@ -237,6 +254,12 @@ class EventLog:
 
     def _operation_failure(self, event: Json, line: Line) -> list[Item]:
         return self._operation_end(event, line, failed=True)
+
+
+def _dynamic_in_plan(start: Json) -> dict[str, str]:
+    """A table's own option can ask for it too."""
+    is_dynamic = _DYNAMIC.search(start.get("physicalPlanDescription") or "")
+    return {OVERWRITE_MODE: "dynamic"} if is_dynamic else {}
 
 
 def _is_echo(plan: Json) -> bool:

@@ -6,16 +6,16 @@ A log's statements ran, and are facts like a job's. A script's never did, so it 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from spark_atlas_bridge.ingest.recording import Recording, counts_of
 from spark_atlas_bridge.ingest.scripts import NetEffects
-from spark_atlas_bridge.lineage.events import Describe, Drop, Event, Rename, Run, Skip, Write
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage
+from spark_atlas_bridge.lineage.events import Describe, Event, Run, Skip, Truncate, Write
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
-from spark_atlas_bridge.sql import Commented, Defined, Dropped, Renamed, Unreadable
-from spark_atlas_bridge.sql.outcomes import Outcome
+from spark_atlas_bridge.sql import Unreadable
+from spark_atlas_bridge.sql.result import Outcome
 from spark_atlas_bridge.store import Store
 
 _BATCH = 500  # changes in a transaction, during which running jobs wait for the store
@@ -72,20 +72,16 @@ class Backfill:
     def add(self, outcomes: Iterable[Outcome | Unreadable], run: Run) -> None:
         for outcome in outcomes:
             match outcome:
+                case Lineage(operation=Operation.DELETE, replaces_all=True) if run.application:
+                    self._events.append(Truncate(run, outcome.output))
                 case Lineage():
                     self.report.writes += 1
                     self.report.partial += bool(outcome.gaps)
                     self._events.append(Write(run, outcome))
-                case Defined(dataset, created):
-                    self._events.append(Describe(run, dataset, created))
-                case Commented(dataset):
-                    self._events.append(Describe(run, dataset, adds_columns=bool(dataset.columns)))
-                case Renamed(old, new):
-                    self._events.append(Rename(run, old, new))
-                case Dropped(dataset):
-                    self._events.append(Drop(run, dataset))
                 case Unreadable():
                     self.add_problem(outcome, run)
+                case _:
+                    self._events.append(replace(outcome, run=run))
         if run.application and len(self._events) >= _BATCH:
             self._record(run.application)
 

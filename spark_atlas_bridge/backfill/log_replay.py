@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from spark_atlas_bridge.backfill.event_log import (
     UNKNOWN_DATABASE,
@@ -16,10 +17,11 @@ from spark_atlas_bridge.backfill.event_log import (
 from spark_atlas_bridge.backfill.intake import Backfill
 from spark_atlas_bridge.backfill.log_files import LogFiles
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Run, Skip
+from spark_atlas_bridge.lineage.events import Describe, Run, Skip
 from spark_atlas_bridge.lineage.model import Lineage, Operation
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.sql import Session, Site, Unreadable
+from spark_atlas_bridge.sql.result import Outcome
 
 _IF_NOT_EXISTS = re.compile(r"\b(table|view)\s+if\s+not\s+exists\b", re.IGNORECASE)
 _CREATING_FROM_A_QUERY = (Operation.CREATE_TABLE_AS, Operation.CREATE_VIEW)
@@ -62,12 +64,15 @@ class LogReplay:
         session, run = self._session(statement.session), self._run_at(statement.at, statement.user)
         if self._wrote_nothing(statement, session, run):
             return
+        session.catalog.settings.update(statement.settings)
         outcomes = [
             each._replace(file=statement.file, line=statement.line)
             if isinstance(each, Unreadable)
             else each
             for each in session.read(statement.text)
         ]
+        if not statement.had_effect and _IF_NOT_EXISTS.search(statement.text):
+            outcomes = list(_as_existing(outcomes))
         # The placeholder shows in an outcome only if the statement has an unqualified name.
         if session.catalog.namespace == UNKNOWN_DATABASE and UNKNOWN_DATABASE[1] in repr(outcomes):
             outcomes = [Unreadable(statement.file, statement.line, _NO_DATABASE)]
@@ -123,3 +128,12 @@ class LogReplay:
         )
         session.catalog.use(namespace)
         return session
+
+
+def _as_existing(outcomes: list[Outcome | Unreadable]) -> Iterator[Outcome | Unreadable]:
+    """IF NOT EXISTS may have found the table, so it tells its columns and ends no flow."""
+    for each in outcomes:
+        if isinstance(each, Describe):
+            yield replace(each, created=False)
+        elif not (isinstance(each, Lineage) and each.operation is Operation.CREATE_TABLE_LIKE):
+            yield each

@@ -7,7 +7,15 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from spark_atlas_bridge.ingest.staging import is_scratch
-from spark_atlas_bridge.lineage.events import Describe, Drop, Event, Rename, Skip, Write
+from spark_atlas_bridge.lineage.events import (
+    Describe,
+    Drop,
+    Event,
+    Rename,
+    RenameColumn,
+    Skip,
+    Write,
+)
 from spark_atlas_bridge.settings.routing import UNFILTERED
 from spark_atlas_bridge.store import Store
 
@@ -21,7 +29,7 @@ class NetEffects:
 
         It runs in an empty store, so that a script and a job follow the same rule.
         """
-        if not any(isinstance(event, Drop | Rename) for event in events):
+        if not any(isinstance(event, Drop | Rename | RenameColumn) for event in events):
             return [event for event in events if isinstance(event, Write | Describe)]
         run = events[0].run
         as_run = (

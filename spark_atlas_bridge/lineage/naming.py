@@ -85,7 +85,10 @@ def shares_rows(one: Dataset, other: Dataset) -> bool:
 
 
 def _folder(dataset: Dataset) -> DatasetId:
-    return path(dataset.location) if dataset.location else dataset.id
+    return _folded_location(dataset.location) if dataset.location else dataset.id
+
+
+_folded_location = lru_cache(maxsize=4096)(path)  # a job names the same tables over and over
 
 
 def _exact_path(uri: str, base: str, hosts: Mapping[str, str]) -> DatasetId:

@@ -9,7 +9,7 @@ from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import Dataset
 from spark_atlas_bridge.plan import sources
 from spark_atlas_bridge.plan.nodes import Node, bottom_up, link
-from spark_atlas_bridge.plan.reference import Reference, Source, reference
+from spark_atlas_bridge.plan.reference import Reference, Resolved, reference
 from spark_atlas_bridge.plan.site import Site
 
 
@@ -20,7 +20,7 @@ class PlanGraph:
         self.root = self.nodes[0]
         self.partial = any(p.get("partial") for p in (record["plan"], *record["origins"].values()))
         self.stand_ins: set[str] = set()  # table names that stand for a dataset of another shape
-        self._sources: dict[Node, Source] = {}
+        self._sources: dict[Node, Resolved] = {}
         self._site = site
         self._origins = {key: _query(nodes[0]) for key, nodes in origins.items()}
         self._definitions = {
@@ -40,7 +40,7 @@ class PlanGraph:
             return [self._origins[origin]]
         return [] if node.type == "View" and not node.flag("isTempView") else node.children
 
-    def source(self, relation: Node) -> Source:
+    def source(self, relation: Node) -> Resolved:
         if relation not in self._sources:
             self._sources[relation] = self.resolve(reference(relation))
         return self._sources[relation]
@@ -68,7 +68,7 @@ class PlanGraph:
             if not node.children:
                 yield from sources.resolve(reference(node), self._site).datasets
 
-    def resolve(self, name: Reference) -> Source:
+    def resolve(self, name: Reference) -> Resolved:
         source = sources.resolve(name, self._site)
         spelt = "".join(name.parts[-1:]) or name.table.node("identifier").text("table")
         found = ["".join(dataset.id.parts[-1:]).lower() for dataset in source.datasets]

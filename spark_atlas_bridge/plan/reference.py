@@ -34,7 +34,7 @@ class Reference:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class Resolved:
     """The datasets behind a reference, each of which has all its columns, unless `query` is set."""
 
     datasets: tuple[Dataset, ...] = ()

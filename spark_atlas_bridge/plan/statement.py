@@ -12,7 +12,7 @@ from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Gap, Lineage, O
 from spark_atlas_bridge.plan.expressions import CONSTANT, Value, either, unknown
 from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, link
-from spark_atlas_bridge.plan.reference import Reference, Source, reference
+from spark_atlas_bridge.plan.reference import Reference, Resolved, reference
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import table_id
 from spark_atlas_bridge.plan.tracer import TOO_LARGE, Tracer, shadowed
@@ -55,7 +55,7 @@ class Statement:
     def named_tables(self, command: Node) -> list[DatasetId]:
         return [each.id for each in self.target(command).datasets]
 
-    def target(self, command: Node) -> Source:
+    def target(self, command: Node) -> Resolved:
         """The dataset that a command acts on, by the fields in which commands usually name it."""
         for field in _TARGET_FIELDS:
             if not isinstance(found := command.fields.get(field), Node):
@@ -65,9 +65,9 @@ class Statement:
             if found.type == "CatalogTable":
                 found = found.node("identifier")
             if found.type == "TableIdentifier":
-                return Source((Dataset(table_id(found, self.site)),))
+                return Resolved((Dataset(table_id(found, self.site)),))
             return self.graph.resolve(reference(found))
-        return Source()
+        return Resolved()
 
     def write(
         self,

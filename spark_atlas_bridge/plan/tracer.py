@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.assembly import assembled
 from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
-    ColumnLineage,
     Dataset,
     DatasetId,
-    Gap,
     Lineage,
     Operation,
 )
@@ -22,7 +21,7 @@ from spark_atlas_bridge.plan.expressions import CONSTANT, Scope, Value
 from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, bottom_up
 from spark_atlas_bridge.plan.operators import Relation
-from spark_atlas_bridge.plan.reference import Source
+from spark_atlas_bridge.plan.reference import Resolved
 
 TOO_LARGE = "partial: the plan is too large to follow its columns"
 
@@ -95,31 +94,11 @@ class Tracer:
         replaces_all: bool = False,
     ) -> Lineage:
         """What has been traced, with `values` going into the target's columns of those names."""
-        columns = tuple(
-            ColumnLineage(
-                ColumnId(target.id, name.lower()), tuple(sorted(made.sources)), made.kind, text
-            )
-            for name, (made, text, _) in values.items()
-        )
-        gaps = [Gap(reason) for reason in sorted(self.gaps)]
-        for name, value in values.items():
-            gaps += [Gap(reason, name.lower()) for reason in sorted(value.derivation.gaps)]
-        direct = {source for column in columns for source in column.sources}
-        return Lineage(
-            operation,
-            target.id,
-            tuple(sorted(self.inputs)),
-            columns,
-            tuple(sorted(self.indirect - direct)),
-            tuple(gaps),
-            replaces_all and not self._reads(target),
-            datasets=tuple({**self.inputs, target.id: target}.values()),
-        )
-
-    def _reads(self, target: Dataset) -> bool:
-        """Under any name: its own, a view's, its folder's, or that of a table over its folder."""
+        columns = [(name.lower(), made, text) for name, (made, text, _) in values.items()]
         hidden = (dataset for view in self._views for dataset in self._graph.behind(view))
-        return any(shares_rows(target, each) for each in (*self.inputs.values(), *hidden))
+        whole = replaces_all and not any(shares_rows(target, each) for each in hidden)
+        gaps = sorted(self.gaps)
+        return assembled(operation, target, self.inputs, columns, self.indirect, gaps, whole)
 
     def _below(self, node: Node) -> list[Node]:
         """A loop's second child reads the loop itself, so `_loop` traces it."""
@@ -150,17 +129,17 @@ class Tracer:
             settled = all(new.derivation.sources <= old.derivation.sources for old, new in pairs)
         return Relation.of(node.nodes("output") or anchor.output, values)
 
-    def _read(self, node: Node) -> Source:
+    def _read(self, node: Node) -> Resolved:
         if node.flag("fromDriver"):
-            source = Source(gap=_FROM_DRIVER)
+            source = Resolved(gap=_FROM_DRIVER)
         elif node.type in _WITHOUT_INPUTS and not node.flag("isStreaming"):
-            source = Source()
+            source = Resolved()
         elif node.type == "LocalRelation":
-            source = Source(gap="a source of the stream had no data in its first batch")
+            source = Resolved(gap="a source of the stream had no data in its first batch")
         elif node.type in ("ExternalRDD", "LogicalRDD", "Transpose"):
             for dataset in self._graph.scanned(node):
                 self.inputs.setdefault(dataset.id, dataset)
-            source = Source(gap=_TRANSPOSED if node.type == "Transpose" else _FROM_CODE)
+            source = Resolved(gap=_TRANSPOSED if node.type == "Transpose" else _FROM_CODE)
         else:
             source = self._graph.source(node)
         if node.type == "View":
@@ -226,7 +205,7 @@ def _operands(expression: Node) -> list[Node]:
     return [] if "plan" in expression.fields else expression.children
 
 
-def _stored(name: str, source: Source) -> Value:
+def _stored(name: str, source: Resolved) -> Value:
     if not (name := source.stored_name(name)):  # such as _metadata, which no dataset stores
         return CONSTANT
     if source.query:

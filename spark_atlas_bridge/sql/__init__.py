@@ -7,15 +7,10 @@ from collections.abc import Callable, Iterable, Mapping
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage
 from spark_atlas_bridge.sql.bound import read_query, read_statement, read_view
 from spark_atlas_bridge.sql.catalog import Site
-from spark_atlas_bridge.sql.outcomes import Commented, Defined, Dropped, Renamed
 from spark_atlas_bridge.sql.problems import SqlError, Unreadable
 from spark_atlas_bridge.sql.session import Session
 
 __all__ = [
-    "Commented",
-    "Defined",
-    "Dropped",
-    "Renamed",
     "Session",
     "Site",
     "SqlError",

@@ -26,14 +26,14 @@ from spark_atlas_bridge.sql.syntax.tokens import tokenize
 from spark_atlas_bridge.sql.text import split
 from spark_atlas_bridge.sql.variables import Variables
 
-Source = Callable[[Name], Dataset | DerivedTable | None]
-Target = Callable[[Name], Dataset | None]
+FindInput = Callable[[Name], Dataset | DerivedTable | None]
+FindTarget = Callable[[Name], Dataset | None]
 
 
 class _BoundCatalog(Catalog):
     """Asks the caller first, with each name as it was written, in lower case but for paths."""
 
-    def __init__(self, source: Source, target: Target) -> None:
+    def __init__(self, source: FindInput, target: FindTarget) -> None:
         super().__init__(lambda dataset: None, Site())
         self._source = source
         self._target = target
@@ -64,7 +64,7 @@ def _as_asked(name: Name) -> Name:
     return (name[0].lower(), name[1]) if is_path(name) else tuple(part.lower() for part in name)
 
 
-def read_statement(text: str, source: Source, target: Target) -> list[Lineage]:
+def read_statement(text: str, source: FindInput, target: FindTarget) -> list[Lineage]:
     """The lineage of each dataset that the text writes. Raises SqlError."""
     reader = Reader(_BoundCatalog(source, target), Variables({}))
     outcomes = [outcome for statement in split(text) for outcome in reader.read(statement)]

@@ -24,6 +24,8 @@ from spark_atlas_bridge.sql.variables import require_set
 Lookup = Callable[[DatasetId], Dataset | None]
 
 GLOBAL_TEMP = "global_temp"
+OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
+BRANCH_SETTINGS = ("spark.wap.branch", "spark.wap.id", "spark.paimon.branch")
 FILE_FORMATS = frozenset(
     {"avro", "binaryfile", "csv", "delta", "hudi", "json", "orc", "parquet", "text", "xml"}
 )
@@ -76,6 +78,7 @@ class Catalog:
         self.temporary_tables: list[DatasetId] = []  # Hive's, which last as long as the script
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, Function] = {}
+        self.settings: dict[str, str] = {}  # those that decide what an overwrite spares
         self._lookup = lookup
         self._drafts: dict[DatasetId, Dataset | None] = {}
         self._resolved: dict[tuple[Name, Name], Table] = {}
@@ -108,6 +111,12 @@ class Catalog:
         # A partition belongs to its folder whatever its value, but `{` would pass for a glob.
         require_set(_PARTITIONS.sub("", uri))
         return dataset
+
+    def is_whole(self, uri: str, is_local: bool = False) -> bool:
+        return naming.is_whole(uri, Site().base if is_local else self.site.base)
+
+    def location(self, uri: str) -> str:
+        return "" if "${" in uri else naming.location(uri, self.site.base, self.site.hosts)
 
     def identify(self, name: Name, namespace: Name = ()) -> DatasetId:
         if is_path(name):

@@ -11,8 +11,8 @@ from pathlib import Path
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 from spark_atlas_bridge.sql.catalog import Site
-from spark_atlas_bridge.sql.outcomes import Outcome
 from spark_atlas_bridge.sql.problems import SqlError, Unreadable
+from spark_atlas_bridge.sql.result import Outcome
 from spark_atlas_bridge.sql.session import Session, Sourced
 
 STDIN = "-"

@@ -7,19 +7,24 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.assembly import assembled
+from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, RenameColumn, Run, Truncate
 from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
-    ColumnLineage,
     Dataset,
     DatasetId,
-    Gap,
     Lineage,
     Operation,
 )
 from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Usage
+
+Outcome = Lineage | Describe | Truncate | Drop | Rename | RenameColumn
+"""What a statement comes to. Its text does not say who ran it, so each event has `NO_RUN`."""
+
+NO_RUN = Run("", 0)
 
 _TWIN = derivation.unknown(derivation.ONLY_CASE_DIFFERS)
 
@@ -96,26 +101,13 @@ def lineage(
     named = _one_of_each_name([field for field in written.fields if field.name])
     indirect = set[ColumnId]().union(*[value.sources for value in filters])
     indirect.difference_update(*[field.value.sources for field in written.fields])
-    doubtful = [field for field in named if field.value.gaps]
-    gaps = [Gap(reason, field.name) for field in doubtful for reason in sorted(field.value.gaps)]
-    explained = {gap.reason for gap in gaps}
-    filter_gaps = sorted(set[str]().union(*[value.gaps for value in filters]) - explained)
-    gaps += map(Gap, dict.fromkeys([*origin.gaps, *written.gaps, *filter_gaps]))
-    known = {**inputs, output.id: published(output)}
-    return Lineage(
-        operation,
-        output.id,
-        tuple(sorted(inputs)),
-        tuple([_column(output.id, field) for field in named]),
-        tuple(sorted(indirect)),
-        tuple(gaps),
-        replaces_all and output.id not in inputs,
-        tuple(sorted(written.star_inputs)),
-        tuple([known[dataset] for dataset in sorted(known)]),
-        origin.sql,
-        origin.file,
-        origin.line,
-    )
+    explained = [field.value.gaps for field in named]
+    filter_gaps = set[str]().union(*[value.gaps for value in filters]).difference(*explained)
+    gaps = [*origin.gaps, *written.gaps, *sorted(filter_gaps)]
+    columns = [(field.name, field.value, _expression(field)) for field in named]
+    found = assembled(operation, published(output), inputs, columns, indirect, gaps, replaces_all)
+    stars = tuple(sorted(written.star_inputs))
+    return replace(found, star_inputs=stars, sql=origin.sql, file=origin.file, line=origin.line)
 
 
 def _one_of_each_name(fields: list[Field]) -> list[Field]:
@@ -127,12 +119,6 @@ def _one_of_each_name(fields: list[Field]) -> list[Field]:
     return list(found.values())
 
 
-def _column(output: DatasetId, field: Field) -> ColumnLineage:
-    value = field.value
+def _expression(field: Field) -> str:
     text = shown(field.expression) if isinstance(field.expression, str) else field.expression()
-    return ColumnLineage(
-        ColumnId(output, field.name),
-        tuple(sorted(value.sources)),
-        value.kind,
-        derivation.text_of(value, text),
-    )
+    return derivation.text_of(field.value, text)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 
+from spark_atlas_bridge.lineage.events import Drop
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 from spark_atlas_bridge.lineage.privacy.events import masked
 from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP, Catalog, Lookup, Site, TempView
-from spark_atlas_bridge.sql.outcomes import Defined, Dropped, Outcome
 from spark_atlas_bridge.sql.problems import SqlError, Unreadable
 from spark_atlas_bridge.sql.resolve.relation import unknown_table
+from spark_atlas_bridge.sql.result import NO_RUN, Outcome
 from spark_atlas_bridge.sql.statements.reader import Reader
 from spark_atlas_bridge.sql.text import Statement, split
 from spark_atlas_bridge.sql.variables import Variables, require_set
@@ -57,7 +58,7 @@ class Session:
             table = self.catalog.temporary_tables.pop()
             if self.catalog.find(table):
                 self.catalog.drop(table)
-                yield Dropped(table)
+                yield Drop(NO_RUN, table)
 
     def _read(
         self, text: str, files: tuple[str, ...], sourced: Sourced | None
@@ -66,7 +67,8 @@ class Session:
         for statement in split(text):
             try:
                 if not (source := SOURCE.fullmatch(statement.text)):
-                    yield from map(_masked, reader.read(statement))
+                    # The catalog keeps the true names, which later statements use.
+                    yield from map(masked, reader.read(statement))
                 elif sourced:
                     name = self._variables.substitute(source[1])
                     require_set(name)
@@ -84,13 +86,6 @@ class Session:
         reason = f"the temporary view {view} on line {line} could not be read"
         name = (GLOBAL_TEMP, view) if is_global else (view,)
         self.catalog.put_view(name, TempView(unknown_table(reason)))
-
-
-def _masked(outcome: Outcome) -> Outcome:
-    """The catalog keeps the true names, which later statements use."""
-    if isinstance(outcome, Defined):
-        return outcome._replace(dataset=masked(outcome.dataset))
-    return masked(outcome)
 
 
 def _located(error: SqlError, statement: Statement) -> str:

@@ -8,7 +8,9 @@ import spark_atlas_bridge
 from spark_atlas_bridge import sql
 from spark_atlas_bridge.lineage import derivation, naming
 from spark_atlas_bridge.lineage.derivation import DerivedColumn, DerivedTable
+from spark_atlas_bridge.lineage.events import Describe, Drop, Rename
 from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, Kind, TableType
+from spark_atlas_bridge.sql.result import NO_RUN
 from tests.support.random_queries import statements
 from tests.support.sql_cases import render
 
@@ -52,10 +54,12 @@ def test_a_session_tells_what_was_defined_renamed_and_dropped():
     created, written, altered, dropped, renamed = session.read(script)
     old, tmp, new = (table(f"dw.{name}").id for name in ("old", "tmp", "new"))
     columns = (Column("b", "bigint"), Column("p", partition=True))
-    assert created == sql.Defined(Dataset(tmp, columns, TableType.MANAGED, provider="orc"))
+    assert created == Describe(
+        NO_RUN, Dataset(tmp, columns, TableType.MANAGED, provider="orc"), True
+    )
     assert written.datasets == (table("dw.old", "a"), created.dataset)
-    assert altered == sql.Defined(Dataset(old, (Column("a"), Column("c", "decimal(9,2)"))), False)
-    assert (dropped, renamed) == (sql.Dropped(old), sql.Renamed(tmp, new))
+    assert altered == Describe(NO_RUN, Dataset(old, (Column("a"), Column("c", "decimal(9,2)"))))
+    assert (dropped, renamed) == (Drop(NO_RUN, old), Rename(NO_RUN, tmp, new))
     assert {name for name, dataset in session.tables.items() if dataset} == {new}
     assert session.tables[new].columns == columns
 
@@ -63,7 +67,7 @@ def test_a_session_tells_what_was_defined_renamed_and_dropped():
 def test_a_temporary_table_goes_with_its_script():
     session = sql.Session()
     *_, dropped = session.read("CREATE TEMPORARY TABLE t AS SELECT a FROM s; DELETE FROM t")
-    assert dropped == sql.Dropped(table("default.t").id)
+    assert dropped == Drop(NO_RUN, table("default.t").id)
     assert not any(session.tables.values())
 
 

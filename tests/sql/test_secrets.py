@@ -6,6 +6,7 @@ import re
 import pytest
 
 from spark_atlas_bridge import sql
+from spark_atlas_bridge.lineage.events import Describe
 from spark_atlas_bridge.sql.masking import mask
 from tests.support.sql_cases import load_cases
 
@@ -57,7 +58,11 @@ def everything_from(text, schema, caplog):
     with caplog.at_level(logging.DEBUG):
         outcomes = sql.Session(schema.get).read(text)
         # A comment on a table or a column is written to be shown.
-        return repr([each for each in outcomes if type(each) is not sql.Commented]) + caplog.text
+        return repr([each for each in outcomes if not is_comment(each)]) + caplog.text
+
+
+def is_comment(outcome):
+    return isinstance(outcome, Describe) and (outcome.adds_columns or outcome.dataset.comment)
 
 
 def test_a_marker_in_every_literal_of_the_cases(schema, caplog):

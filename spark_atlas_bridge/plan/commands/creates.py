@@ -10,7 +10,7 @@ from spark_atlas_bridge.lineage.model import Dataset, Operation, System, TableTy
 from spark_atlas_bridge.plan import sources
 from spark_atlas_bridge.plan.commands.inserts import EXISTS_ALREADY, overwrites_a_part
 from spark_atlas_bridge.plan.nodes import MISSING, Node
-from spark_atlas_bridge.plan.reference import Reference, Source, reference
+from spark_atlas_bridge.plan.reference import Reference, Resolved, reference
 from spark_atlas_bridge.plan.sources.tables import folder_of, metastore_table, table_id
 from spark_atlas_bridge.plan.statement import Statement
 
@@ -100,7 +100,7 @@ def _v2_folder(command: Node) -> str:
     return spec.text("location") or spec.options().get("path", "")
 
 
-def _v2_table(command: Node, statement: Statement) -> Source:
+def _v2_table(command: Node, statement: Statement) -> Resolved:
     spec, site, folder = command.node("tableSpec"), statement.site, _v2_folder(command)
     columns = tuple(command.columns())
     name = replace(reference(command.node("name")), columns=columns, format=spec.text("provider"))

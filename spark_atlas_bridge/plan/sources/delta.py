@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from spark_atlas_bridge.lineage.model import Dataset
-from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.reference import Reference, Resolved
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import metastore_table
 
@@ -16,7 +16,7 @@ _CHANGE_COLUMNS = ("_change_type", "_commit_version", "_commit_timestamp")
 _TIME_TRAVEL = re.compile(r"@(?:[vV]\d+|\d{17})$")
 
 
-def resolve(reference: Reference, site: Site) -> Source | None:
+def resolve(reference: Reference, site: Site) -> Resolved | None:
     in_name = _folder_in_name(reference)
     folder = _folder(reference) or in_name
     if not folder and not _is_delta(reference):
@@ -30,12 +30,14 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     if reference.table and not in_name:
         table = metastore_table(reference.table, site, columns)
         # The metastore holds made-up Hive formats for a Delta table.
-        return Source((replace(table, storage=None),), stored_as=not_stored, overwrites=overwrites)
+        return Resolved(
+            (replace(table, storage=None),), stored_as=not_stored, overwrites=overwrites
+        )
     if not folder:
         return None
     folder = _TIME_TRAVEL.sub("", folder)
     table = Dataset(site.path(folder), columns, provider=_PROVIDER)
-    return Source(
+    return Resolved(
         (table,), stored_as=not_stored, whole=site.is_whole(folder), overwrites=overwrites
     )
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId
-from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.reference import Reference, Resolved
 from spark_atlas_bridge.plan.site import Site
 
 RANK = 2  # last: tables and many connectors have a `path` option too
@@ -16,12 +16,12 @@ RANK = 2  # last: tables and many connectors have a `path` option too
 _MOST_NAMED_IN_A_FOLDER = 10
 
 
-def resolve(reference: Reference, site: Site) -> Source | None:
+def resolve(reference: Reference, site: Site) -> Resolved | None:
     if reference.files == "":  # what load() or save() was given is a name in another system
         return None
     if not (paths := _paths(reference)):
         return None
-    return Source(
+    return Resolved(
         tuple(Dataset(name, reference.columns) for name in _fold(paths, site)),
         whole=len(paths) == 1 and site.is_whole(paths[0]),
         overwrites=reference.files is None,  # a connector that we do not know may ignore the mode

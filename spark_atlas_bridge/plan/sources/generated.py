@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.reference import Reference, Resolved
 from spark_atlas_bridge.plan.site import Site
 
 _WITHOUT_A_DATASET = frozenset(
@@ -18,7 +18,7 @@ _WITHOUT_A_DATASET = frozenset(
 )
 
 
-def resolve(reference: Reference, site: Site) -> Source | None:
+def resolve(reference: Reference, site: Site) -> Resolved | None:
     if reference.format == "foreachwritertable":
-        return Source(gap="Spark does not show where a `foreach` writer puts its rows")
-    return Source() if reference.format in _WITHOUT_A_DATASET else None
+        return Resolved(gap="Spark does not show where a `foreach` writer puts its rows")
+    return Resolved() if reference.format in _WITHOUT_A_DATASET else None

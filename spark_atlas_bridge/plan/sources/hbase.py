@@ -10,13 +10,13 @@ from collections.abc import Mapping
 
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import Dataset
-from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.reference import Reference, Resolved
 from spark_atlas_bridge.plan.site import Site
 
 _ROW_KEY = "rowkey"
 
 
-def resolve(reference: Reference, site: Site) -> Source | None:
+def resolve(reference: Reference, site: Site) -> Resolved | None:
     # The sink's class is just DefaultSource, so only the options tell what it is.
     mapped = _from_mapping(reference.options) or _from_catalog(reference.options.get("catalog", ""))
     if not mapped:
@@ -29,7 +29,7 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     }
     table = Dataset(naming.hbase_table(name), tuple(columns.values()))
     # The connector only ever puts, whatever the save mode.
-    return Source((table,), stored_as=cells, overwrites=False)
+    return Resolved((table,), stored_as=cells, overwrites=False)
 
 
 def _from_mapping(options: Mapping[str, str]) -> tuple[str, dict[str, str]] | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.derivation import DerivedColumn, DerivedTable
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, Kind
-from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.reference import Reference, Resolved
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import metastore_table
 
@@ -31,9 +31,9 @@ _ABOUT_THE_TABLE = frozenset({"FileSystemRelation", "TimelineRelation"})
 _ROW_IMAGES = frozenset({"after", "before"})
 
 
-def resolve(reference: Reference, site: Site) -> Source | None:
+def resolve(reference: Reference, site: Site) -> Resolved | None:
     if reference.format == "hoodiedatasourceinternaltable":
-        return Source(internal="a step of Hudi's bulk_insert")
+        return Resolved(internal="a step of Hudi's bulk_insert")
     if not is_hudi(reference):
         return None
     connector = reference.connector
@@ -51,11 +51,11 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     elif reference.parts:  # a catalog plugin is about to make it
         return None
     else:
-        return Source(gap="the plan does not show the folder of this Hudi table")
+        return Resolved(gap="the plan does not show the folder of this Hudi table")
     if is_feed:
-        return Source((table,), query=_change_feed(table, reference))
+        return Resolved((table,), query=_change_feed(table, reference))
     others = [] if has_own_columns else [column.name.lower() for column in reference.columns]
-    return Source((table,), stored_as=dict.fromkeys(others, ""), metadata=METADATA, whole=whole)
+    return Resolved((table,), stored_as=dict.fromkeys(others, ""), metadata=METADATA, whole=whole)
 
 
 def is_hudi(reference: Reference) -> bool:

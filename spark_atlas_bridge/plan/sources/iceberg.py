@@ -8,7 +8,7 @@ from dataclasses import replace
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System, TableType
 from spark_atlas_bridge.plan.nodes import MISSING, Node
-from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.reference import Reference, Resolved
 from spark_atlas_bridge.plan.site import Site
 
 _PROVIDER = "iceberg"
@@ -19,9 +19,9 @@ _MAINTENANCE_CATALOGS = frozenset({"SparkCachedTableCatalog", "SparkRewriteTable
 _CHANGE_COLUMNS = ("_change_type", "_change_ordinal", "_commit_snapshot_id")
 
 
-def resolve(reference: Reference, site: Site) -> Source | None:
+def resolve(reference: Reference, site: Site) -> Resolved | None:
     if reference.catalog.type in _MAINTENANCE_CATALOGS:
-        return Source(internal="Iceberg only rearranged a table's files")
+        return Resolved(internal="Iceberg only rearranged a table's files")
     loaded = _loaded(reference)
     if not loaded and reference.catalog.options().get("class") != _CATALOG:
         return None
@@ -37,7 +37,7 @@ def resolve(reference: Reference, site: Site) -> Source | None:
         # Only such a table can be read by its folder too, which a drop removes.
         location = site.location((loaded.node("table") or loaded).text("location"))
         table = replace(table, type=TableType.MANAGED, location=location)
-    return Source((table,), stored_as=not_stored, whole=is_plain and not site.on_branch)
+    return Resolved((table,), stored_as=not_stored, whole=is_plain and not site.on_branch)
 
 
 def _loaded(reference: Reference) -> Node:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage import connectors, naming
 from spark_atlas_bridge.lineage.model import Dataset
-from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.reference import Reference, Resolved
 from spark_atlas_bridge.plan.site import Site
 
 _FORMATS = frozenset({"jdbc", "jdbcrelation", "jdbcrelationprovider", "jdbctable"})
@@ -14,14 +14,14 @@ _PART = re.compile(r'`((?:[^`]|``)+)`|"((?:[^"]|"")+)"|\[([^\]]+)\]|([^\s.,()`"\
 _NAME = re.compile(rf"\s*(?:{_PART.pattern})(?:\s*\.\s*(?:{_PART.pattern}))*\s*")
 
 
-def resolve(reference: Reference, site: Site) -> Source | None:
+def resolve(reference: Reference, site: Site) -> Resolved | None:
     in_catalog = reference.catalog.type == "JDBCTableCatalog"
     if not in_catalog and reference.format.rpartition(".")[2] not in _FORMATS:
         return None
     options = reference.options
     url = options.get("url") or reference.catalog.options().get("url")
     if not url:
-        return Source(gap="the plan does not show the JDBC address")
+        return Resolved(gap="the plan does not show the JDBC address")
     server = naming.jdbc_server(url, site.hosts)
     if in_catalog:
         name = naming.database_table(server, reference.parts)
@@ -30,8 +30,8 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     ):
         name = naming.database_table(server, unquoted(options["dbtable"]))
     else:
-        return query_source(_query(reference), server, reference, site)
-    return Source((Dataset(name, reference.columns),))
+        return query_source(connectors.jdbc_query(options), server, reference, site)
+    return Resolved((Dataset(name, reference.columns),))
 
 
 def unquoted(name: str) -> list[str]:
@@ -42,10 +42,10 @@ def unquoted(name: str) -> list[str]:
     ]
 
 
-def query_source(text: str, server: naming.Server, reference: Reference, site: Site) -> Source:
+def query_source(text: str, server: naming.Server, reference: Reference, site: Site) -> Resolved:
     """The tables behind a query that the database runs. Spooled records have no text."""
     if not text:
-        return Source(gap="the query sent to the database is not kept in the spool")
+        return Resolved(gap="the query sent to the database is not kept in the spool")
     query = site.read_query(
         text,
         server.kind,
@@ -53,17 +53,7 @@ def query_source(text: str, server: naming.Server, reference: Reference, site: S
         [column.name for column in reference.columns],
     )
     if query is None:
-        return Source(gap=f"the query sent to the database is not understood as {server.kind} SQL")
-    return Source(query.inputs, query=query)
-
-
-def _query(reference: Reference) -> str:
-    """Spark puts `dbtable` after FROM as it is, so it may be a subquery or a join."""
-    options = reference.options
-    query, table = options.get("query"), options.get("dbtable")
-    prefix = options.get("preparequery")
-    if not (query or table) or prefix == "":
-        return ""
-    if query and not prefix:
-        return query
-    return f"{prefix or ''} SELECT * FROM {f'({query}) q' if query else table}"
+        return Resolved(
+            gap=f"the query sent to the database is not understood as {server.kind} SQL"
+        )
+    return Resolved(query.inputs, query=query)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import Dataset, TableType
 from spark_atlas_bridge.plan.nodes import MISSING, Node
-from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.reference import Reference, Resolved
 from spark_atlas_bridge.plan.site import Site
 
 _PROVIDER = "paimon"
@@ -22,7 +22,7 @@ _WITH_ROWS = {
 }
 
 
-def resolve(reference: Reference, site: Site) -> Source | None:
+def resolve(reference: Reference, site: Site) -> Resolved | None:
     connector, parts = reference.connector, reference.parts
     files = _file_store(connector.node("table") or connector.node("originTable"))
     in_catalog = reference.catalog.options().get("class", "").startswith(_PACKAGE)
@@ -36,9 +36,9 @@ def resolve(reference: Reference, site: Site) -> Source | None:
         if not folder:
             return None
         table = Dataset(site.path(folder), reference.columns, provider=_PROVIDER)
-        return Source((table,), whole=site.is_whole(folder) and not site.on_branch)
+        return Resolved((table,), whole=site.is_whole(folder) and not site.on_branch)
     if parts[:-1] == (_SYSTEM_DATABASE,):  # about the catalog itself
-        return Source()
+        return Resolved()
     name, *selectors = parts[-1].split("$")
     not_stored = dict.fromkeys(_not_stored(selectors, reference), "")
     table = Dataset(
@@ -50,7 +50,7 @@ def resolve(reference: Reference, site: Site) -> Source | None:
     )
     branch = files.node("tableSchema").options().get("branch", "main")
     whole = branch == "main" and not selectors and not site.on_branch
-    return Source((table,), stored_as=not_stored, whole=whole)
+    return Resolved((table,), stored_as=not_stored, whole=whole)
 
 
 def in_its_catalog(

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, Storage, TableType
 from spark_atlas_bridge.plan.nodes import Node
-from spark_atlas_bridge.plan.reference import Reference, Source
+from spark_atlas_bridge.plan.reference import Reference, Resolved
 from spark_atlas_bridge.plan.site import Site
 
 RANK = 1  # after connectors, whose catalogs may stand for another system
@@ -15,12 +15,12 @@ RANK = 1  # after connectors, whose catalogs may stand for another system
 _TYPES = {"MANAGED": TableType.MANAGED, "EXTERNAL": TableType.EXTERNAL, "VIEW": TableType.VIEW}
 
 
-def resolve(reference: Reference, site: Site) -> Source | None:
+def resolve(reference: Reference, site: Site) -> Resolved | None:
     if reference.table:
-        return Source((metastore_table(reference.table, site, reference.columns),))
+        return Resolved((metastore_table(reference.table, site, reference.columns),))
     if reference.catalog and reference.parts:
         name = naming.table((reference.catalog.text("name"), *reference.parts), site.catalogs)
-        return Source((Dataset(name, reference.columns),))
+        return Resolved((Dataset(name, reference.columns),))
     return None
 
 

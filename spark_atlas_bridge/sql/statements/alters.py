@@ -6,16 +6,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, RenameColumn
 from spark_atlas_bridge.lineage.model import Column, Dataset, Operation, TableType
+from spark_atlas_bridge.lineage.privacy.columns import renames
 from spark_atlas_bridge.sql import types
-from spark_atlas_bridge.sql.outcomes import Defined, Dropped, Outcome, Renamed
+from spark_atlas_bridge.sql.catalog import is_path
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.scope import Name
+from spark_atlas_bridge.sql.result import NO_RUN, Outcome
 from spark_atlas_bridge.sql.statements import comments
 from spark_atlas_bridge.sql.statements.clauses import read_columns
 from spark_atlas_bridge.sql.statements.context import Context
-from spark_atlas_bridge.sql.statements.creates import keeps_column_order, persistent_view
+from spark_atlas_bridge.sql.statements.creates import persistent_view
 from spark_atlas_bridge.sql.statements.inserts import skip_partition
+from spark_atlas_bridge.sql.statements.overwrites import is_lakehouse, is_unpartitioned, names_all
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_type
 from spark_atlas_bridge.sql.syntax.token_types import T
@@ -44,6 +48,9 @@ def use(cursor: Cursor, context: Context) -> Iterator[Outcome]:
 
 def drop(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     catalog = context.catalog
+    if cursor.accept("DATABASE", "NAMESPACE", "SCHEMA"):
+        yield from _drop_database(cursor, context)
+        return
     kind = cursor.accept("TABLE", "VIEW", "MATERIALIZED VIEW", "TEMPORARY FUNCTION", "FUNCTION")
     if not kind:
         context.skips_from(cursor)
@@ -59,10 +66,24 @@ def drop(cursor: Cursor, context: Context) -> Iterator[Outcome]:
         )
     elif view := catalog.view_named(name):
         del catalog.views[view]
-    else:
+    elif not is_path(name) or names_all(name, catalog):
         dataset = catalog.identify(name)
         catalog.drop(dataset)
-        yield Dropped(dataset)
+        yield Drop(NO_RUN, dataset)
+
+
+def _drop_database(cursor: Cursor, context: Context) -> Iterator[Outcome]:
+    catalog = context.catalog
+    cursor.accept("IF EXISTS")
+    name = cursor.name()
+    context.skips_from(cursor)
+    if cursor.accept("CASCADE"):
+        table = catalog.identify((*name, "t"))  # a table in it has its name and one more part
+        database = table._replace(parts=table.parts[:-1])
+        for each in [*catalog.changed]:
+            if each._replace(parts=each.parts[:-1]) == database:
+                catalog.drop(each)
+        yield Drop(NO_RUN, database, is_database=True)
 
 
 def alter_view(cursor: Cursor, context: Context) -> Iterator[Outcome]:
@@ -94,10 +115,11 @@ def alter_table(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     table = context.catalog.target(name)
     in_partition = skip_partition(cursor)
     if not in_partition and cursor.accept("SET LOCATION"):
-        folder = context.catalog.directory(cursor.string())
-        table = replace(table, location=str(folder.id))
-        yield Defined(context.catalog.define(table), created=False)
-        yield context.feed(Operation.LOCATION, folder, table, replaces_all=True)
+        folder = context.catalog.directory(uri := cursor.string())
+        table = replace(table, location=context.catalog.location(uri))
+        yield Describe(NO_RUN, context.catalog.define(table))
+        # Partitions stay where they are, as do the files of an Iceberg table.
+        yield context.feed(Operation.LOCATION, folder, table, is_unpartitioned(table))
     elif cursor.accept("EXCHANGE") and skip_partition(cursor):  # Hive moves the files over
         cursor.expect("WITH TABLE")
         yield context.feed(Operation.LOAD_DATA, context.catalog.target(cursor.name()), table)
@@ -107,9 +129,13 @@ def alter_table(cursor: Cursor, context: Context) -> Iterator[Outcome]:
         yield from (context.feed(Operation.LOCATION, folder, table) for folder in folders)
     else:
         commented = list(comments.of_alter(name, cursor, context))
-        if table.columns and (columns := _altered_columns(cursor, table)) is not None:
-            altered = context.catalog.define(replace(table, columns=tuple(columns)))
-            yield Defined(altered, created=False)
+        changes: dict[str, str] = {}
+        columns = _altered_columns(cursor, table, changes)
+        if changes and (not is_path(name) or names_all(name, context.catalog)):
+            pairs = renames([column.name for column in table.columns], changes)
+            yield from (RenameColumn(NO_RUN, table.id, *pair) for pair in pairs)
+        if table.columns and columns is not None:
+            yield Describe(NO_RUN, context.catalog.define(replace(table, columns=tuple(columns))))
         yield from commented
 
 
@@ -138,12 +164,17 @@ def _rename(name: Name, cursor: Cursor, context: Context) -> Iterator[Outcome]:
         catalog.link(new, old)
         return
     catalog.define(replace(old, id=new))
-    yield Renamed(old.id, new)
+    yield Rename(NO_RUN, old.id, new)
 
 
-def _altered_columns(cursor: Cursor, table: Dataset) -> list[Column] | None:
-    """None for the many forms of ALTER TABLE that leave the columns alone."""
-    columns, in_order = list(table.columns), keeps_column_order(table)
+def _altered_columns(
+    cursor: Cursor, table: Dataset, changes: dict[str, str]
+) -> list[Column] | None:
+    """None for the many forms of ALTER TABLE that leave the columns alone.
+
+    Adds to `changes` each column that gets a new name, or with "" that goes.
+    """
+    columns, in_order = list(table.columns), is_lakehouse(table)
     if cursor.accept("ADD COLUMNS", "ADD COLUMN"):
         cursor.accept("IF NOT EXISTS")
         for entry in _list(cursor).entries():
@@ -155,20 +186,26 @@ def _altered_columns(cursor: Cursor, table: Dataset) -> list[Column] | None:
     elif cursor.accept("REPLACE COLUMNS"):
         kept = [] if in_order else [column for column in columns if column.partition]
         columns = read_columns(cursor.group()) + kept
+        gone = {each.name.lower() for each in table.columns} - {c.name.lower() for c in columns}
+        changes.update(dict.fromkeys(gone, ""))
     elif cursor.accept("DROP COLUMNS", "DROP COLUMN"):
         cursor.accept("IF EXISTS")
         for name in _list(cursor).separated(Cursor.name):
+            changes.update({} if name[1:] else {name[0]: ""})
             _change(columns, name, None, cursor)
     elif cursor.accept("RENAME COLUMN"):
         name = cursor.name()
         cursor.expect("TO")
-        _change(columns, name, Column(cursor.identifier().lower()), cursor)
+        new_name = cursor.identifier().lower()
+        changes.update({} if name[1:] else {name[0]: new_name})
+        _change(columns, name, Column(new_name), cursor)
     elif cursor.accept("ALTER COLUMN", "CHANGE COLUMN", "ALTER", "CHANGE"):
         for entry in cursor.entries():
             name = entry.name()
             is_hive = entry.kind in NAMES and entry.word not in comments.COLUMN_ACTIONS
             new_name = entry.identifier() if is_hive else name[0]
             type_ = read_type(entry) if is_hive or entry.accept("TYPE") else ""
+            changes.update({name[0]: new_name} if is_hive and not name[1:] else {})
             _change(columns, name, Column(new_name.lower(), type_), entry)
     else:
         return None

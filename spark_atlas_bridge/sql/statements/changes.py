@@ -1,10 +1,12 @@
-"""MERGE, UPDATE and DELETE, which read the table that they write."""
+"""MERGE, UPDATE and DELETE, which read the table that they write, and TRUNCATE."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage.events import Truncate
 from spark_atlas_bridge.lineage.model import Dataset, Kind, Lineage, Operation
 from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
@@ -12,19 +14,20 @@ from spark_atlas_bridge.sql.resolve.expressions import note_indirect
 from spark_atlas_bridge.sql.resolve.from_clause import read_from
 from spark_atlas_bridge.sql.resolve.relation import Field, merged, stored
 from spark_atlas_bridge.sql.resolve.scope import Name, Rows
-from spark_atlas_bridge.sql.result import Written
+from spark_atlas_bridge.sql.result import NO_RUN, Outcome, Written
 from spark_atlas_bridge.sql.statements.context import Context
+from spark_atlas_bridge.sql.statements.overwrites import empties, names_all
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.relations import select_all_from
 from spark_atlas_bridge.sql.syntax.token_types import T
-from spark_atlas_bridge.sql.syntax.tokens import NAMES, Item, group_at, split_at
+from spark_atlas_bridge.sql.syntax.tokens import NAMES, Item, group_at, split_at, word
 
 
 class _Change:
     """A target table, and the values assigned to its columns so far."""
 
     def __init__(self, cursor: Cursor, context: Context) -> None:
-        name = cursor.name()
+        self.name = name = cursor.name()
         self.context = context
         self.target: Dataset = context.writable(name)
         self.qualifier = _alias(cursor) or context.catalog.full_name(name)
@@ -103,8 +106,21 @@ def update(cursor: Cursor, context: Context) -> Iterator[Lineage]:
 
 def delete(cursor: Cursor, context: Context) -> Iterator[Lineage]:
     change = _Change(cursor, context)
+    every_row = [word(item) for item in cursor.items[cursor.index :][:3]] in ([], ["WHERE", "TRUE"])
     _where(cursor, change)
-    yield change.lineage(Operation.DELETE)
+    whole = every_row and empties(change.name, change.target, context.catalog)
+    yield replace(change.lineage(Operation.DELETE), replaces_all=whole)
+
+
+def truncate(cursor: Cursor, context: Context) -> Iterator[Outcome]:
+    """Hive lets TABLE be left out."""
+    cursor.accept("TABLE")
+    name = cursor.name()
+    target = context.catalog.target(name)
+    context.skips_from(cursor)
+    # A table USING jdbc stands for one in a database, which this leaves alone.
+    if cursor.done and names_all(name, context.catalog) and empties(name, target, context.catalog):
+        yield Truncate(NO_RUN, target.id)
 
 
 def _where(cursor: Cursor, change: _Change) -> None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from spark_atlas_bridge.lineage.events import Describe
 from spark_atlas_bridge.lineage.model import Column, Dataset
 from spark_atlas_bridge.lineage.privacy.columns import is_plain
-from spark_atlas_bridge.sql.outcomes import Commented
 from spark_atlas_bridge.sql.resolve.scope import Name
+from spark_atlas_bridge.sql.result import NO_RUN
 from spark_atlas_bridge.sql.statements.clauses import read_options
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
@@ -17,7 +18,7 @@ from spark_atlas_bridge.sql.syntax.tokens import NAMES, STRINGS
 COLUMN_ACTIONS = ("TYPE", "COMMENT", "FIRST", "AFTER", "SET", "DROP")
 
 
-def comment_on(cursor: Cursor, context: Context) -> Iterator[Commented]:
+def comment_on(cursor: Cursor, context: Context) -> Iterator[Describe]:
     """COMMENT ON TABLE t IS '...', and COMMENT ON COLUMN t.a IS '...'."""
     kind = cursor.accept("ON TABLE", "ON VIEW", "ON COLUMN")
     if not kind:
@@ -33,7 +34,7 @@ def comment_on(cursor: Cursor, context: Context) -> Iterator[Commented]:
         yield from _commented(name, context, _text(cursor))
 
 
-def of_alter(table: Name, rest: Cursor, context: Context) -> Iterator[Commented]:
+def of_alter(table: Name, rest: Cursor, context: Context) -> Iterator[Describe]:
     """What the rest of an ALTER TABLE or ALTER VIEW says; it leaves the cursor where it is."""
     cursor = Cursor(rest.items, rest.index)
     if cursor.accept("SET TBLPROPERTIES"):
@@ -63,7 +64,8 @@ def _text(cursor: Cursor) -> str:
 
 def _commented(
     table: Name, context: Context, comment: str = "", columns: Sequence[Column] = ()
-) -> Iterator[Commented]:
+) -> Iterator[Describe]:
     kept = tuple(column for column in columns if column.comment and is_plain(column.name))
     if (comment or kept) and not context.catalog.view_named(table):
-        yield Commented(Dataset(context.catalog.target(table).id, kept, comment=comment))
+        commented = Dataset(context.catalog.target(table).id, kept, comment=comment)
+        yield Describe(NO_RUN, commented, adds_columns=bool(kept))

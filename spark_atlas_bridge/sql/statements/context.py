@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 
 from sqlglot import exp
@@ -15,6 +16,7 @@ from spark_atlas_bridge.sql.resolve.queries import Resolver
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Usage
 from spark_atlas_bridge.sql.resolve.scope import Name, Scope
 from spark_atlas_bridge.sql.resolve.selects import field_of
+from spark_atlas_bridge.sql.statements import overwrites
 from spark_atlas_bridge.sql.statements.passed_over import refuse_next_statement
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.parser import Parser
@@ -81,7 +83,16 @@ class Context:
     ) -> Lineage:
         """Of all that was read since the last call."""
         usage, self.resolver.usage = self.resolver.usage, Usage()
-        return result.lineage(operation, output, written, usage, self._origin, replaces_all)
+        found = result.lineage(operation, output, written, usage, self._origin, replaces_all)
+        may_exist = operation is not Operation.CREATE_TABLE_AS
+        inputs = (each for each in found.datasets if each.id != output.id)
+        if (
+            found.replaces_all
+            and may_exist
+            and overwrites.reads_through_views(output, inputs, self.catalog)
+        ):
+            return replace(found, replaces_all=False)
+        return found
 
     def feed(
         self, operation: Operation, source: Dataset, output: Dataset, replaces_all: bool = False

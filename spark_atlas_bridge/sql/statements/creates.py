@@ -6,23 +6,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from spark_atlas_bridge.lineage.events import Describe
 from spark_atlas_bridge.lineage.model import Column, Dataset, Operation, System, TableType
 from spark_atlas_bridge.sql import result
-from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP
-from spark_atlas_bridge.sql.outcomes import Defined, Outcome
+from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP, is_path
 from spark_atlas_bridge.sql.resolve.relation import Relation
 from spark_atlas_bridge.sql.resolve.scope import Name
+from spark_atlas_bridge.sql.result import NO_RUN, Outcome
 from spark_atlas_bridge.sql.statements.clauses import Clauses, read_clauses, read_columns
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.statements.data_sources import backing_of, view_over
 from spark_atlas_bridge.sql.statements.functions import create_function
+from spark_atlas_bridge.sql.statements.overwrites import is_dynamic, is_lakehouse, names_all
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import TYPE_WORDS
 from spark_atlas_bridge.sql.syntax.relations import select_all_from, without_streams
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import Item, group_at, is_query, split_at, word_at
 
-_KEEP_COLUMN_ORDER = ("delta", "iceberg", "paimon")
 _WITHOUT_DATA = ("DATABASE", "SCHEMA", "NAMESPACE", "INDEX", "ROLE", "MACRO")
 
 
@@ -106,16 +107,27 @@ def _table(cursor: Cursor, context: Context, header: _Header) -> Iterator[Outcom
     if header.temporary:
         context.catalog.temporary_tables.append(table.id)
     backing = backing_of(clauses, columns, context.catalog)
+    is_all = not is_path(name) or names_all(name, context.catalog)
     if backing and table.id.system is System.TABLE:
         context.catalog.link(table.id, backing)
         if query:
             written = result.as_named(context.query(query))
-            yield context.lineage(Operation.CREATE_TABLE_AS, backing, written, replaces_all=True)
+            whole = backing.id.system is System.RDBMS  # a topic keeps what it has
+            yield context.lineage(Operation.CREATE_TABLE_AS, backing, written, whole)
     elif query:
         relation = context.query(query).renamed([column.name for column in columns])
-        yield from _table_from_query(table, relation, header, clauses, context)
+        whole = is_all and not _may_find_rows(table, header, clauses, context)
+        yield from _table_from_query(table, relation, header, clauses, whole, context)
     else:
-        yield from _empty_table(table, columns, like, clauses, context)
+        yield from _empty_table(table, columns, like, clauses, is_all, context)
+
+
+def _may_find_rows(table: Dataset, header: _Header, clauses: Clauses, context: Context) -> bool:
+    """A dynamic overwrite spares other partitions: of a Delta table, or in an external folder."""
+    dynamic = is_dynamic(context.catalog) or "partitionoverwritemode" in clauses.options
+    if is_lakehouse(table):
+        return header.replaces and dynamic and clauses.provider in ("delta", "")
+    return bool(clauses.uri and clauses.partitions) and (dynamic or table.provider in ("", "hive"))
 
 
 def _described(table: Dataset, header: _Header, clauses: Clauses, context: Context) -> Dataset:
@@ -126,24 +138,35 @@ def _described(table: Dataset, header: _Header, clauses: Clauses, context: Conte
         table.id,
         type=TableType.EXTERNAL if uri or header.external else TableType.MANAGED,
         provider=clauses.provider,
-        location=str(context.catalog.path(uri)) if uri and "${" not in uri else "",
+        location=context.catalog.location(uri),
     )
 
 
 def _table_from_query(
-    table: Dataset, relation: Relation, header: _Header, clauses: Clauses, context: Context
+    table: Dataset,
+    relation: Relation,
+    header: _Header,
+    clauses: Clauses,
+    whole: bool,
+    context: Context,
 ) -> Iterator[Outcome]:
     draft, written = result.made_from(relation, table)
     if clauses.partitions and draft.columns and not table.columns:
         draft = _partitioned(draft, draft.columns, clauses)
     operation = Operation.REPLACE_TABLE_AS if header.replaces else Operation.CREATE_TABLE_AS
     table = context.catalog.define(draft)
-    yield Defined(table)
-    yield context.lineage(operation, table, written, replaces_all=True)
+    lineage = context.lineage(operation, table, written, whole)
+    yield Describe(NO_RUN, table, created=lineage.replaces_all)
+    yield lineage
 
 
 def _empty_table(
-    table: Dataset, columns: list[Column], like: Name | None, clauses: Clauses, context: Context
+    table: Dataset,
+    columns: list[Column],
+    like: Name | None,
+    clauses: Clauses,
+    created: bool,
+    context: Context,
 ) -> Iterator[Outcome]:
     if like:
         source = context.catalog.table(like)
@@ -155,17 +178,11 @@ def _empty_table(
             table = result.made_from(source.relation, table)[0]
     elif columns:
         table = _partitioned(table, columns, clauses)
-    yield Defined(context.catalog.define(table))
+    yield Describe(NO_RUN, context.catalog.define(table), created)
     if context.resolver.usage.parts:
         yield context.lineage(Operation.CREATE_TABLE_LIKE, table, result.Written())
     if clauses.uri:
         yield context.feed(Operation.LOCATION, context.catalog.directory(clauses.uri), table)
-
-
-def keeps_column_order(table: Dataset) -> bool:
-    """Other tables, which are all in the session catalog, have their partition columns last."""
-    is_plain = table.id.system is System.TABLE and len(table.id.parts) == 2
-    return not is_plain or any(name in table.provider for name in _KEEP_COLUMN_ORDER)
 
 
 def _partitioned(table: Dataset, columns: Sequence[Column], clauses: Clauses) -> Dataset:
@@ -174,7 +191,7 @@ def _partitioned(table: Dataset, columns: Sequence[Column], clauses: Clauses) ->
         return replace(table, columns=tuple(columns))
     declared = {column.name: column for column in columns}
     keys = {c.name: declared.get(c.name, c)._replace(partition=True) for c in clauses.partitions}
-    if keeps_column_order(table):
+    if is_lakehouse(table):  # others have their partition columns last
         ordered = [keys.pop(column.name, column) for column in columns]
     else:
         ordered = [column for column in columns if column.name not in keys]
@@ -209,7 +226,9 @@ def persistent_view(
     draft = replace(draft, view_sql=text)
     written = written._replace(star_inputs=relation.shaped_by)
     lineage = context.lineage(operation, draft, written, replaces_all=True)
-    yield Defined(context.catalog.define(draft), created=operation is Operation.CREATE_VIEW)
+    yield Describe(
+        NO_RUN, context.catalog.define(draft), created=operation is Operation.CREATE_VIEW
+    )
     yield lineage
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage import connectors, naming
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId
 from spark_atlas_bridge.sql import foreign
 from spark_atlas_bridge.sql.catalog import Catalog, TempView
@@ -34,9 +34,9 @@ def view_over(clauses: Clauses, columns: list[Column], context: Context) -> Temp
 def backing_of(clauses: Clauses, columns: list[Column], catalog: Catalog) -> Dataset | None:
     """The database table or the topic that the options name, if they name just one."""
     options = clauses.options
-    topic = options.get("subscribe") or options.get("topic")
-    if "kafka" in clauses.provider and topic and "," not in topic:
-        return _declared(naming.kafka_topic(topic), list(map(Column, _KAFKA_COLUMNS)), catalog)
+    topics = connectors.subscribed_topics(options) or connectors.topics(options.get("topic", ""))
+    if "kafka" in clauses.provider and len(topics) == 1:
+        return _declared(topics[0], list(map(Column, _KAFKA_COLUMNS)), catalog)
     if _is_jdbc(options) and "(" not in options.get("dbtable", "("):
         datasets = list(_jdbc_query(options, catalog).usage.total()[0])
         return _declared(datasets[0], columns, catalog) if len(datasets) == 1 else None
@@ -59,8 +59,7 @@ def _known(source: DatasetId, catalog: Catalog) -> Dataset:
 
 def _jdbc_query(options: dict[str, str], catalog: Catalog) -> Table:
     server = naming.jdbc_server(options["url"], catalog.site.hosts)
-    # Spark puts `dbtable` after FROM just as it is, so it may be a name or a subquery.
-    query = options.get("query") or f"SELECT * FROM {options['dbtable']}"
+    query = connectors.jdbc_query(options)
     require_set(query.partition("'")[0])
     try:
         return foreign.trace(

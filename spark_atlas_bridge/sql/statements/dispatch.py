@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from spark_atlas_bridge.sql.outcomes import Outcome
+from spark_atlas_bridge.sql.result import Outcome
 from spark_atlas_bridge.sql.statements import (
     alters,
     changes,
@@ -53,6 +53,7 @@ _READERS: dict[str, _Reader] = {
     "COPY INTO": _skipping(copies.copy_into),
     "USE": alters.use,
     "DROP": alters.drop,
+    "TRUNCATE": changes.truncate,
     "ALTER TABLE": alters.alter_table,
     "ALTER VIEW": alters.alter_view,
     "REPLACE TABLE": creates.replace_table,

@@ -14,6 +14,11 @@ from spark_atlas_bridge.sql.resolve import lakehouse
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation
 from spark_atlas_bridge.sql.statements.clauses import read_clauses
 from spark_atlas_bridge.sql.statements.context import Context
+from spark_atlas_bridge.sql.statements.overwrites import (
+    empties,
+    is_unpartitioned,
+    spares_no_partition,
+)
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.kinds import expression_end
 from spark_atlas_bridge.sql.syntax.relations import without_streams
@@ -85,7 +90,7 @@ def load_data(cursor: Cursor, context: Context) -> Iterator[Lineage]:
     target = context.writable(cursor.name())
     in_partition = skip_partition(cursor)
     cursor.expect_end()
-    replaces_all = overwrites and not in_partition and _is_unpartitioned(target)
+    replaces_all = overwrites and not in_partition and is_unpartitioned(target)
     yield context.feed(Operation.LOAD_DATA, source, target, replaces_all)
 
 
@@ -119,8 +124,10 @@ def _header(cursor: Cursor, context: Context) -> Insert:
     if overwrites and _is_directory(cursor):
         return _directory(cursor, context)
     cursor.accept("TABLE")
-    header = Insert(context.writable(cursor.name()), overwrites)
-    header.replaces_all = overwrites and _is_unpartitioned(header.target)
+    name, catalog = cursor.name(), context.catalog
+    target = context.writable(name)
+    whole = overwrites and spares_no_partition(target, catalog) and empties(name, target, catalog)
+    header = Insert(target, overwrites, whole)
     while not cursor.done and _read_option(cursor, header):
         pass
     return header
@@ -140,22 +147,24 @@ def _directory(cursor: Cursor, context: Context) -> Insert:
     if not (uri := clauses.options.get("path") or written):
         raise cursor.error("the directory's path")
     folder = context.catalog.directory(uri, is_local)
-    return Insert(
-        folder, overwrites=True, replaces_all=True, directory_format=clauses.provider or "hive"
-    )
+    whole = context.catalog.is_whole(uri, is_local)
+    return Insert(folder, True, whole, directory_format=clauses.provider or "hive")
 
 
 def _read_option(cursor: Cursor, header: Insert) -> bool:
     """Reads one of the things that may stand between the table's name and the query."""
     if cursor.accept("PARTITION"):
-        header.replaces_all = False
         for entry in cursor.group().entries():
             name = entry.identifier().lower()
             if entry.accept("=", "=="):
                 header.static.append(name)
+                header.replaces_all = False
+            elif is_unpartitioned(header.target):  # so what we know of it is wrong
+                header.replaces_all = False
     elif cursor.accept("BY NAME"):
         header.by_name = True
     elif cursor.word == "WITH" and group_at(cursor.items, cursor.index + 1):
+        header.replaces_all = False  # an option may name a branch or a mode
         cursor.index += 2
     elif cursor.kind is T.L_PAREN and not is_query(cursor.items[cursor.index]):
         header.columns = cursor.column_names()
@@ -167,10 +176,6 @@ def _read_option(cursor: Cursor, header: Insert) -> bool:
     else:
         return bool(cursor.accept("IF NOT EXISTS"))
     return True
-
-
-def _is_unpartitioned(target: Dataset) -> bool:
-    return bool(target.columns) and not any(column.partition for column in target.columns)
 
 
 def write(header: Insert, relation: Relation, context: Context) -> Lineage:

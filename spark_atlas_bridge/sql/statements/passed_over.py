@@ -14,7 +14,7 @@ from spark_atlas_bridge.sql.text import QUOTED_NAME, STRING
 _FIRST_WORDS = """
     ABORT ADD ANALYZE CALL CLEAR CLOSE COMMIT CONVERT DENY DESC DESCRIBE DFS EXIT EXPLAIN FETCH
     GENERATE GRANT LIST LOCK MSCK OPEN OPTIMIZE QUIT REFRESH RELOAD REORG REPAIR RESIGNAL RESTORE
-    REVOKE ROLLBACK SHOW SIGNAL START TRUNCATE UNCACHE UNLOCK VACUUM
+    REVOKE ROLLBACK SHOW SIGNAL START UNCACHE UNLOCK VACUUM
 """
 FIRST_WORDS = frozenset(_FIRST_WORDS.split())
 
@@ -28,6 +28,7 @@ _START = rf"""(?<![\w.$=-]) (?:
     | (?:create|replace|alter|drop|cache|export|import) \s+
         (?: (?:or|replace|refresh|external|global|lazy|managed|materialized|streaming|temp
             |temporary|transactional) \s+ ){{0,4}} (?:table|view|function|flow) \b
+    | truncate \s+ table \b
     | (?: delete \s+ from | load \s+ data | copy \s+ into | execute \s+ immediate ) \b
     | call \s+ {_NAME} \s* \(
     | (?m: (?:use (?:[ \t]+ \w+)? | source) [ \t]+ \S+ [ \t]* $ ) )"""

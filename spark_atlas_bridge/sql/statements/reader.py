@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from spark_atlas_bridge.sql.catalog import Catalog
+from spark_atlas_bridge.sql.catalog import BRANCH_SETTINGS, OVERWRITE_MODE, Catalog
 from spark_atlas_bridge.sql.masking import mask_code, without_literals
-from spark_atlas_bridge.sql.outcomes import Outcome
 from spark_atlas_bridge.sql.problems import SqlError, check_length, contained
-from spark_atlas_bridge.sql.result import Origin
+from spark_atlas_bridge.sql.result import Origin, Outcome
 from spark_atlas_bridge.sql.statements import dispatch, passed_over, scripting
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.syntax import constants
@@ -93,12 +92,15 @@ class Reader:
         if setting and setting[2] is not None:
             self._set(setting[1], setting[2].strip("`"))
         elif first == "RESET":
-            self._variables.reset(code[len(first) :].strip())
+            self._variables.reset(key := code[len(first) :].strip())
+            self._catalog.settings.pop(key, None)
         return is_command
 
     def _set(self, key: str, value: str) -> None:
         self._variables.set(key, value)
-        if catalog := _CATALOG_SETTING.fullmatch(key):
+        if key in (OVERWRITE_MODE, *BRANCH_SETTINGS):
+            self._catalog.settings[key] = value.strip("'\" ")
+        elif catalog := _CATALOG_SETTING.fullmatch(key):
             self._catalog.known_catalogs.add(catalog[1].lower())
         elif key == "spark.sql.defaultCatalog":
             self._catalog.known_catalogs.add(value.lower())

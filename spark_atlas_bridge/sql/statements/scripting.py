@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.catalog import Catalog, Variable
-from spark_atlas_bridge.sql.outcomes import Outcome
 from spark_atlas_bridge.sql.resolve.relation import Field
+from spark_atlas_bridge.sql.result import Outcome
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.syntax import constants
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
