@@ -14,6 +14,7 @@ from spark_atlas_bridge.lineage.events import Event, Run, Skip, Write, subject
 from spark_atlas_bridge.lineage.model import Dataset
 from spark_atlas_bridge.lineage.privacy.events import masked
 from spark_atlas_bridge.plan import Statement, read_command
+from spark_atlas_bridge.plan.commands.procedures import called
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import metastore_table
 from spark_atlas_bridge.settings import Settings
@@ -55,6 +56,8 @@ def _without_plan(record: Mapping[str, Any], run: Run, settings: Settings) -> Sk
     command = record.get("command")
     if reason := record.get("unread"):
         return Skip(run, reason, unread=True)
+    if procedure := record.get("procedure"):
+        return called(procedure, run)
     if created := record.get("created"):
         return Skip(run, _UNSEEN, naming.table((created["database"], created["name"])), unread=True)
     if command and (failure := record.get("failure")):

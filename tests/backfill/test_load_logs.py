@@ -16,8 +16,6 @@ VERSIONS = ("3.3", "3.5", "4.3")
 CLI_EDGES = {
     "raw.c.id <- raw.o.id",
     "raw.c.x <- raw.o.amount",
-    "raw.h.id <- raw.o.id",
-    "raw.h.id <- raw.c.id",
     "raw.pv.id <- raw.c.id",
     "raw.pv.x <- raw.c.x",
     "file:/jobs/out.id <- raw.c.id",
@@ -188,8 +186,8 @@ def test_a_multi_insert_counts_only_if_all_of_it_succeeded(cli, tmp_path):
     parts = lines("cli-3.5")
     ends = [n for n, each in enumerate(parts) if b'End","executionId":13,' in each]
     parts[ends[0]] = parts[ends[0]].replace(b'"errorMessage":""', b'"errorMessage":"boom"')
-    cli("load", saved(tmp_path / "log", parts))
-    assert cli.edges() == CLI_EDGES - {"raw.h.id <- raw.o.id"}
+    cli("load", saved(tmp_path / "log", [each for each in parts if b"h2" not in each]))
+    assert cli.edges() == CLI_EDGES | {"raw.h.id <- raw.c.id"}
 
 
 def test_spark_3_3_has_its_starting_database_only_in_the_command(cli, tmp_path):

@@ -54,7 +54,7 @@ def test_scripts_that_need_each_other(cli, repository):
         "CREATE TABLE d.b (y INT); INSERT INTO d.b SELECT * FROM d.a",
     )
     assert cli.json("load", folder)[0]["writes"] == 3
-    assert cli.edges() == {"d.a.x <- d.b.y", "d.b.y <- d.a.x"}
+    assert cli.edges() == {"d.a.x <- d.b.y", "d.b.y <- d.a.x", "d.a.x <- file:/a.x"}
 
 
 def test_a_long_chain_is_ordered_without_recursion():

@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** One SQL execution. A statement is often several, nested in one another. */
@@ -22,6 +23,7 @@ final class Execution {
     private static final int MAX_TEXT_DEPTH = 20;
     private static final String OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode";
     private static final String[] BRANCH_SETTINGS = {"spark.wap.branch", "spark.wap.id", "spark.paimon.branch"};
+    private static final Pattern PROCEDURE_CODE = Pattern.compile("\\.procedures?\\.(?!Base)(\\w+Procedure)\\.");
     private static final Pattern MODEL_CODE =
             Pattern.compile("(?m)^org\\.apache\\.spark\\.ml\\.\\S*(Writer|Reader)\\$?\\.(save|load)");
 
@@ -39,6 +41,8 @@ final class Execution {
     Object modifiedSettings;
     /** Whether Spark ML ran it, to save or load a model. */
     boolean forModel;
+    /** The class of the procedure that ran it, or null. */
+    String caller;
     /** The End event; null while the execution runs. */
     Object end;
     boolean ranJob;
@@ -140,6 +144,18 @@ final class Execution {
 
     static boolean isModelCode(String callStack) {
         return callStack.contains("org.apache.spark.ml.") && MODEL_CODE.matcher(callStack).find();
+    }
+
+    static String procedureIn(String callStack) {
+        Matcher frame = callStack.contains("Procedure.") ? PROCEDURE_CODE.matcher(callStack) : null;
+        return frame != null && frame.find() ? frame.group(1) : null;
+    }
+
+    /** Spark 4 runs a CALL while analysing, so only its own queries and the fetch of its result show it. */
+    Object procedure() {
+        Object logical = Reflect.get(queryExecution(), "logical");
+        List<Object> name = Reflect.list(Reflect.is(logical, "Call") ? Reflect.get(logical, "procedure", "nameParts") : null);
+        return name.isEmpty() ? caller : Masks.lone(name.get(name.size() - 1).toString());
     }
 
     /** The settings by which an overwrite spares rows, though its plan does not show it. */

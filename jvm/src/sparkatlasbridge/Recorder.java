@@ -107,7 +107,9 @@ final class Recorder {
         execution.operation = clients.of(event);
         execution.job = jobNames.ofSession(event);
         execution.modifiedSettings = Reflect.get(event, "modifiedConfigs");
-        execution.forModel = Execution.isModelCode(Reflect.text(event, "details"));
+        String callStack = Reflect.text(event, "details");
+        execution.forModel = Execution.isModelCode(callStack);
+        execution.caller = Execution.procedureIn(callStack);
         open.put(id, execution);
     }
 
@@ -231,7 +233,9 @@ final class Recorder {
             if (execution.isCheckpoint() && execution.failure() == null) {
                 origins.addCheckpoint(execution.plan(), walk(execution.plan(), execution.session(), Detail.COLUMNS));
             } else if (outermost && records.size() == before && execution.isWorthCounting()) {
-                records.add(new Record(header(execution)));
+                Map<String, Object> record = header(execution);
+                record.put("procedure", execution.procedure());
+                records.add(new Record(record));
             }
         }
     }

@@ -45,6 +45,11 @@ spark.iceberg = spark.newSession()
 spark.iceberg.conf.set("spark.sql.catalog.spark_catalog", "org.apache.iceberg.spark.SparkSessionCatalog")
 spark.iceberg.conf.set("spark.sql.catalog.spark_catalog.type", "hive")
 """  # noqa: E501
+_ADD_FILES = """
+sql("CREATE TABLE lake.dw.added (id BIGINT) USING iceberg")
+spark.range(1).write.saveAsTable("dw.to_add")
+sql("CALL lake.system.add_files('dw.added', 'dw.to_add')")
+"""
 _OVER_THE_BUDGET = """
 {0}.conf.set("spark.atlas.planBudget", 600)
 long = " || ".join(f"substr(title, {{i}})" for i in range(60))
@@ -113,6 +118,7 @@ def _jobs(version, names):
         Job("schema", [*statements(live.SCHEMA), *_MORE_SCHEMA]),
         Job("session", _ICEBERG_SESSION),
         *[case.job._replace(code=prelude + case.job.code) for case in cases(version)],
+        Job("add_files", _ADD_FILES),
         *[job for name in FORMATS for job in _change_jobs(name)],
     ]
 

@@ -30,6 +30,12 @@ def test_a_job_gives_exactly_its_events(version, case, ran):
     assert ran(version).text(name, "spool") == SPOOLED.get(name, case.expected)
 
 
+@pytest.mark.parametrize("version", SPARK_VERSIONS)
+def test_a_procedure_that_brings_in_files_is_unread(version, ran):
+    reasons = {e.reason for e in ran(version).events("add_files") if getattr(e, "unread", False)}
+    assert reasons == {"Spark does not show which rows the procedure add_files moved"}
+
+
 def test_a_python_source_goes_by_its_own_name(ran):
     write, skip = ran("4.1").events("python-source-that-is-no-file-system")
     reasons = {skip.reason, *[gap.reason for gap in write.lineage.gaps]}

@@ -15,7 +15,9 @@ CASES = [
     for case in other_runs.cases(run)
 ]
 # The spool holds no comments.
-SPOOLED = {"hudi-names": "describe added h.alike tip\nrename h.alike h.old\ndrop h.old"}
+SPOOLED = {
+    "hudi-names": "describe added h.alike tip\ntruncate h.alike\nrename h.alike h.old\ndrop h.old"
+}
 
 
 @pytest.fixture(scope="module")
