@@ -90,7 +90,7 @@ def test_flush_keeps_what_its_include_does_not_match(cli, script, fake_atlas, ad
 
 
 def test_load_filters_what_the_store_adds(cli, script, fake_atlas, tmp_path):
-    cli("load", script)
+    cli("load", script, "--cluster", fake_atlas.cluster)
     cli.environ = fake_atlas.environ
     (tmp_path / "later.sql").write_text("CREATE TABLE dw.u AS SELECT pay, v FROM parquet.`/lake/x`")
     cli("load", "--send", tmp_path / "later.sql", "--include", "dw.*,raw.*,file:/lake/*")

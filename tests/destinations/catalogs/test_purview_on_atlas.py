@@ -15,7 +15,7 @@ from spark_atlas_bridge.lineage.model import Column, Dataset
 from tests.support.atlas_server import PASSWORD, USER
 from tests.support.catalogs import retire
 from tests.support.fake_http import FakeServer, forwarding_to
-from tests.support.values import dataset, overwrite, run
+from tests.support.values import dataset, drop, overwrite, rename, run, write
 
 pytestmark = pytest.mark.servers
 
@@ -43,8 +43,8 @@ def test_atlas_takes_our_types_and_keeps_the_lineage(real_atlas_url, purview):
         )
         return reply.json().get("entity")
 
-    def process(write):
-        return stored("spark_bridge_process", f"spark://{cluster}/processes/{write.lineage.key}")
+    def process(change):
+        return stored("spark_bridge_process", f"spark://{cluster}/processes/{change.lineage.key}")
 
     old = overwrite("dw.t", {"x": "ods.a.x"}, run(1000, application="1"))
     new = overwrite("dw.t", {"x": "ods.b.x", "y": "ods.b.y"}, run(2000, application="2"))
@@ -67,6 +67,32 @@ def test_atlas_takes_our_types_and_keeps_the_lineage(real_atlas_url, purview):
         }
         assert len(mapping["ColumnMapping"]) == 2
         assert stored("spark_bridge_column", f"dw.t@{cluster}#x")["attributes"]["type"] == "bigint"
+
+        narrow = overwrite("dw.t", {"x": "ods.b.x"}, run(3000, "other"))
+        deliver([narrow])
+        ended = stored("spark_bridge_process", f"spark://{cluster}/processes/{new.lineage.key}/2")
+        assert (process(new)["attributes"]["superseded"], ended["attributes"]["superseded"]) == (
+            False,
+            True,
+        )
+
+        moved = [rename("dw.t", "dw.u", run(4000)), drop("dw.t", run(4000))]
+        deliver(moved)
+        assert (
+            stored("spark_bridge_dataset", f"dw.t@{cluster}")["customAttributes"]["dropped"]
+            == "true"
+        )
+        late = write("dw.t", {"z": "ods.c.z"}, run(3500, "late"))
+        deliver([late])  # which the notes lead to the new name
+        assert [
+            process(each)["attributes"]["superseded"]
+            for each in (
+                new,
+                late,
+                write("dw.u", {"x": "ods.b.x"}),
+                write("dw.u", {"z": "ods.c.z"}),
+            )
+        ] == [True, True, False, False]
 
         deliver([Remove(run(), dataset("dw.t"), new.lineage.key), Remove(run(), dataset("dw.t"))])
         assert process(new) is stored("spark_bridge_column", f"dw.t@{cluster}#x") is None
