@@ -14,24 +14,25 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql import SqlError
 from spark_atlas_bridge.sql.session import SOURCE, Sourced
 from spark_atlas_bridge.sql.text import split
 from spark_atlas_bridge.sql.variables import Variables
 
 _NAME = r"((?:`[^`]+`|\w+)(?:\.(?:`[^`]+`|\w+))*)"
-_USE = re.compile(rf"use\s+(?:(?:database|schema|namespace)\s+)?{_NAME}$")
-_SET = re.compile(r"set\s+([^\s=]+)\s*=\s*(.*)", re.IGNORECASE | re.DOTALL)
-_CREATE = re.compile(
+_USE = regex(rf"use\s+(?:(?:database|schema|namespace)\s+)?{_NAME}$")
+_SET = regex(r"set\s+([^\s=]+)\s*=\s*(.*)", re.IGNORECASE | re.DOTALL)
+_CREATE = regex(
     r"(?:create\s+(?:or\s+replace\s+)?(?:external\s+|materialized\s+)?|replace\s+)(?:table|view)\s+"
     rf"(?:if\s+not\s+exists\s+)?{_NAME}"
 )
-_ALTER = re.compile(
+_ALTER = regex(
     rf"alter\s+(?:table|view)\s+{_NAME}\s+"
     rf"(?:rename\s+to\s+{_NAME}|(?:add|drop|rename|replace)\s+column|change\b|as\b)"
 )
 # After a comma it may be a column instead; a needless wait for a table of its name does no harm.
-_MENTION = re.compile(
+_MENTION = regex(
     rf"(?:,\s*|\b(?:from|join|into|overwrite|table|using|like|update|clone)\s+(?:table\s+)?){_NAME}"
 )
 

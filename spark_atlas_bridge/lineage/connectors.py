@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import DatasetId
+from spark_atlas_bridge.patterns import regex
 
-_ASSIGNED_TOPIC = re.compile(r'"([^"]*)"\s*:')  # as in {"orders": [0, 1]}
-_MATCHES_ONE_TOPIC = re.compile(r"\^?((?:[\w-]|\\[.-])+)\$?")
+_ASSIGNED_TOPIC = regex(r'"([^"]*)"\s*:')  # as in {"orders": [0, 1]}
+_MATCHES_ONE_TOPIC = regex(r"\^?((?:[\w-]|\\[.-])+)\$?")
 
 
 def jdbc_query(options: Mapping[str, str]) -> str:

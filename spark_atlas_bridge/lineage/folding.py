@@ -13,14 +13,16 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from spark_atlas_bridge.patterns import regex
+
 ANY = "*"
 
-_GLOB = re.compile(r"[*?]|\[[^\]]*\]?|\{[^}]*\}?")
-_TASK_FILE = re.compile(r"part(?:-(?:[mr]-)?(?:\d{5}|\d*[*?\[{])|\*).*|\d{6}_\d+(?:_copy_\d+)?")
+_GLOB = regex(r"[*?]|\[[^\]]*\]?|\{[^}]*\}?")
+_TASK_FILE = regex(r"part(?:-(?:[mr]-)?(?:\d{5}|\d*[*?\[{])|\*).*|\d{6}_\d+(?:_copy_\d+)?")
 # Spark ML keeps each stage of a pipeline in stages/0_StringIndexer_4f6b1c0a9d2e.
-_MODEL_STAGE = re.compile(r"\d+_\w+_[0-9a-f]{12}")
-_HOLDS_TABLES = re.compile(r".*(?:\.db|warehouse)")
-_TABLE_NAME = re.compile(r"[a-z]\w*")
+_MODEL_STAGE = regex(r"\d+_\w+_[0-9a-f]{12}")
+_HOLDS_TABLES = regex(r".*(?:\.db|warehouse)")
+_TABLE_NAME = regex(r"[a-z]\w*")
 
 _MONTH, _DAY = r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _COLON = r"(?:[-_.:]|%3a)?"
@@ -39,17 +41,17 @@ _RUN_ID = (
     r"|spark-(?:[0-9a-f]{32}|application-\d{13})"
     rf"|(?:scheduled|manual|backfill|(?:dataset|asset)_triggered)__(?:{_DATE})(?:_\w{{8}})?"
 )
-_CHANGING = re.compile(
+_CHANGING = regex(
     rf"(?<![a-z0-9])(?:{_RUN_ID})(?![a-z0-9])|(?<!\d)(?:{_DATE})(?![a-z0-9])", re.IGNORECASE
 )
-_BATCH_NUMBER = re.compile(rf"(?<![a-z0-9])({_RUN_WORD}[-_]?)\d+(?![a-z0-9])", re.IGNORECASE)
+_BATCH_NUMBER = regex(rf"(?<![a-z0-9])({_RUN_WORD}[-_]?)\d+(?![a-z0-9])", re.IGNORECASE)
 # What is left of a date beside a wildcard, as in 2031-03-* or *_0930.
-_BESIDE_WILDCARD = re.compile(r"(?:(?<![a-z0-9])\d[-\d_.:]{0,30})?\*(?:[-\d_.:]{0,30}(?:\*|\d\b))*")
+_BESIDE_WILDCARD = regex(r"(?:(?<![a-z0-9])\d[-\d_.:]{0,30})?\*(?:[-\d_.:]{0,30}(?:\*|\d\b))*")
 _SHORT_HASH = r"(?=[a-f]*\d+[a-f]+\d)[0-9a-f]{7,11}"
-_WHOLLY_CHANGING = re.compile(
+_WHOLLY_CHANGING = regex(
     rf"\d+(?:[-_:]\d+)*|{_SHORT_HASH}|(?:{_RUN_WORD}[-_]?)?\*(?:\.[\w.]*)?", re.IGNORECASE
 )
-_CHANGING_KEY = re.compile(
+_CHANGING_KEY = regex(
     rf"(?:\w+_)?(?:{_RUN_WORD}|date|datetime|day|ds|dt|hour|hr|minute|month|time|timestamp|ts|uuid"
     r"|week|year)",
     re.IGNORECASE,

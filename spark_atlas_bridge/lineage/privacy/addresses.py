@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 
 from spark_atlas_bridge.lineage.privacy.words import is_plain_folder
+from spark_atlas_bridge.patterns import regex
 
 MASKED = "masked"
 FLAGS = re.ASCII | re.DOTALL | re.IGNORECASE
@@ -17,28 +18,28 @@ MOST_AT_SIGNS = 100  # that are tried as a login's end, which keeps the time lin
 _NODE = r"(?:https?:(?=//)|(?:\[[\w:.%]*\]|[^\x00-#&-),/:-@\[\]^`|~]*)(?::(?:\d+|\$\{[\w:.]*\}))?)"
 HOSTS = rf"{_NODE}(?:, ?{_NODE}){{0,99}}"
 
-_HOSTS = re.compile(HOSTS, FLAGS)
-_SCHEME = re.compile(r"(?<![\w+.-])([a-z][\w+.-]*)://", FLAGS)
-_NEXT_URL = re.compile(r"(?<=[, ])(?=[a-z][\w+.-]*://)", FLAGS)
-_NEXT_PATH = re.compile(r"(?=,(?:/|file:/))", FLAGS)
-_BARE_LOGIN = re.compile(r"^[\w.-]+:(?!/).*@(?=[\w.-]+:\d+(?:,|\Z))", FLAGS)  # user:word@host:8030
-_AZURE = re.compile(r"(?:abfs|wasb)s?", FLAGS)
-_CONTAINER = re.compile(r"[\w${}-]+@(?=[\w.${}:-]+(?:[/?]|\Z))", FLAGS)
+_HOSTS = regex(HOSTS, FLAGS)
+_SCHEME = regex(r"(?<![\w+.-])([a-z][\w+.-]*)://", FLAGS)
+_NEXT_URL = regex(r"(?<=[, ])(?=[a-z][\w+.-]*://)", FLAGS)
+_NEXT_PATH = regex(r"(?=,(?:/|file:/))", FLAGS)
+_BARE_LOGIN = regex(r"^[\w.-]+:(?!/).*@(?=[\w.-]+:\d+(?:,|\Z))", FLAGS)  # user:word@host:8030
+_AZURE = regex(r"(?:abfs|wasb)s?", FLAGS)
+_CONTAINER = regex(r"[\w${}-]+@(?=[\w.${}:-]+(?:[/?]|\Z))", FLAGS)
 # Elsewhere, as in s3a://ID:12/SECRET@bucket, digits after a colon may begin a password.
-_WITH_PORT = re.compile(
+_WITH_PORT = regex(
     r"(?:(?:s?web)?hdfs|viewfs|alluxio|maprfs|o3?fs|thrift)://[^/@:]*:\d+[/?]"
     r"|(?:s?ftps?|https?)://[^/@:]*:(?:2[12]|80|443|\d{4,5})[/?]",
     FLAGS,
 )
-_NO_LOGIN = re.compile(r"(?:\[[\w:.%]*\](?::\d+)?|[^/@:]*)(?:/|\?[\w.-]+=)", FLAGS)
+_NO_LOGIN = regex(r"(?:\[[\w:.%]*\](?::\d+)?|[^/@:]*)(?:/|\?[\w.-]+=)", FLAGS)
 # People choose these passwords, so u:p@ss/word@ftp.corp.com is likelier than a host named `ss`.
-_DOTTED_HOSTS = re.compile(r"s?ftps?|https?", FLAGS)
-_QUERY = re.compile(r"\?[\w.-]+=.*", FLAGS)
-_AFTER_LOGIN = re.compile(r"([\w.${}-]+)(?::\d+)?/([^?]*)(?:\?[\w.-]+=|\Z)", FLAGS)
-_MAILBOX = re.compile(r"@[\w.-]+\.[a-z]+(?=/|\Z)", FLAGS)
-_GLOB = re.compile(r"[*?\[{]")
-_ANY_NAME = re.compile(r"|\*+(?:\..*)?|part-(?:\*|\d{5}).*", FLAGS)
-_AFTER_QUESTION_MARK = re.compile(r"\?[^-/.?*].*", FLAGS)
+_DOTTED_HOSTS = regex(r"s?ftps?|https?", FLAGS)
+_QUERY = regex(r"\?[\w.-]+=.*", FLAGS)
+_AFTER_LOGIN = regex(r"([\w.${}-]+)(?::\d+)?/([^?]*)(?:\?[\w.-]+=|\Z)", FLAGS)
+_MAILBOX = regex(r"@[\w.-]+\.[a-z]+(?=/|\Z)", FLAGS)
+_GLOB = regex(r"[*?\[{]")
+_ANY_NAME = regex(r"|\*+(?:\..*)?|part-(?:\*|\d{5}).*", FLAGS)
+_AFTER_QUESTION_MARK = regex(r"\?[^-/.?*].*", FLAGS)
 
 
 def safe(text: str) -> str:

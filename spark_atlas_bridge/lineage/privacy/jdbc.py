@@ -7,27 +7,26 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.lineage.privacy import addresses
 from spark_atlas_bridge.lineage.privacy.addresses import FLAGS, HOSTS, MOST_AT_SIGNS
+from spark_atlas_bridge.patterns import regex
 
-_KIND = re.compile(r"[\w+${}-]*", FLAGS)
-_PROPERTY = re.compile(r"[?;,:(/&#][\w. -]+=", FLAGS)
-_SLASHES = re.compile(r"(?:[\w+-]*:){0,9}//", FLAGS)  # also loadbalance:// and http://
-_ORACLE_DRIVER = re.compile(r"(?:\w+:)?(?:thin|oci8?|kprb):", FLAGS)
-_DESCRIPTOR = re.compile(r"\s*(?:address=)?\[?\(\s*\w+\s*=", FLAGS)
-_DESCRIPTOR_FIELD = re.compile(
-    r"[(,]\s*(host|port|service_name|sid)\s*=\s*([\w.:${}\[\]-]*)", FLAGS
-)
-_DESCRIPTOR_TAIL = re.compile(r"\)\]?/([\w$-]*)\Z", FLAGS)
+_KIND = regex(r"[\w+${}-]*", FLAGS)
+_PROPERTY = regex(r"[?;,:(/&#][\w. -]+=", FLAGS)
+_SLASHES = regex(r"(?:[\w+-]*:){0,9}//", FLAGS)  # also loadbalance:// and http://
+_ORACLE_DRIVER = regex(r"(?:\w+:)?(?:thin|oci8?|kprb):", FLAGS)
+_DESCRIPTOR = regex(r"\s*(?:address=)?\[?\(\s*\w+\s*=", FLAGS)
+_DESCRIPTOR_FIELD = regex(r"[(,]\s*(host|port|service_name|sid)\s*=\s*([\w.:${}\[\]-]*)", FLAGS)
+_DESCRIPTOR_TAIL = regex(r"\)\]?/([\w$-]*)\Z", FLAGS)
 # An address and then a key, so that there is no login and any `@` is in a property.
-_THEN_PROPERTIES = re.compile(
+_THEN_PROPERTIES = regex(
     rf"(?:[\w. -]+|{HOSTS}(?:/[^@?;]*:|(?:/[^@?;]*)?[?;,/&#])[\w. -]+)=", FLAGS
 )
 # The same after an `@`, where a password's own tail, as in p@ss;a=b, must not pass for one.
-_SURELY_PROPERTIES = re.compile(
+_SURELY_PROPERTIES = regex(
     rf"(?:(?:\w+:)?//)?{HOSTS}(?:/[\w.$-]*[?;:][\w.-]+"
     r"|(?::\w+)?[?;/](?:user|uid|password|pwd|database(?:name)?))=",
     FLAGS,
 )
-_QUOTED = re.compile(r"""=\s*(?:\{[^}]*(?:\}\}[^}]*)*\}?|'[^']*(?:''[^']*)*'?|"[^"]*"?)""")
+_QUOTED = regex(r"""=\s*(?:\{[^}]*(?:\}\}[^}]*)*\}?|'[^']*(?:''[^']*)*'?|"[^"]*"?)""")
 _DATABASE = r"database(?:name)?=([^\x00-\x1f!-#%-,:-@\[-^`{-\x7f]*)"
 # By what starts a driver's properties, what comes between them.
 _SEPARATORS = {";": ";", ":": ";", "/": ",", ",": ","}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import Dataset, System, TableType
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.catalog import (
     BRANCH_SETTINGS,
     FILE_FORMATS,
@@ -17,8 +17,8 @@ from spark_atlas_bridge.sql.catalog import (
 from spark_atlas_bridge.sql.resolve.scope import Name
 
 _LAKEHOUSES = ("delta", "iceberg", "paimon")
-_DOTTED_NAME = re.compile(r"\w+(?:\.\w+){0,3}")
-_PATH_AS_TABLE = re.compile(rf"\b(?:{'|'.join(sorted(FILE_FORMATS))})\.\S*/")
+_DOTTED_NAME = regex(r"\w+(?:\.\w+){0,3}")
+_PATH_AS_TABLE = regex(rf"\b(?:{'|'.join(sorted(FILE_FORMATS))})\.\S*/")
 
 
 def names_all(name: Name, catalog: Catalog) -> bool:

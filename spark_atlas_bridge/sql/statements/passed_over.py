@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from spark_atlas_bridge.lineage.procedures import is_maintenance
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.syntax.token_types import T
 from spark_atlas_bridge.sql.syntax.tokens import Item, find, kind_at, word_at
@@ -32,24 +33,24 @@ _START = rf"""(?<![\w.$=-]) (?:
     | (?: delete \s+ from | load \s+ data | copy \s+ into | execute \s+ immediate ) \b
     | call \s+ {_NAME} \s* \(
     | (?m: (?:use (?:[ \t]+ \w+)? | source) [ \t]+ \S+ [ \t]* $ ) )"""
-_STARTS = re.compile(rf"{STRING} | {QUOTED_NAME} | (?P<start>{_START})", _FLAGS)
-_BEFORE_A_COLUMN = re.compile(r"(?:[,(]|\b(?:select|distinct|as))\Z", re.IGNORECASE)
+_STARTS = regex(rf"{STRING} | {QUOTED_NAME} | (?P<start>{_START})", _FLAGS)
+_BEFORE_A_COLUMN = regex(r"(?:[,(]|\b(?:select|distinct|as))\Z", re.IGNORECASE)
 # What may look like another statement, but is part of this one.
-_OWN_PART = re.compile(
+_OWN_PART = regex(
     r"""(?: show \s+ create | (?:grant|revoke|deny) \b .*? \b(?:to|from)\b
           | set \s+ [^=\s]* [ \t]* = (?! [ \t]* (?:[\d.]+|true|false)[ \t] ) [^\n]*
           | explain (?:\s+ (?:codegen|cost|extended|formatted|logical)\b)? \s* (?P<explained>\w*)
           | \w* )""",
     _FLAGS,
 )
-_FROM_FIRST = re.compile(r"\sfrom\b|\swith\b(?:(?!\)\s*select\b).)*?\)\s*from\b", _FLAGS)
-_AFTER_CTES = re.compile(r"\)\s*select\b", re.IGNORECASE)
-_MOVES_FILES = re.compile(r"dfs\b.*?\s-(?:append|concat|copy|cp|get|move|mv|put)", _FLAGS)
-_HARMLESS_COMMAND = re.compile(
+_FROM_FIRST = regex(r"\sfrom\b|\swith\b(?:(?!\)\s*select\b).)*?\)\s*from\b", _FLAGS)
+_AFTER_CTES = regex(r"\)\s*select\b", re.IGNORECASE)
+_MOVES_FILES = regex(r"dfs\b.*?\s-(?:append|concat|copy|cp|get|move|mv|put)", _FLAGS)
+_HARMLESS_COMMAND = regex(
     r"!\s*(?:clear|close|connect|date|echo|exit|ls|mkdir|outputformat|pwd|quit|set|sleep)\b[^|&>]*",
     re.IGNORECASE,
 )
-_CALL = re.compile(rf"call \s+ (?:{_NAME}\.)? `? (\w+) `? \s* (?:\(|\Z)", _FLAGS)
+_CALL = regex(rf"call \s+ (?:{_NAME}\.)? `? (\w+) `? \s* (?:\(|\Z)", _FLAGS)
 _ADVICE = "if it does, record that with `link`"
 
 
