@@ -93,7 +93,8 @@ class Mirror:
         # Only the table can have filled a managed folder, also where we did not see it.
         is_managed = table.type is TableType.MANAGED
         filled = wrote or (not was and (is_managed or self._rows(table, at + 1)))
-        is_shown = filled and self._is_shared(table, at)
+        reads_folder = wrote and fact.lineage and self._dataset in fact.lineage.inputs
+        is_shown = reads_folder or (filled and self._is_shared(table, at))
         lineage = folders.into_folder(table, self._dataset) if is_shown else None
         yield from self._mirror(fact, lineage, cutoffs if self._is_all_of(table) else Cutoffs())
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.lineage import rewriting, rule
-from spark_atlas_bridge.lineage.events import Write
+from spark_atlas_bridge.lineage.events import Run, Write
 from spark_atlas_bridge.lineage.facts import (
     ONLY_READ,
     Entry,
@@ -21,14 +22,17 @@ from spark_atlas_bridge.lineage.facts import (
 from spark_atlas_bridge.lineage.mirror import Mirror
 from spark_atlas_bridge.lineage.model import (
     DatasetId,
+    Gap,
     Lineage,
     Operation,
 )
 from spark_atlas_bridge.lineage.passages import created_at, is_refilled, last_written_at, passage_at
+from spark_atlas_bridge.lineage.privacy.columns import is_mask
 from spark_atlas_bridge.lineage.rule import Cutoffs
 from spark_atlas_bridge.lineage.timeline import Timeline, appending, is_template
 
 _VIEWS = frozenset({Operation.CREATE_VIEW, Operation.ALTER_VIEW})
+_UNMATCHED = "a source's name is masked, and it is not known which of the written columns it is"
 
 
 class Replay:
@@ -76,7 +80,7 @@ class Replay:
                 yield from self._follow_input(fact)
 
     def _write(self, fact: Fact, ran: Lineage) -> Iterator[Entry]:
-        flow = Flow(ran, fact.run, fact.rows)
+        flow = Flow(_with_unmatched_masks(self._past, ran, fact.run), fact.run, fact.rows)
         if ran.operation is Operation.LOCATION:
             flow = flow._replace(lineage=self._mirror.with_columns(ran, fact))
         elif (
@@ -196,6 +200,27 @@ class Replay:
             return True
         later = passage_at(self._past, left.other or left.dataset, on_arriving(left.run.at))
         return not (is_refilled(self._past, left) or (later and later.leaves_no_name))
+
+
+def _with_unmatched_masks(past: Past, lineage: Lineage, run: Run) -> Lineage:
+    """A reader that names only some of a folder's masked columns numbers them otherwise."""
+    read = [(s, c) for c in lineage.columns for s in c.sources if is_mask(s.name)]
+    at = run.at if rule.happened(run) else sys.maxsize
+    written = {
+        dataset: {
+            column.target.name
+            for flow in past.flows(dataset, at)
+            for column in flow.lineage.columns
+            if is_mask(column.target.name)
+        }
+        for dataset in {source.dataset for source, _ in read}
+    }
+    gaps = [
+        Gap(_UNMATCHED, column.target.name)
+        for (dataset, name), column in read
+        if written[dataset] and name not in written[dataset]
+    ]
+    return replace(lineage, gaps=tuple(dict.fromkeys([*lineage.gaps, *gaps]))) if gaps else lineage
 
 
 def _read_by(flow: Flow) -> int:

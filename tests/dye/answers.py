@@ -26,7 +26,19 @@ def score(oracle, marker, listed, warns):
     listed = {(short_name(name[:-2]), name[-1]) for name in listed}
     holding = oracle.copies(marker)
     copies = {each for each in holding if each[0] in oracle.holders()}
-    missed = copies - listed
-    unsaid = set() if warns else missed
-    found = dict(copies=copies, missed=missed, unsaid=unsaid, listed=listed, empty=listed - holding)
+    unsaid = set() if warns else copies - listed
+    found = {
+        "readable copies": copies,
+        "copies missed": copies - listed,
+        "copies missed with no word": unsaid,
+        "columns listed": listed,
+        "columns listed that hold none": listed - holding,
+    }
     return Counter({name: len(each) for name, each in found.items()}), sorted(unsaid)
+
+
+def scores(oracle, store):
+    total = Counter()
+    for marker in MARKERS:
+        total.update(score(oracle, marker, *downstream(marker, store))[0])
+    return total

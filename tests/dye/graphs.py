@@ -36,7 +36,13 @@ def take_in(store, events, settings=DEFAULTS):
             recordings[application].end(complete=True)
 
 
-def shuffled_twice(events, seed):
+def graph_of(events):
+    with Store(None) as store:
+        take_in(store, events)
+        return current_graph(store)
+
+
+def shuffled_twice(events, seed=1):
     return random.Random(seed).sample(events * 2, len(events) * 2)
 
 

@@ -13,6 +13,7 @@ from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.store import Store
 from tests.dye import graphs, runs
+from tests.dye.graphs import graph_of
 from tests.dye.oracle import Oracle
 from tests.dye.pipelines import pipeline
 from tests.support.atlas_fixtures import faked
@@ -29,12 +30,6 @@ def dyed(tmp_path_factory):
     """Each pipeline, with the events of its records."""
     folder = Path(os.environ.get("SAB_DYE_FOLDER") or tmp_path_factory.mktemp("dye"))
     return [(ran, graphs.events_of(ran)) for ran in runs.seeded(folder.absolute(), COUNT)]
-
-
-def graph_of(events):
-    with Store(None) as store:
-        graphs.take_in(store, events)
-        return graphs.current_graph(store)
 
 
 def assert_no_faults(faults):
@@ -56,8 +51,7 @@ def test_a_flow_is_current_just_while_its_rows_are_in_its_target(dyed):
 
 def test_shuffled_records_twice_over_give_the_same_graph(dyed):
     assert_no_faults(
-        (ran, graph_of(events) ^ graph_of(graphs.shuffled_twice(events, ran.database)))
-        for ran, events in dyed
+        (ran, graph_of(events) ^ graph_of(graphs.shuffled_twice(events))) for ran, events in dyed
     )
 
 
