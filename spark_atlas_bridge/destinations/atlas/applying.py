@@ -20,6 +20,7 @@ from spark_atlas_bridge.destinations.atlas import (
 )
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.descriptions import Addition
+from spark_atlas_bridge.destinations.atlas.processes import Inferred
 from spark_atlas_bridge.destinations.atlas.site import OPTIONAL_TYPES, Site
 from spark_atlas_bridge.destinations.dispatch import dispatch
 from spark_atlas_bridge.destinations.entity_api import MissingReference, UnknownType
@@ -51,7 +52,7 @@ class Batch:
         """Returns why each change was forbidden, of those that were."""
         client, site = self._client, self._site
         steps: dict[tuple[type, ...], Callable[[list[Any]], object]] = {
-            (Write, Describe, Truncate): self._add,
+            (Write, Inferred, Describe, Truncate): self._add,
             (Drop,): lambda drops: endings.drop(client, site, drops, self._follow),
             (Rename, RenameColumn): self._rename,
             (Withdraw,): partial(endings.withdraw, client, site),

@@ -87,7 +87,8 @@ def plan(
             times.read(draft.facts, WITHDRAWN),
             *(times.read(child.facts, key) for key in (WITHDRAWN, _RETRACED)),
         )
-        child.facts = marked(child.facts, inflow.ended_at(seen(child.facts, draft), withdrawn))
+        since = inflow.ended_at(seen(child.facts, draft), withdrawn)
+        child.facts = marked(child.facts, since or times.read(draft.facts, SUPERSEDED))
         if SUPERSEDED not in child.facts and OWN_RUN in child.facts:
             oldest.append(child.facts[OWN_RUN])
     draft.facts = times.without(draft.facts, OLDEST) | ({OLDEST: min(oldest)} if oldest else {})

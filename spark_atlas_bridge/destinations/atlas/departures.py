@@ -63,7 +63,9 @@ def note(
     if old.system is not System.TABLE or not site.has(DDL) or fact(text) != text:
         return
     name, (database,) = _name(old, site), layout(Dataset(old), site).above
-    found, _ = permitted.lookup(client, [name, database.name], "ignoreRelationships")
+    found, _ = permitted.lookup(client, [name, database.name, table], "ignoreRelationships")
+    if name not in found and table not in found:
+        return
     earlier = _departures(found[name]) if name in found else []
     latest = sorted(({each.left: each for each in [departure, *earlier]}).values())[-_KEPT:]
     facts = {f"{_PREFIX}{each.left}": json.dumps(each[1:]) for each in latest}
@@ -94,6 +96,9 @@ def redirected(changes: Sequence[Addition], vacated: Departures) -> list[Additio
     kept: list[Addition] = []
     for change in changes:
         if isinstance(change, Write):
+            is_location = change.lineage.operation is Operation.LOCATION
+            if is_location and any(_next(vacated, e, change.run.at) for e in change.lineage.inputs):
+                continue  # the table has left that folder, or lies there under its new name
             for name in set(change.lineage.inputs) - {change.lineage.output}:
                 if later := _next(vacated, name, change.run.at):
                     change = replace(

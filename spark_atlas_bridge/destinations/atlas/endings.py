@@ -90,7 +90,7 @@ def last_seen(entity: Stored, inflow: Inflow, readers: Sequence[Stored]) -> int:
     return max(
         entity.attributes.get("createTime") or 0,
         0 if DROPPED in entity.facts else max(inflow.cutoffs),
-        *(times.read(facts, times.LAST_RUN) for facts in happened),
+        *(min(times.read(facts, times.LAST_RUN), times.last_observed(facts)) for facts in happened),
     )
 
 

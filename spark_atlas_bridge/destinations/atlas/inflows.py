@@ -50,7 +50,7 @@ class Draft:
     def seen(self) -> Seen:
         facts = self.facts
         operation, job = facts.get(OPERATION, ""), processes.sole_job(facts)
-        return Seen(times.last_run(facts), operation, job, GAPS in facts)
+        return Seen(times.last_observed(facts), operation, job, GAPS in facts)
 
 
 class Inflow:

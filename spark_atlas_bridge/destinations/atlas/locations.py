@@ -200,8 +200,13 @@ def _unless_known(
     run = max(runs, key=lambda each: each.at)
     run = replace(run, at=max(run.at, since.at))
     mapped = {each.key for each in known.mapping.columns} if known and known.mapping else set()
-    if not known or known.seen.last_run < run.at or {c.key for c in lineage.columns} - mapped:
-        yield Write(run, lineage)
+    if (
+        not known
+        or times.last_run(known.facts) < run.at
+        or {c.key for c in lineage.columns} - mapped
+    ):
+        is_into_table = lineage.output.system is System.TABLE
+        yield Inferred(run, lineage, located_at=since.at) if is_into_table else Write(run, lineage)
 
 
 def _location(inflow: Inflow, source: Name) -> Draft | None:

@@ -7,6 +7,7 @@ in its custom attributes, since the next driver may start with an empty store.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
@@ -48,6 +49,13 @@ SIDES = ("inputs", "outputs")
 _LONGEST_LABEL = 200
 _OPERATIONS = {each.value: each for each in Operation}
 TitleTest = Callable[[str], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Inferred(Write):
+    """A run of a LOCATION process that follows from what Atlas has, and that no driver reported."""
+
+    located_at: int = 0  # when the table is known to have lain in the folder
 
 
 class Ends(NamedTuple):
@@ -139,6 +147,12 @@ def facts_after(write: Write, ends: Ends, before: Facts) -> Facts:
     # A process of release 0.1.0 has no first run, which then counts as long ago.
     if not before or FIRST_RUN in before:
         facts = facts | {FIRST_RUN: min(timestamp(run.at), before.get(FIRST_RUN, "~"))}
+    if isinstance(write, Inferred):
+        facts = times.raised(
+            facts, times.LOCATED, max(write.located_at, times.last_observed(before))
+        )
+    elif times.LOCATED in before:
+        facts = times.raised(facts, times.LOCATED, run.at)
     if run.at > times.last_run(before):
         facts = times.without(facts, SUPERSEDED, STATED)
     facts = times.with_cutoffs(facts, rule.latest([times.cutoffs(before), rule.cutoffs_of(write)]))

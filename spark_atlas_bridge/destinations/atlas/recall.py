@@ -46,6 +46,8 @@ def last_write(process: Stored) -> Write | None:
     write = _write(
         process, mapping.lineage(processes.operation(process.facts), lambda s: s.last == at)
     )
+    if write.lineage.operation is Operation.LOCATION:
+        write = processes.Inferred(write.run, write.lineage)
     return write if write.lineage.key == process.facts[KEY] else None
 
 

@@ -48,6 +48,7 @@ def rename(client: Client, site: Site, change: Rename, deliver: Deliver) -> None
     at, left = change.run.at, change.left_at or change.run.at
     is_done = new is not None and times.read(new.facts, _RENAMED) == at
     if (table := new if is_done else old or new) is None:
+        _await_writes(client, site, change, new_name, deliver, created=True)
         return
     into, readers = _processes_at(client, site, table)
     inflow = Inflow(table)
@@ -60,7 +61,7 @@ def rename(client: Client, site: Site, change: Rename, deliver: Deliver) -> None
             client.save_together(_renamed(client, site, change, table, found.values()))
         into, readers = _follow(client, site, change, [*into, *readers], table)
         if table is new and not is_done:  # the Hive hook was first, or Atlas never had the old name
-            deliver([Describe(change.run, Dataset(change.new))])
+            _await_writes(client, site, change, new_name, deliver, created=False)
             return
     held = recall.writes_held(client, site, into, left)
     follow: list[Change] = [
@@ -85,6 +86,17 @@ def rename(client: Client, site: Site, change: Rename, deliver: Deliver) -> None
     departures.note(
         client, site, change.old, new_name if in_place else old_name, change.run, departure
     )
+
+
+def _await_writes(
+    client: Client, site: Site, change: Rename, name: Name, deliver: Deliver, created: bool
+) -> None:
+    """Atlas does not have the old name, so whatever filled it may still be on its way."""
+    run = change.run
+    if rule.happened(run):
+        deliver([Describe(run, Dataset(change.new), created)])
+        departure = departures.Departure(change.left_at or run.at, 0, run.at, change.new)
+        departures.note(client, site, change.old, name, run, departure)
 
 
 def rename_column(client: Client, site: Site, change: RenameColumn) -> None:

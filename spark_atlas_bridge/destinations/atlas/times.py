@@ -14,6 +14,7 @@ DROPPED = "dropped"  # since when, on a table or column that we made
 CUTOFFS = "bridgeCutoffs"  # the dataset's. Release 0.1.0 did not write them
 FIRST_RUN = "bridgeFirstRun"
 STATED = "bridgeStated"  # when a script or an import stated the flow, if after its last run
+LOCATED = "bridgeLocated"  # when a LOCATION process last ran other than by our inference
 WITHDRAWN = "bridgeWithdrawn"  # runs up to then are shown under other names
 OWN_RUN = "bridgeLastRun"  # only on column lineage that its process's last run did not have
 OLDEST = "bridgeOldestColumn"  # on a process, the earliest `OWN_RUN` that is still current
@@ -37,6 +38,11 @@ def raised(facts: Facts, key: str, at: int) -> Facts:
 
 def last_run(facts: Facts) -> int:
     return max(read(facts, LAST_RUN), read(facts, STATED))
+
+
+def last_observed(facts: Facts) -> int:
+    """A write to a folder runs the flow to its table, but does not show that the table exists."""
+    return read(facts, LOCATED) if LOCATED in facts else last_run(facts)
 
 
 def cutoffs(facts: Facts) -> Cutoffs:

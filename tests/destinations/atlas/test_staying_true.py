@@ -186,12 +186,12 @@ def test_a_new_table_under_the_old_name_does_not_take_the_renamed_ones_lineage(a
     assert atlas.processes("dw.t")[0]["guid"] != atlas.processes("dw.archive")[0]["guid"]
 
 
-def test_nothing_is_renamed_onto_a_table_or_from_none(atlas, deliver):
+def test_a_rename_onto_a_table_or_from_none_copies_no_flow_that_the_store_carries(atlas, deliver):
     built = write("dw.t", OLD)
     deliver(built, write("dw.u", NEW))
     before = atlas.graph()
     deliver(replace(rename("dw.t", "dw.u"), carried=(built.lineage.key,)), rename("dw.no", "dw.v"))
-    assert atlas.graph() - before == {"dw.u.y": 1}
+    assert atlas.graph() - before == {"dw.u.y": 1, "dw.v": 1}
     assert not before - atlas.graph()
 
 
