@@ -23,6 +23,7 @@ from spark_atlas_bridge.destinations.atlas import (
 from spark_atlas_bridge.destinations.atlas.catalog import Addition, Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflow, Inflows
+from spark_atlas_bridge.destinations.atlas.processes import Inferred
 from spark_atlas_bridge.destinations.datasets import is_foreign
 from spark_atlas_bridge.destinations.entities import Name, Stored, is_ours
 from spark_atlas_bridge.lineage import folders, rewriting, rule
@@ -62,7 +63,7 @@ def released(run: Run, table: Dataset, readers: Iterable[Stored]) -> Iterator[Ch
     for reader in readers:
         mapping = mappings.read(reader.facts)
         if mapping and _is_location(reader.facts) and times.was_current(reader.facts, run.at):
-            if table.type is TableType.MANAGED:
+            if table.type is TableType.MANAGED and _lies_in(table, mapping.output):
                 yield Truncate(run, mapping.output)
             yield Withdraw(run, mapping.output, reader.facts[processes.KEY])
 
@@ -157,7 +158,11 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
     if has_ended and into_table.cutoffs.definition and not is_ours(entity):
         return
     over = _location(into_table, folder_entity.name)
-    if not over and (not table.location or layout.exact_path(table.location) != folder_id):
+    # Its storage may still have the location of an earlier table of that name.
+    has_left = _location(into_table, folder_entity.name, current=False)
+    if not over and (
+        not _lies_in(table, folder_id) or (has_left and table.type is not TableType.MANAGED)
+    ):
         return
     of_table, of_folder = into_table.cutoffs, into_folder.cutoffs
     by_name, by_path = _last_writer(into_table), _last_writer(into_folder)
@@ -209,10 +214,14 @@ def _unless_known(
         yield Inferred(run, lineage, located_at=since.at) if is_into_table else Write(run, lineage)
 
 
-def _location(inflow: Inflow, source: Name) -> Draft | None:
+def _lies_in(table: Dataset, folder: DatasetId) -> bool:
+    return bool(table.location) and layout.exact_path(table.location) == folder
+
+
+def _location(inflow: Inflow, source: Name, current: bool = True) -> Draft | None:
     for draft in inflow.drafts.values():
-        is_current = _is_location(draft.facts) and times.SUPERSEDED not in draft.facts
-        if is_current and draft.stored and draft.stored.ends("inputs") == [source]:
+        is_wanted = _is_location(draft.facts) and current != (times.SUPERSEDED in draft.facts)
+        if is_wanted and draft.stored and draft.stored.ends("inputs") == [source]:
             return draft
     return None
 

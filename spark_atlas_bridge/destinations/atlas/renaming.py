@@ -25,7 +25,7 @@ from spark_atlas_bridge.destinations.atlas.endings import Deliver
 from spark_atlas_bridge.destinations.atlas.inflows import Inflow
 from spark_atlas_bridge.destinations.atlas.layout import column_name, layout, name_of
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.destinations.entities import Entity, Link, Stored, is_ours, named
+from spark_atlas_bridge.destinations.entities import Entity, Link, Name, Stored, is_ours, named
 from spark_atlas_bridge.lineage import rewriting, rule
 from spark_atlas_bridge.lineage.events import Change, Describe, Rename, RenameColumn, Withdraw
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, TableType
@@ -190,6 +190,21 @@ def _renamed(
     return [*catalog.missing(client, plan.above), *children, renamed]
 
 
+def _moves_files(table: Stored) -> bool:
+    is_managed = table.attributes.get("tableType") == hive.TABLE_TYPES[TableType.MANAGED]
+    return is_managed and is_ours(table)
+
+
+def _moved_location(location: str, change: Rename) -> str:
+    """Spark moves a managed table's folder with it. Where another database lies is not known."""
+    above, _, own = location.rpartition("/")
+    if own != change.old.parts[-1]:
+        return location
+    return (
+        f"{above}/{change.new.parts[-1]}" if change.old.parts[:-1] == change.new.parts[:-1] else ""
+    )
+
+
 def _renamed_child(
     client: Client, site: Site, change: Rename, child: Stored, relationship: str, table: Stored
 ) -> Entity:
@@ -203,6 +218,8 @@ def _renamed_child(
     name = name._replace(type=child.json["typeName"])
     keys = (*_REQUIRED_OF_CHILDREN, *client.subtypes.mandatory(name.type))
     required = {key: value for key in keys if (value := child.attributes.get(key)) is not None}
+    if child.name.type == "hive_storagedesc" and _moves_files(table):
+        required["location"] = _moved_location(child.attributes.get("location") or "", change)
     # Atlas resolves references before it changes anything, so the old name is the right one.
     parent = Link(relationship, table.name._replace(type=table.json["typeName"]))
     return Entity(name, required, links={"table": parent}, guid=child.guid)
