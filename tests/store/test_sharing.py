@@ -93,8 +93,8 @@ def test_answers_show_what_a_newer_release_put_into_the_graph(cli, store, tmp_pa
     assert first["gaps"] == [{"column": None, "reason": "unclear"}]
     assert "mart.t0.x" in cli("downstream", "raw.orders.x").stdout
     assert "mart.t0" in cli("impact", "raw.orders.x", status=1).stdout
-    for table in "mart.t0", "mart.t1":
-        assert [each["state"] for each in cli.json("why", table)] == ["delivered"] * 2
+    assert [each["state"] for each in cli.json("why", "mart.t0")] == ["delivered"] * 2
+    assert [each["job"] for each in cli.json("why", "mart.t1")] == ["nightly"]
     cli("export")
     cli("graph", "-o", tmp_path / "page.html")
     store.commit([write("mart.t2", {"y": "raw.orders.y"}, run(2))], Route((), "primary"))
