@@ -45,6 +45,7 @@ class Replay:
         self._keep = keep
         self._due = due
         self._incomplete: set[str] = set()  # applications of which a change could not be read
+        self._ended: set[str] = set()  # those whose last file of records was met
 
     def run(self) -> Replay:
         for borrow in spool_folders.find(self._settings, self._store.database.path):
@@ -85,7 +86,7 @@ class Replay:
                 self._incomplete.add(application)
         if file.format == 1:
             parcels = self._still_needed(parcels)
-        due, ended = self._due or now(), file.driver.has_ended()
+        due, ended = self._due or now(), application in self._ended or file.driver.has_ended()
         taken = []
         for parcel in parcels:
             change, until = parcel.change, parcel.held_until
@@ -140,6 +141,7 @@ class Replay:
                 # A worker, or a flush into another store, may have had some of its records.
                 recording.end(complete=0 < file.end == history.counts(key)[_RECORDS])
                 history.forget_counts(key)
+                self._ended.add(file.application.id)
         if not records.all_read:
             raise ValueError("the statements that could be read were taken, but some could not")
         return True

@@ -16,7 +16,7 @@ from spark_atlas_bridge.store import Store
 from tests.runtime.test_spool import EDGE, RECORDS
 from tests.support.fake_http import HANG
 from tests.support.spark import listener_jar
-from tests.support.values import stored_edges
+from tests.support.values import create, drop, overwrite, run, stored_edges
 
 WRITE = RECORDS[-1]
 
@@ -132,3 +132,19 @@ def test_a_record_that_trips_the_reader_is_counted_and_not_quoted(tmp_path):
     (warning,) = talk.warnings
     assert "our reader failed" in warning
     assert "MARKER" not in warning
+
+
+@pytest.mark.parametrize("together", range(1, 7))
+def test_a_refreshed_table_is_not_bridged_however_its_records_are_batched(site, together):
+    events = []
+    for at in 10, 20, 30:
+        events += [
+            drop("staging.orders", run(at)),
+            create("staging.orders", {"x": "raw.orders.x"}, run(at + 1)),
+            overwrite("dw.t", {"x": "staging.orders.x"}, run(at + 2)),
+        ]
+    recording = site.start()
+    for start in range(0, len(events), together):
+        recording.accept(events[start : start + together])
+    recording.idle()
+    assert site.sent_edges() == {"staging.orders.x <- raw.orders.x", "dw.t.x <- staging.orders.x"}
