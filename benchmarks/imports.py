@@ -16,7 +16,7 @@ import time
 import sqlalchemy
 
 from spark_atlas_bridge import importers
-from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, Selection, Source
+from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, ImportSource, Selection
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from tests.support import mariadb
@@ -40,7 +40,7 @@ def definition(n):
 
 
 def ours(server):
-    source = Source(server.url("wide"), Selection(Route.of(Settings())), mariadb.PASSWORD)
+    source = ImportSource(server.url("wide"), Selection(Route.of(Settings())), mariadb.PASSWORD)
     with importers.connect("mysql", source) as catalog:
         tables = list(catalog.read())
     return [(len(table.columns), len(table.foreign_keys)) for table in tables]

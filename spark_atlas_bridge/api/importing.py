@@ -13,7 +13,7 @@ from spark_atlas_bridge.api.arguments import Tell, listed, quietly
 from spark_atlas_bridge.api.sending import send
 from spark_atlas_bridge.errors import StoreError, UsageError
 from spark_atlas_bridge.importers.recording import Import, Report
-from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, Selection, Source, Tls
+from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, ImportSource, Selection, Tls
 from spark_atlas_bridge.settings import Settings, load, secret
 from spark_atlas_bridge.settings.routing import Route, targets
 from spark_atlas_bridge.settings.types import items
@@ -58,7 +58,7 @@ def import_(
     if source_tls and source_tls not in (modes := [each.value for each in Tls]):
         raise UsageError(f"--source-tls must be one of {', '.join(modes)}.")
     loaded, file = load(settings), source_password_file
-    source = Source(
+    source = ImportSource(
         address,
         Selection(Route.of(loaded), _globs(include), _globs(exclude)),
         password=secret("" if file else os.environ.get(PASSWORD_VARIABLE, ""), file),

@@ -7,13 +7,13 @@ from importlib import import_module
 
 from spark_atlas_bridge.errors import BridgeError
 from spark_atlas_bridge.importers.catalog import Catalog
-from spark_atlas_bridge.importers.source import Source
+from spark_atlas_bridge.importers.source import ImportSource
 
 SYSTEMS = ("hive", "mysql", "doris", "kafka", "hbase")
 _EXTRAS = {"pymysql": "mysql", "confluent_kafka": "kafka"}
 
 
-def connect(system: str, source: Source) -> AbstractContextManager[Catalog]:
+def connect(system: str, source: ImportSource) -> AbstractContextManager[Catalog]:
     try:
         module = import_module(f"{__name__}.{system}")
     except ModuleNotFoundError as error:

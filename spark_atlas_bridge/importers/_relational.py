@@ -15,7 +15,7 @@ from spark_atlas_bridge.importers._quoting import QUOTED, quoted, unquoted
 from spark_atlas_bridge.importers._session import Absent, Session
 from spark_atlas_bridge.importers._views import traced
 from spark_atlas_bridge.importers.catalog import Finding, Problem, Unreadable
-from spark_atlas_bridge.importers.source import Address, Source
+from spark_atlas_bridge.importers.source import Address, ImportSource
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, DatasetId, ForeignKey
 
@@ -35,7 +35,7 @@ class Relational(ABC):
 
     kind: str  # also sqlglot's name for its dialect
 
-    def __init__(self, session: Session, address: Address, source: Source) -> None:
+    def __init__(self, session: Session, address: Address, source: ImportSource) -> None:
         self._session = session
         self._selection = source.selection
         self._server = naming.server(self.kind, str(address.nodes[0]), hosts=source.host_aliases)

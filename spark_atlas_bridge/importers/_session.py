@@ -17,7 +17,7 @@ from spark_atlas_bridge.importers.catalog import Unreadable
 from spark_atlas_bridge.importers.source import (
     PASSWORD_ADVICE,
     Address,
-    Source,
+    ImportSource,
     Tls,
     untrusted,
 )
@@ -64,7 +64,7 @@ class _NoClearText:
 
 
 class Session:
-    def __init__(self, name: str, address: Address, source: Source, grants: str) -> None:
+    def __init__(self, name: str, address: Address, source: ImportSource, grants: str) -> None:
         """`grants` are the privileges that an import needs, for messages."""
         if not address.user:
             raise UsageError(f"Put the user in the address: {address.scheme}://user@host/db.")
@@ -148,7 +148,7 @@ class Session:
         return kind(f"{self._where} answered: {text}.")
 
 
-def _secured(connect: Callable[..., Any], source: Source, tls: Tls | None) -> Any:
+def _secured(connect: Callable[..., Any], source: ImportSource, tls: Tls | None) -> Any:
     if tls is Tls.OFF:
         refused = dict.fromkeys(("mysql_clear_password", "dialog"), _NoClearText)
         return connect(ssl_disabled=True, auth_plugin_map=refused)

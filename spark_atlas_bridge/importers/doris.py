@@ -19,7 +19,7 @@ from spark_atlas_bridge.importers._relational import (
 )
 from spark_atlas_bridge.importers._session import DORIS, Row, Session
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
-from spark_atlas_bridge.importers.source import Source, parse_address
+from spark_atlas_bridge.importers.source import ImportSource, parse_address
 from spark_atlas_bridge.lineage.model import Column, Dataset, Index, TableType
 
 _KEY_MODELS = {"UNI": "UNIQUE", "AGG": "AGGREGATE", "DUP": "DUPLICATE"}
@@ -42,7 +42,7 @@ _CONSTRAINT = re.compile(r"[A-Z ]+\((.+?)\)(?: REFERENCES (\S+) \((.+)\))?")
 
 
 @contextmanager
-def connect(source: Source) -> Iterator[Catalog]:
+def connect(source: ImportSource) -> Iterator[Catalog]:
     source.refuse("kerberos", "conf")
     address = parse_address(source.url, {"doris": 9030, "mysql": 9030}, "doris://user@host:9030/db")
     with closing(Session("Doris", address, source, "SELECT_PRIV and SHOW_VIEW_PRIV")) as session:

@@ -20,7 +20,7 @@ from spark_atlas_bridge.importers.catalog import Catalog, Finding, Problem, Unre
 from spark_atlas_bridge.importers.source import (
     PASSWORD_ADVICE,
     Address,
-    Source,
+    ImportSource,
     Tls,
     parse_address,
 )
@@ -61,7 +61,7 @@ class _NoSuchTable(Unreadable):
     pass
 
 
-def connect(source: Source) -> AbstractContextManager[Catalog]:
+def connect(source: ImportSource) -> AbstractContextManager[Catalog]:
     address = parse_address(source.url, {"http": 80, "https": 443}, "http://host:8080")
     source.refuse("conf")
     if address.scheme == "http":
@@ -73,7 +73,7 @@ def connect(source: Source) -> AbstractContextManager[Catalog]:
 
 
 class _HBase:
-    def __init__(self, address: Address, source: Source) -> None:
+    def __init__(self, address: Address, source: ImportSource) -> None:
         self._selection = source.selection
         self._url = f"{address.scheme}://{address.nodes[0]}/{quote(address.path)}".rstrip("/")
         self.origin = f"hbase {self._url}"
@@ -143,7 +143,7 @@ class _HBase:
         )
 
 
-def login(address: Address, source: Source) -> Login:
+def login(address: Address, source: ImportSource) -> Login:
     if source.kerberos:
         return Kerberos()
     if not address.user:

@@ -12,7 +12,7 @@ from spark_atlas_bridge.importers import _metastore
 from spark_atlas_bridge.importers._metastore import Metastore
 from spark_atlas_bridge.importers._views import traced
 from spark_atlas_bridge.importers.catalog import Catalog, Finding, Problem, Unreadable
-from spark_atlas_bridge.importers.source import Source, parse_address
+from spark_atlas_bridge.importers.source import ImportSource, parse_address
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation, TableType
 from spark_atlas_bridge.plan.nodes import Node, link
@@ -27,7 +27,7 @@ _PLACEHOLDER = [("col", "array<string>")]
 
 
 @contextmanager
-def connect(source: Source) -> Iterator[Catalog]:
+def connect(source: ImportSource) -> Iterator[Catalog]:
     source.refuse("tls", "ca_file", "cert_file", "key_file", "kerberos")
     # spark-submit would drop a key of Hive's or Hadoop's.
     conf = {
@@ -44,7 +44,7 @@ def connect(source: Source) -> Iterator[Catalog]:
 
 
 class _Hive:
-    def __init__(self, metastore: Metastore, source: Source) -> None:
+    def __init__(self, metastore: Metastore, source: ImportSource) -> None:
         self.origin = f"hive {metastore.address}"
         self._metastore = metastore
         self._selection = source.selection

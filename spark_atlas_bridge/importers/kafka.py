@@ -16,7 +16,7 @@ from spark_atlas_bridge.importers.catalog import Catalog, Finding, Problem, Unre
 from spark_atlas_bridge.importers.source import (
     PASSWORD_ADVICE,
     Address,
-    Source,
+    ImportSource,
     Tls,
     parse_address,
     untrusted,
@@ -29,13 +29,13 @@ _POLL_SECONDS = 0.05
 _CONNECT_SECONDS = 10
 
 
-def connect(source: Source) -> AbstractContextManager[Catalog]:
+def connect(source: ImportSource) -> AbstractContextManager[Catalog]:
     address = parse_address(source.url, {"kafka": 9092}, "kafka://host:9092,host2", is_cluster=True)
     return nullcontext(_Kafka(address, source))
 
 
 class _Kafka:
-    def __init__(self, address: Address, source: Source) -> None:
+    def __init__(self, address: Address, source: ImportSource) -> None:
         self._source = source
         self._where = f"Kafka at {','.join(map(str, address.nodes))}"
         self._faults = Faults()
@@ -118,7 +118,7 @@ class _Kafka:
         )
 
 
-def client_properties(address: Address, source: Source) -> dict[str, Any]:
+def client_properties(address: Address, source: ImportSource) -> dict[str, Any]:
     # A port speaks either TLS or plain text, and without a login there is no secret to protect.
     wants_tls = address.user or source.ca_file or source.cert_file or source.tls
     secure = wants_tls and source.tls_for(address) not in (None, Tls.OFF)

@@ -22,7 +22,7 @@ from spark_atlas_bridge.importers._relational import (
 from spark_atlas_bridge.importers._session import DORIS, Session
 from spark_atlas_bridge.importers._views import broken
 from spark_atlas_bridge.importers.catalog import Catalog, Problem, Unreadable
-from spark_atlas_bridge.importers.source import Address, Source, parse_address
+from spark_atlas_bridge.importers.source import Address, ImportSource, parse_address
 from spark_atlas_bridge.lineage.model import Column, Dataset, ForeignKey, Index, TableType
 from spark_atlas_bridge.sql.masking import mask
 
@@ -46,7 +46,7 @@ _BROKEN = broken("a table, column or function that it uses is gone, or closed to
 
 
 @contextmanager
-def connect(source: Source) -> Iterator[Catalog]:
+def connect(source: ImportSource) -> Iterator[Catalog]:
     source.refuse("kerberos", "conf")
     ports = {"mysql": 3306, "mariadb": 3306}
     address = parse_address(source.url, ports, "mysql://user@host:3306/db")
@@ -68,7 +68,7 @@ class _MySql(Relational):
         self,
         session: Session,
         address: Address,
-        source: Source,
+        source: ImportSource,
         second: Session,
         background: ThreadPoolExecutor,
     ) -> None:

@@ -115,7 +115,7 @@ def _matches(dataset: DatasetId, globs: tuple[str, ...]) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ImportSource:
     """Where and how to connect. It has no `Settings`, so no destination's login can leak in."""
 
     url: str

@@ -4,7 +4,7 @@ import pytest
 
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.importers import hbase, kafka
-from spark_atlas_bridge.importers.source import Selection, Source, Tls, parse_address
+from spark_atlas_bridge.importers.source import ImportSource, Selection, Tls, parse_address
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 
@@ -16,7 +16,7 @@ def parse(url):
 
 
 def source(**more):
-    return Source("", Selection(Route.of(Settings())), **more)
+    return ImportSource("", Selection(Route.of(Settings())), **more)
 
 
 @pytest.mark.parametrize(
