@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
@@ -22,6 +23,7 @@ from spark_atlas_bridge.lineage.events import (
     RenameColumn,
     Retire,
     Run,
+    Skip,
     Truncate,
     Withdraw,
     Write,
@@ -30,6 +32,8 @@ from spark_atlas_bridge.lineage.events import (
 )
 from spark_atlas_bridge.lineage.model import Column, DatasetId, Operation, System
 from spark_atlas_bridge.lineage.rewriting import as_copy
+from spark_atlas_bridge.settings import Settings
+from spark_atlas_bridge.settings.routing import Route
 
 Claimed = Mapping[DatasetId, Sequence[Claim]]
 """The claims into each dataset, once a step is done."""
@@ -64,8 +68,9 @@ class Graph(Protocol):
 class Batch:
     """Applies one batch of changes."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, settings: Settings) -> None:
         self._graph = graph
+        self._filters = replace(Route.of(settings), include=())
         self._renaming: list[int] = [0]  # the times of the renames that are being applied
 
     def deliver(self, changes: Iterable[Change]) -> None:
@@ -85,6 +90,10 @@ class Batch:
             Remove: self._graph.remove,
         }
         dispatch(changes, handlers)
+
+    def _apply_derived(self, changes: Iterable[Change]) -> None:
+        """These were read back from the catalog, and may name what is excluded by now."""
+        self._apply(c for c in map(self._filters.admit, changes) if not isinstance(c, Skip))
 
     def _add(self, changes: list[Write | Describe]) -> None:
         claimed = self._graph.add(changes)
@@ -144,7 +153,7 @@ class Batch:
         for process, items in renames.held(self._graph.processes(table), at):
             rows = [each for each in items if each.operation != Operation.LOCATION]
             writes += list(renames.carried(process, rows, move))
-        self._apply(writes)
+        self._apply_derived(writes)
 
     def _revise(self, changes: list[Truncate | Drop | Withdraw | Retire]) -> None:
         changes = [c for c in changes if isinstance(c, Withdraw) or rule.happened(c.run)]
@@ -187,7 +196,7 @@ class Batch:
         if any(not each.ends and each.claim.process not in rename.carried for each, _ in held):
             # These cannot be written again, so an edge from the old name keeps them reachable.
             writes.append(as_copy(rename, self._graph.columns(rename.old)))
-        self._apply(writes)
+        self._apply_derived(writes)
         reads_itself = any(rename.new in each.claim.names.values() for each, _ in held)
         cutoffs = rule.on_arrival(rename.run.at, reads_itself)
         if cutoffs.rows and rule.happened(rename.run):
@@ -207,7 +216,7 @@ class Batch:
             each for process in found for each in renames.followed(process, change, not_before)
         ]
         # The writes go first, as a retry could not read back what has been withdrawn.
-        self._apply(sorted(moves, key=lambda each: isinstance(each, Withdraw)))
+        self._apply_derived(sorted(moves, key=lambda each: isinstance(each, Withdraw)))
 
 
 def _at(time: int) -> Run:

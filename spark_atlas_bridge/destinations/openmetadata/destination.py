@@ -26,7 +26,8 @@ class OpenMetadata:
         self._client = Client(settings)
 
     def deliver(self, changes: Sequence[Change]) -> None:
-        Batch(OpenMetadataGraph(Catalog(self._client, self._settings))).deliver(changes)
+        graph = OpenMetadataGraph(Catalog(self._client, self._settings))
+        Batch(graph, self._settings).deliver(changes)
 
     def preview(self, changes: Sequence[Change]) -> Iterable[Request]:
         return preview(self._client, self.deliver, changes)

@@ -27,7 +27,7 @@ class Purview:
 
     def deliver(self, changes: Sequence[Change]) -> None:
         self._client.install_types()
-        Batch(PurviewGraph(self._client, self._settings)).deliver(changes)
+        Batch(PurviewGraph(self._client, self._settings), self._settings).deliver(changes)
 
     def preview(self, changes: Sequence[Change]) -> Iterable[Request]:
         return preview(self._client, self.deliver, changes)

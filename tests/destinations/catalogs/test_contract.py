@@ -7,10 +7,12 @@ from dataclasses import replace
 
 import pytest
 
+from spark_atlas_bridge import destinations
 from spark_atlas_bridge.destinations.notes import Notes
 from spark_atlas_bridge.errors import Denied, Refused, ServerError, Unavailable
 from spark_atlas_bridge.lineage.events import Remove, RenameColumn, Withdraw, Write
 from spark_atlas_bridge.lineage.model import Gap, Lineage, Operation
+from spark_atlas_bridge.settings.routing import targets
 from tests.support.catalogs import OTHER_SYSTEMS, copy, everything, retire
 from tests.support.fake_http import CUT, Reply
 from tests.support.values import column, dataset, drop, overwrite, rename, run, truncate, write
@@ -211,6 +213,13 @@ def test_a_rename_does_not_carry_what_had_ended(catalog):
     moved = rename("dw.t", "dw.u", run(3000)), drop("dw.t", run(3000))
     catalog.deliver(night(1, {"x": "ods.a.x"}), night(2, {"x": "ods.a.y"}, "other"), *moved, *moved)
     assert active(catalog) == {"dw.u.x <- ods.a.y"}
+
+
+def test_a_rename_does_not_carry_what_is_excluded_by_now(catalog):
+    catalog.deliver(FILLED)
+    filtered = replace(catalog.settings(), exclude=("ods.b",))
+    destinations.connect(*targets(filtered), filtered).deliver([rename("dw.t", "dw.u", run(30))])
+    assert {each for each in catalog.tables() if "dw.u" in each} == {"dw.u <- ods.a"}
 
 
 def as_release_0_1_0_left_it(catalog):

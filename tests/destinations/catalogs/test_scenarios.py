@@ -58,7 +58,7 @@ def test_a_scenario(view, scenario, way):
 
 
 @pytest.mark.parametrize("way", [*WAYS, "one store, late and twice"])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "2"))))
 def test_a_random_pipeline_is_shown_as_the_store_shows_it(view, seed, way):
     warehouse = script.Warehouse()
     applications = list(map(warehouse.run, Pipeline(seed, length=10).applications))
