@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.lineage.events import Change, Skip, Target
+from spark_atlas_bridge.lineage.events import Change, Skip
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store.database import Database, locate
@@ -87,15 +87,6 @@ class Store:
             intake.take(items)
             return intake.publish()
 
-    def commit_imported(self, changes: Iterable[Change], route: Route) -> int:
-        """Like `commit`, for only what changed since the last import. Returns how many did."""
-        changed = 0
-        with self.database.transaction():
-            for change in changes:
-                if targets := self.outbox.mark_imported(change, route.targets):
-                    changed += bool(self.commit([change], route.to(targets)))
-        return changed
-
     def adopt(self, parcels: Iterable[Parcel]) -> None:
         """Take spooled changes in. What came from this very store is in its outbox already."""
         own = self.id
@@ -103,12 +94,3 @@ class Store:
             for parcel in parcels:
                 if parcel.store != own and not self.outbox.has(parcel.change, parcel.route.targets):
                     self.commit([parcel.change], parcel.route)
-
-    def readdress(self, source: Target, route: Route) -> None:
-        """Send what was captured with no destination along `route`."""
-        for batch in self.outbox.batches(source):
-            with self.database.transaction():
-                self.outbox.remove(batch)
-                for queued in batch:
-                    if not isinstance(admitted := route.admit(queued.change), Skip):
-                        self.outbox.add(admitted, route.targets)

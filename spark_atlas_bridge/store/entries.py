@@ -176,6 +176,17 @@ class Entries:
         )
         return [self._unsent(Row(*row[:-5]), *row[-5:]) for row in rows]
 
+    def sent_ending(self, dataset: DatasetId, after: int) -> list[tuple[DatasetId, int, Entry]]:
+        """Its last emptying or drop after that time that has been queued already, if any."""
+        rows = self._db.rows(
+            f"SELECT {_COLUMNS}, timeline, sequence FROM entries WHERE timeline = ? AND at > ?"
+            f" AND step IN ({Step.EMPTIED:d}, {Step.DROPPED:d}) AND owner IS NULL"
+            " ORDER BY at DESC, sequence DESC LIMIT 1",
+            self._values.find_timeline(dataset),
+            after,
+        )
+        return [self._unsent(Row(*row[:-2]), row[-2], row[-1], _SOME) for row in rows]
+
     def mark_sent(self, sent: Iterable[tuple[DatasetId, int, Entry]]) -> None:
         self._db.each(
             "UPDATE entries SET owner = NULL, application = NULL"
@@ -183,16 +194,15 @@ class Entries:
             [(self._values.timeline(dataset), e.run.at, sequence) for dataset, sequence, e in sent],
         )
 
-    def is_shown_otherwise(self, dataset: DatasetId, entry: Entry) -> bool:
-        """Whether a written flow was later moved or withdrawn."""
-        assert entry.flow
-        later = self._db.rows(
-            "SELECT step FROM entries INDEXED BY entries_by_flow WHERE flow = ? AND at > ?"
-            f" AND step != {Step.WRITTEN:d} LIMIT 1",
-            self._flow_id(dataset, entry.flow),
-            entry.run.at,
+    def shown_otherwise(self, dataset: DatasetId, flow: Flow) -> list[int]:
+        """The times since its run at which a flow was moved or withdrawn."""
+        rows = self._db.rows(
+            "SELECT at FROM entries INDEXED BY entries_by_flow WHERE flow = ? AND at > ?"
+            f" AND step != {Step.WRITTEN:d}",
+            self._flow_id(dataset, flow),
+            flow.run.at,
         )
-        return bool(later)
+        return [at for (at,) in rows]
 
     def _unsent(
         self, row: Row, timeline: int, sequence: int, application: str, *flow: Any

@@ -77,7 +77,10 @@ class Intake:
         due = [each for each in unsent if not (is_held and is_held(each[0], each[2]))]
         published: list[Change | Skip] = [*self._left_out]
         withdrawn = (each for flow in graph.vanished for each in self._publisher.withdrawal(flow))
-        for change in [*self._changes(due), *withdrawn, *self._passed_on]:
+        # A catalog that had no such table yet kept nothing of a drop that overtook its write.
+        first = {dataset: entry.run.at for dataset, _, entry in reversed(due) if entry.flow}
+        endings = [each for late in first.items() for each in graph.entries.sent_ending(*late)]
+        for change in [*self._changes(due + endings), *withdrawn, *self._passed_on]:
             if isinstance(change, Skip | Write):
                 self._history.add(change)
             if not isinstance(change, Skip):

@@ -58,10 +58,13 @@ class Publisher:
         # Rows that were removed may have come back since, by way of a staging table.
         is_final = run.at <= graph.cutoffs(dataset).rows
         match step:
-            case Step.WRITTEN if entry.flow and not graph.entries.is_shown_otherwise(
-                dataset, entry
-            ):
-                yield self._write(entry.flow, is_final)
+            case Step.WRITTEN if entry.flow:
+                otherwise = graph.entries.shown_otherwise(dataset, entry.flow)
+                if not otherwise:
+                    yield self._write(entry.flow, is_final)
+                elif max(otherwise) <= run.at:  # it is back, and must outrank its withdrawal
+                    back = self._write(entry.flow, is_final=False)
+                    yield replace(back, run=replace(back.run, at=run.at))
             case Step.WITHDRAWN if entry.flow:
                 yield from self.withdrawal(entry.flow._replace(run=run))
             case Step.CREATED | Step.DESCRIBED:
@@ -77,7 +80,7 @@ class Publisher:
                 # For a table that the catalog has under its old name, the `Rename` does this.
                 earlier = passage_at(graph, old, before(run.at))
                 if earlier and earlier.is_staged and earlier.hides(old):
-                    yield Truncate(run, dataset)
+                    yield Describe(run, Dataset(dataset), created=True)
             case Step.COLUMN_RENAMED:
                 for fact in self._fact(dataset, entry, What.RENAME_COLUMN):
                     yield RenameColumn(run, dataset, *fact.detail)

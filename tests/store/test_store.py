@@ -92,18 +92,6 @@ def test_a_job_adds_to_an_imported_database_table_and_replaces_nothing(store):
     assert store.datasets.get(table).columns == (*imported, Column("c", "bigint"))
 
 
-def test_an_import_is_queued_again_only_when_changed_or_for_a_new_target(store):
-    table = Dataset(dataset("d.t"), (Column("a", "int"),))
-    both = ROUTE.to([TARGET, TARGET._replace(kind="purview")])
-    counts = [
-        store.commit_imported([Describe(run(1), table)], ROUTE),
-        store.commit_imported([Describe(run(2), table)], ROUTE),
-        store.commit_imported([Describe(run(3), replace(table, comment="new"))], ROUTE),
-        store.commit_imported([Describe(run(4), replace(table, comment="new"))], both),
-    ]
-    assert counts == [1, 0, 1, 1]
-
-
 def _drive(path, driver):
     with Store(path) as store:
         for number in range(25):
@@ -176,7 +164,7 @@ def test_a_purged_process_is_not_sent_by_a_later_flush(store):
     removal = Remove(run(2), dataset("d.t"), written.lineage.key)
     store.commit([written], ROUTE.to([nowhere]))
     store.commit([removal], ROUTE)
-    store.readdress(nowhere, ROUTE)
+    store.outbox.readdress(ROUTE.targets, store.outbox.batch(nowhere, 100))
     assert queued(store, TARGET) == [removal]
 
 
