@@ -7,9 +7,11 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
+from glob import escape
 from itertools import product
 from typing import Any
 
+from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.events import Change, Describe, Rename, Skip, Target, Write, subject
 from spark_atlas_bridge.lineage.leaving_out import Filter
 from spark_atlas_bridge.lineage.model import ColumnId, DatasetId, System
@@ -106,8 +108,20 @@ UNFILTERED = Route((), "")
 
 
 def _matches(globs: Sequence[str], dataset: DatasetId) -> bool:
-    name = str(dataset).lower()
-    return any(fnmatchcase(name, glob.lower()) for glob in globs)
+    names = [str(dataset).lower()]
+    if dataset.system is System.PATH:  # it stands for its partitions and dated folders too
+        names.append(f"{names[0]}/")
+        globs = [*globs, *(_as_folded(glob) for glob in globs if ":/" in glob)]
+    return any(fnmatchcase(name, glob.lower()) for name in names for glob in globs)
+
+
+@cache
+def _as_folded(glob: str) -> str:
+    """A glob that names dated folders, such as lake/2031/pay/*, must still match their datasets."""
+    folder = naming.path(glob)
+    if glob.endswith("/*") and glob[:-2].endswith(folder.parts[-1:]):
+        return f"{escape(str(folder))}/*"
+    return escape(str(folder)) + "*" * str(folder).endswith("*")
 
 
 def _hook_matches(patterns: Sequence[str], names: Iterable[str]) -> bool:
