@@ -40,8 +40,8 @@ class Staging:
             since = self._undecided_since(name)
             if since is None:
                 self.holds.pop(name, None)
-            else:
-                self.holds.setdefault(name, Hold(since, until))
+            elif name not in self.holds:
+                self.holds[name] = Hold(min(since, self._first_made(name)), until)
         oldest_first = sorted(self.holds, key=lambda name: self.holds[name].since)
         self.release(oldest_first[:-_MOST_HELD])
 
@@ -90,6 +90,12 @@ class Staging:
                     names += passage.names[-1:] if passage else ()
         return any(each in self.holds and self.holds[each].since <= at for each in names)
 
+    def _first_made(self, name: DatasetId) -> int:
+        """One batch of events may create and drop a table several times."""
+        graph = self._graph
+        last = graph.previous(name, END)
+        return graph.first_by(name, last) if last else 0
+
     def _passage(self, name: DatasetId) -> Passage | None:
         return passage_at(self._graph, name, END)
 
@@ -99,7 +105,7 @@ class Staging:
         if last is None:
             return None
         if last.what is What.DROP:  # a refresh would create it again, unless its name is a date's
-            dropped = passage_at(graph, name, last.position)
+            dropped = passage_at(graph, name, before(last.run.at))
             may_return = (
                 dropped and dropped.is_staged and not _NEW_WITH_EACH_RUN.search(name.parts[-1])
             )

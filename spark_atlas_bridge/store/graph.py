@@ -148,11 +148,11 @@ class Graph(Facts):
         if any(each.is_scratch or each.what in _RENAMING for each in lives):
             affected = first_affected(self, dataset, since)
             for kept in (each for each in later if each.what is What.KEEP):
-                affected.append((dataset, self._first_by(dataset, kept)))
+                affected.append((dataset, self.first_by(dataset, kept)))
             for name, at in affected:
                 yield from ((reader, at) for reader in self.readers(name))
 
-    def _first_by(self, dataset: DatasetId, fact: Fact) -> int:
+    def first_by(self, dataset: DatasetId, fact: Fact) -> int:
         """When the fact's application began its unbroken run of creating and dropping the table."""
         while (earlier := self.previous(dataset, fact.position)) and (
             earlier.run.application == fact.run.application
