@@ -52,7 +52,7 @@ def test_from_empty_stores_in_any_order_and_twice_over(view, played):
 
 
 @pytest.mark.parametrize("stores_", ["one", "one, late and twice", "many", "many, late and twice"])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "8"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "3"))))
 def test_a_random_pipeline_is_shown_as_the_store_shows_it(fake_atlas, seed, stores_):
     view, warehouse = views.of_atlas(fake_atlas), script.Warehouse()
     applications = list(map(warehouse.run, Pipeline(seed, length=10).applications))

@@ -37,6 +37,7 @@ from spark_atlas_bridge.lineage.events import (
     Withdraw,
     Write,
 )
+from spark_atlas_bridge.lineage.model import DatasetId
 
 _DEEPEST = 12  # changes that follow from changes; a chain of renames adds one for each
 
@@ -47,6 +48,7 @@ class Batch:
         self._site = site
         self._depth = depth
         self._reasons: dict[Change, str] = {}
+        self._nothing_ended: set[DatasetId] = set()  # in what the step before has written
 
     def apply(self, changes: Sequence[Change]) -> dict[Change, str]:
         """Returns why each change was forbidden, of those that were."""
@@ -56,7 +58,7 @@ class Batch:
             (Drop,): lambda drops: endings.drop(client, site, drops, self._follow),
             (Rename, RenameColumn): self._rename,
             (Withdraw,): partial(endings.withdraw, client, site),
-            (Retire,): partial(retiring.retire, client, site),
+            (Retire,): self._retire,
             (Remove,): partial(retiring.remove, client, site),
         }
         handlers = {kinds: partial(self._isolating, step) for kinds, step in steps.items()}
@@ -64,6 +66,8 @@ class Batch:
         return self._reasons
 
     def _isolating(self, step: Callable[[list[Any]], object], alike: list[Change]) -> None:
+        if not isinstance(alike[0], Retire):
+            self._nothing_ended = set()
         for change, error in isolate(alike, partial(self._adapting, step)):
             self._reasons[change] = str(error)
 
@@ -89,6 +93,10 @@ class Batch:
             for reason in Batch(self._client, self._site, self._depth + 1).apply(changes).values():
                 raise Forbidden(reason)
 
+    def _retire(self, changes: Sequence[Retire]) -> None:
+        due = [each for each in changes if each.dataset not in self._nothing_ended]
+        retiring.retire(self._client, self._site, due)
+
     def _rename(self, changes: Sequence[Rename | RenameColumn]) -> None:
         for change in changes:
             if isinstance(change, Rename):
@@ -112,6 +120,12 @@ class Batch:
         self._reasons |= reasons
         arrived = [each for each in changes if each not in reasons] if reasons else changes
         written = [each for each in arrived if isinstance(each, Write)]
+        self._nothing_ended = {
+            dataset
+            for dataset in {each.lineage.output for each in written}
+            for name in [placed.names[dataset]]
+            if retiring.is_needless(inflows[name], placed.stored.get(name))
+        }
         old = [
             *outdated.misplaced(client, site, placed, written),
             *outdated.dated(client, placed, inflows),

@@ -48,7 +48,7 @@ def mirrored(
     """What the changes did under the other name of each table or folder."""
     pairs = {
         *_joined(client, placed, inflows, changes),
-        *_newly_read(client, placed, inflows),
+        *_newly_used(client, placed, inflows),
         *_newly_located(client, placed),
     }
     datasets = [Dataset(each) for each in sorted({each for pair in pairs for each in pair})]
@@ -105,13 +105,13 @@ def _joined(
                     yield pair
 
 
-def _newly_read(client: Client, placed: Placed, inflows: Inflows) -> Iterator[Pair]:
-    """The tables that lie in the folders which a new process reads."""
+def _newly_used(client: Client, placed: Placed, inflows: Inflows) -> Iterator[Pair]:
+    """The tables that lie in the folders which a new process reads or writes."""
     read = {
         str(source): source
         for draft in inflows.drafts()
         if draft.stored is None and draft.mapping and not _is_location(draft.facts)
-        for source in draft.mapping.inputs
+        for source in (*draft.mapping.inputs, draft.mapping.output)
         if source.system is System.PATH and "*" not in str(source) and not is_foreign(source)
     }
     # The Hive hook keeps `s3://` as it was written.

@@ -5,15 +5,40 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spark_atlas_bridge.destinations.atlas import catalog, columns, graph, namesakes, processes
+from spark_atlas_bridge.destinations.atlas import (
+    catalog,
+    columns,
+    graph,
+    namesakes,
+    processes,
+    times,
+)
 from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.inflows import Inflows
-from spark_atlas_bridge.destinations.atlas.processes import KEY
+from spark_atlas_bridge.destinations.atlas.inflows import Inflow, Inflows
+from spark_atlas_bridge.destinations.atlas.processes import COLUMNS, KEY
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.destinations.entities import Stored, fact, is_ours
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Remove, Retire
 from spark_atlas_bridge.lineage.model import Dataset
+
+
+def is_needless(inflow: Inflow, output: Stored | None) -> bool:
+    """Whether a batch has just seen all that leads into a dataset, and none of it can have ended."""
+    drafts = inflow.drafts.values()
+    seen = {each.stored.guid for each in drafts if each.stored}
+    return seen.issuperset(processes.attached(filter(None, [output]))) and all(
+        times.SUPERSEDED not in each.facts
+        and len(each.writes) == 1
+        and (
+            not each.stored
+            or (
+                each.facts.get(COLUMNS) == each.stored.facts.get(COLUMNS)
+                and not processes.has_older_children(each.stored)
+            )
+        )
+        for each in drafts
+    )
 
 
 def retire(client: Client, site: Site, changes: Sequence[Retire]) -> None:
