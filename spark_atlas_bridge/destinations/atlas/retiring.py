@@ -24,7 +24,7 @@ from spark_atlas_bridge.lineage.model import Dataset
 
 
 def is_needless(inflow: Inflow, output: Stored | None) -> bool:
-    """Whether a batch has just seen all that leads into a dataset, and none of it can have ended."""
+    """Whether a batch has just seen all processes into a dataset, and nothing there has ended."""
     drafts = inflow.drafts.values()
     seen = {each.stored.guid for each in drafts if each.stored}
     return seen.issuperset(processes.attached(filter(None, [output]))) and all(
