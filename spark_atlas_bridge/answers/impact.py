@@ -157,6 +157,8 @@ class _Search:
     def _may_run_again(self, edge: Edge) -> bool:
         """A dropped table cannot break, but a job may make it anew in each run to read it again."""
         flow = edge.process
+        if flow.is_former_location:
+            return False
         is_recent = not flow.ran or flow.last_run >= self._since
         if flow.output_is_dropped:
             return is_recent and self._trails.follow(edge)

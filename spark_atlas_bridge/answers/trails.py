@@ -29,8 +29,8 @@ class Overwritten(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"{self.table} has been overwritten, but its earlier rows were copied onward and may "
-            f"still be there. To see that way, add --as-of {precise_timestamp(self.as_of)}"
+            f"{self.table} has been overwritten or replaced, but its earlier rows went onward "
+            f"and may still be there. To see that way, add --as-of {precise_timestamp(self.as_of)}"
         )
 
 
@@ -84,6 +84,8 @@ class Trails:
 
     def is_left_empty(self, flow: FlowState) -> bool:
         """Whether its output was dropped or emptied, and has had no write since."""
+        if flow.is_former_location:
+            return True  # which removed no rows
         return not self._runs.is_written_since(flow, self._life(flow).until)
 
     def reconsider(self) -> None:
@@ -152,7 +154,8 @@ class Trails:
         now = self._edges.scope.at
         first, last = self._runs.first(flow), self._runs.last(flow, now)
         removed = self._runs.removal(flow, last.at) if last else None
-        return _Period((flow,), first.at if first else 0, removed or now)
+        until = min(removed or now, flow.written_at if flow.has_moved else now)
+        return _Period((flow,), first.at if first else 0, until)
 
     def _readers_of(self, node: Node) -> list[Edge]:
         gaps = self._edges.unknown([node], Direction.DOWNSTREAM) if node.column else []
@@ -188,9 +191,9 @@ class Trails:
 
     def _note(self, hop: _Hop) -> None:
         assert hop.period
+        until, copied_at = hop.period.until, max(e.copied_at for e in hop.onward if e.lives_on)
         table = (hop.edge.near if self._ways_to else hop.edge.far).table
-        copied_at = max(each.copied_at for each in hop.onward if each.lives_on)
-        whole_second = hop.period.until // 1000 * 1000 - 1
-        is_shown = whole_second >= max(copied_at, hop.edge.process.written_at)
-        found = Overwritten(table, whole_second if is_shown else hop.period.until - 1)
+        whole_second = until // 1000 * 1000 - 1
+        is_shown = whole_second >= max(copied_at, hop.edge.process.last_run)
+        found = Overwritten(table, whole_second if is_shown else until - 1)
         self.overwritten[table] = max(found, self.overwritten.get(table, found))

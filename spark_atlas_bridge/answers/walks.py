@@ -143,7 +143,8 @@ class _Walker:
             edge.key in self.trails.holding if edge.near.key in passing else is_current
         )
         step = self._reached.get(key)
-        goes_on = step is None or (holds_rows and key in passing)
+        is_new = step is None
+        goes_on = is_new or (holds_rows and key in passing)
         if step is None:
             step = self._reached[key] = Step(edge.far, near.depth + 1, [edge])
             if not holds_rows:
@@ -154,8 +155,10 @@ class _Walker:
             self._taken.add(edge.key)
         if holds_rows:
             passing.discard(key)
-        if not is_current:
-            (near if self._is_upstream else step).emptied = True
+        if self._is_upstream:
+            near.emptied |= not (is_current or edge.process.is_former_location)
+        elif step.depth:  # a current flow may have brought the rows as well
+            step.emptied = not is_current and (is_new or step.emptied)
         return goes_on
 
 
@@ -189,6 +192,7 @@ def _cuts(steps: Sequence[Step], depth: int | None, left_out: Sequence[Edge]) ->
     if gaps := sum(bool(step.gaps) for step in steps):
         yield f"There may be more behind the gaps at {counted(gaps, 'name')}."
     shown = {step.node.key for step in steps}
+    left_out = [edge for edge in left_out if not edge.process.has_moved]
     ended = {
         e.process for e in left_out if e.far.key not in shown and not e.process.output_is_dropped
     }

@@ -98,14 +98,20 @@ def _branch(
     if step.concealed and edge.kind not in CONCEALING:
         text += " (hashed or masked on the way)"
     if not edge.process.is_current:
-        fate = "dropped" if edge.process.output_is_dropped else "emptied"
-        table = (edge.far if edge.far.row == edge.process.output else edge.near).table
-        text += f" (superseded: {table} was {fate} since; last ran {time_of(edge.last_run)})"
+        text += f" (superseded: {_fate(edge)} since; last ran {time_of(edge.last_run)})"
     if not step.depth:
         return f"{text} (cycle)", None
     if edge is step.via[0]:
         return text, step
     return f"{text} (unfolded elsewhere)" if step.node.key in children else text, None
+
+
+def _fate(edge: Edge) -> str:
+    flow = edge.process
+    table = (edge.far if edge.far.row == flow.output else edge.near).table
+    if flow.has_moved:
+        return "its table was renamed or dropped"
+    return f"{table} was {'dropped' if flow.output_is_dropped else 'emptied'}"
 
 
 def _gap(gap: Unknown, direction: Direction) -> str:

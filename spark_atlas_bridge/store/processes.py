@@ -12,7 +12,7 @@ from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage import rewriting, rule
 from spark_atlas_bridge.lineage.events import Run
 from spark_atlas_bridge.lineage.facts import Step, What
-from spark_atlas_bridge.lineage.model import DatasetId, Lineage
+from spark_atlas_bridge.lineage.model import DatasetId, Lineage, Operation
 from spark_atlas_bridge.lineage.passages import passage_at
 from spark_atlas_bridge.lineage.rule import Cutoffs
 from spark_atlas_bridge.store.database import Database
@@ -30,13 +30,13 @@ _LAST_OF_DATASET = """(c.timeline, c.at, c.sequence) = (
 _IS_DROPPED = f"c.step IN ({Step.DROPPED:d}, {Step.LEFT:d})"
 _STATES = f"""SELECT f.id, f.lineage, f.timeline, process_key, output, operation, cluster,
     j.name, user, is_certain, ran, coalesce(e.ran_at, e.at), e.rows, e.at,
-    c.rows_cutoff, c.definition_cutoff, {_IS_DROPPED}, e.step = {Step.MOVED:d}
+    c.rows_cutoff, c.definition_cutoff, {_IS_DROPPED}, e.step != {Step.WRITTEN:d}
     FROM json_each(?1) n CROSS JOIN flows f ON f.lineage = n.value
     CROSS JOIN lineages l ON l.id = f.lineage CROSS JOIN timelines t ON t.id = f.timeline
     CROSS JOIN jobs j ON j.id = f.job
     CROSS JOIN entries e ON {_LAST_OF_FLOW} CROSS JOIN entries c ON {_LAST_OF_DATASET}
     WHERE cluster = coalesce(?3, cluster)
-    AND (e.step = {Step.WRITTEN:d} OR e.step = {Step.MOVED:d} AND NOT {_IS_DROPPED})"""
+    AND (e.step != {Step.WITHDRAWN:d} OR operation = '{Operation.LOCATION.value}')"""
 
 
 class Scope(NamedTuple):
@@ -67,11 +67,16 @@ class FlowState:
     rows_cutoff: int
     definition_cutoff: int
     output_is_dropped: bool
-    has_moved: bool  # its rows left with a renamed table, and another table has taken the name
+    has_moved: bool  # its table was renamed or has left its folder, so its rows have other names
     is_current: bool = False
 
     def __post_init__(self) -> None:
         self.is_current = not self.has_moved and self.holds_run(self.written_at)
+
+    @property
+    def is_former_location(self) -> bool:
+        """Whether it joined a table and its folder, until the table was renamed or dropped."""
+        return bool(self.has_moved) and self.operation == Operation.LOCATION
 
     def holds_run(self, at: int) -> bool:
         """Whether the output may still hold what this flow wrote at that time."""
@@ -114,7 +119,7 @@ class Processes:
         return sorted(name for (name,) in self._db.rows("SELECT DISTINCT cluster FROM timelines"))
 
     def states(self, lineages: Iterable[int], scope: Scope) -> list[FlowState]:
-        """The flows that have these lineages, without those now shown under other names."""
+        """The flows that have these lineages, but for readers that followed a renamed input."""
         rows = self._db.rows(_STATES, json.dumps(list(lineages)), *scope)
         return [FlowState(*row) for row in rows]
 

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 import spark_atlas_bridge as bridge
 from spark_atlas_bridge.answers import trails
 from spark_atlas_bridge.ingest.recording import Recording
-from spark_atlas_bridge.lineage.model import Gap, Kind, Operation
+from spark_atlas_bridge.lineage.events import Describe
+from spark_atlas_bridge.lineage.model import Column, Dataset, Gap, Kind, Operation, TableType
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.expiry import expire
-from tests.support.values import create, drop, overwrite, rename, run, truncate, write
+from tests.support.values import create, dataset, drop, overwrite, rename, run, truncate, write
 from tests.support.warehouse import stored
 
 
@@ -85,6 +86,27 @@ def test_each_filling_of_an_emptied_table_leads_to_its_own_readers(cli):
     found = bridge.downstream("d.a", store=cli.store)
     assert {step.name for step in found} == {"d.far", "d.further", "d.mid", "d.c"}
     assert [each.table for each in found.overwritten] == ["d.mid"]
+
+
+@pytest.mark.parametrize("kind", [TableType.MANAGED, TableType.EXTERNAL])
+def test_rows_read_by_path_are_followed_after_their_table_is_renamed(cli, kind):
+    table = Dataset(dataset("d.t"), (Column("x"),), kind, location="file:/lake/t")
+    stored(
+        cli.store,
+        Describe(at(1), table, created=True),
+        copy("a", "t", 2),
+        write("d.b", {"x": "/lake/t.x"}, at(3)),
+        rename("d.t", "d.u", at(4)),
+        drop("d.u", run(5000, application="later")),
+    )
+    holding = {step["name"] for step in cli.json("downstream", "d.a.x") if not step["emptied"]}
+    assert holding == {"d.b.x", *["file:/lake/t.x"] * (kind is TableType.EXTERNAL)}
+
+
+def test_a_plain_rename_leaves_no_old_name_in_a_walk(cli):
+    stored(cli.store, copy("a", "t", 1), copy("t", "b", 2), rename("d.t", "d.u", at(3)))
+    assert reached(cli, "downstream", "d.a") == {"d.u", "d.b"}
+    assert len(cli("downstream", "d.a").stderr.splitlines()) == 1
 
 
 def test_rows_are_followed_through_a_view_a_rename_and_a_gap(cli):
