@@ -194,15 +194,30 @@ class Entries:
             [(self._values.timeline(dataset), e.run.at, sequence) for dataset, sequence, e in sent],
         )
 
-    def shown_otherwise(self, dataset: DatasetId, flow: Flow) -> list[int]:
-        """The times since its run at which a flow was moved or withdrawn."""
-        rows = self._db.rows(
-            "SELECT at FROM entries INDEXED BY entries_by_flow WHERE flow = ? AND at > ?"
-            f" AND step != {Step.WRITTEN:d}",
+    def is_shown_otherwise(self, dataset: DatasetId, flow: Flow, after: int) -> bool:
+        """Whether a written flow was later moved or withdrawn."""
+        later = self._db.rows(
+            "SELECT step FROM entries INDEXED BY entries_by_flow WHERE flow = ? AND at > ?"
+            f" AND step != {Step.WRITTEN:d} LIMIT 1",
             self._flow_id(dataset, flow),
-            flow.run.at,
+            after,
         )
-        return [at for (at,) in rows]
+        return bool(later)
+
+    def note_withdrawal(self, dataset: DatasetId, process_key: str, at: int) -> None:
+        self._db.rows(
+            "INSERT INTO withdrawals VALUES (?, ?, ?)"
+            " ON CONFLICT (timeline, process_key) DO UPDATE SET at = max(at, excluded.at)",
+            self._values.timeline(dataset),
+            process_key,
+            at,
+        )
+
+    def withdrawn_at(self, dataset: DatasetId, process_key: str) -> int:
+        """The time of the last `Withdraw` that was queued for the process, or -1."""
+        query = "SELECT at FROM withdrawals WHERE (timeline, process_key) = (?, ?)"
+        at = self._db.value(query, self._values.find_timeline(dataset), process_key)
+        return -1 if at is None else int(at)
 
     def _unsent(
         self, row: Row, timeline: int, sequence: int, application: str, *flow: Any

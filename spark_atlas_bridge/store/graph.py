@@ -103,7 +103,7 @@ class Graph(Facts):
             " FROM inputs WHERE dataset = (SELECT dataset FROM timelines WHERE id = ?1))",
             timeline,
         ):
-            for table in ("facts", "entries", "locations", "purges"):
+            for table in ("facts", "entries", "locations", "purges", "withdrawals"):
                 self._db.rows(f"DELETE FROM {table} WHERE timeline = ?", timeline)
             self._db.rows("DELETE FROM reads WHERE source = ?1 OR reader = ?1", timeline)
             self._values.forget_timeline(dataset)

@@ -86,11 +86,18 @@ class Intake:
             if not isinstance(change, Skip):
                 if self._is_needless(change):
                     continue
-                self._outbox.add(change, self._route.targets)
+                self._queue(change)
             published.append(change)
         graph.entries.mark_sent(due)
         self._left_out, self._passed_on, graph.vanished = [], [], []
         return published
+
+    def _queue(self, change: Change) -> None:
+        if isinstance(change, Withdraw):
+            self.graph.entries.note_withdrawal(change.dataset, change.process_key, change.run.at)
+        again = self._publisher.comeback(change) if isinstance(change, Write) else ()
+        for each in (change, *again):
+            self._outbox.add(each, self._route.targets)
 
     def _is_needless(self, change: Change) -> bool:
         """No catalog has heard of a process that was shown otherwise before it was ever sent."""

@@ -59,12 +59,8 @@ class Publisher:
         is_final = run.at <= graph.cutoffs(dataset).rows
         match step:
             case Step.WRITTEN if entry.flow:
-                otherwise = graph.entries.shown_otherwise(dataset, entry.flow)
-                if not otherwise:
+                if not graph.entries.is_shown_otherwise(dataset, entry.flow, run.at):
                     yield self._write(entry.flow, is_final)
-                elif max(otherwise) <= run.at:  # it is back, and must outrank its withdrawal
-                    back = self._write(entry.flow, is_final=False)
-                    yield replace(back, run=replace(back.run, at=run.at))
             case Step.WITHDRAWN if entry.flow:
                 yield from self.withdrawal(entry.flow._replace(run=run))
             case Step.CREATED | Step.DESCRIBED:
@@ -94,6 +90,16 @@ class Publisher:
             yield Withdraw(flow.run, old.output, old.key)
         elif gone := tuple(each.key for each in old.columns if each.key not in shown):
             yield Withdraw(flow.run, old.output, old.key, gone)
+
+    def comeback(self, write: Write) -> Iterator[Write]:
+        """A current flow that we once withdrew needs a time that outranks that."""
+        lineage, graph = write.lineage, self._graph
+        at = graph.entries.withdrawn_at(lineage.output, lineage.key)
+        if at >= write.run.at and any(
+            flow.lineage.key == lineage.key for flow in graph.flows(lineage.output)
+        ):
+            appending = replace(lineage, replaces_all=False)
+            yield replace(write, run=replace(write.run, at=at + 1), lineage=appending)
 
     def _unless_carried(self, dataset: DatasetId, entry: Entry) -> Iterator[Skip]:
         """Each statement counts once, also if its table had several staging names."""

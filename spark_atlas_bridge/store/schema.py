@@ -220,6 +220,12 @@ MIGRATIONS = (
         at INTEGER NOT NULL,
         PRIMARY KEY (timeline, process_key)
     ) WITHOUT ROWID;
+    CREATE TABLE withdrawals ( -- that the destinations were told of
+        timeline INTEGER NOT NULL,
+        process_key TEXT NOT NULL,
+        at INTEGER NOT NULL,
+        PRIMARY KEY (timeline, process_key)
+    ) WITHOUT ROWID;
     CREATE TABLE reads ( -- of timelines, at any time
         source INTEGER NOT NULL,
         reader INTEGER NOT NULL,
