@@ -5,6 +5,7 @@ import random
 import pytest
 
 from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.settings.routing import Route
 
 UUID = "3f2504e0-4f89-41d3-9a0c-0305e82c3301"
 FOLDED = {
@@ -118,3 +119,19 @@ def test_a_folded_name_folds_to_itself():
 def test_a_location_is_never_a_folder_that_other_tables_share():
     assert naming.location("s3://lake/snap/2031-03-04/") == "s3a://lake/snap/2031-03-04"
     assert naming.location("/lake/table=orders") == ""
+
+
+@pytest.mark.parametrize(
+    ("glob", "path", "is_left_out"),
+    [
+        ("hr/*", "hr/2031-03-04", True),
+        ("in/pay_2031*", "in/pay_20310304.csv", True),
+        ("2031/pay/*", "2031/pay/slips", True),
+        ("hr/*", "hr2", False),
+        ("2031/pay/*", "eu/pay/slips", False),
+        ("2031/*", "orders", False),
+    ],
+)
+def test_a_pattern_still_leaves_out_a_folder_that_is_folded(glob, path, is_left_out):
+    route = Route((), "", exclude=(f"s3a://lake/{glob}",))
+    assert bool(route.rule_against(naming.path(f"s3a://lake/{path}"))) == is_left_out

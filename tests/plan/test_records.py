@@ -142,7 +142,7 @@ def test_the_text_fills_the_gaps_of_an_unknown_operator(recorded):
             node["_"] = node["_"].replace("Generate", "VendorsOwn")
     assert writes(job) == [honest]
     (alone,) = writes(job, "spool")
-    assert [gap.column for gap in alone.lineage.gaps] == ["", "v"]
+    assert [gap.column for gap in alone.lineage.gaps] == ["v", ""]
     assert [str(source) for source in alone.lineage.columns[1].sources] == ["dim.shops.city"]
 
 

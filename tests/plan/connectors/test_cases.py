@@ -14,8 +14,8 @@ CASES = [
 ]
 # The spool holds no SQL, so it cannot tell what a query that a database runs has read.
 SPOOLED = {
-    "jdbc-query-in-its-own-dialect": "INSERT ~/lake/query <-\n  h gap\n  all gap\n  gap",
-    "jdbc-subquery-as-a-table": "INSERT ~/lake/subquery <-\n  name gap\n  gap",
+    "jdbc-query-in-its-own-dialect": "INSERT ~/lake/query <- (all)\n  h gap\n  all gap\n  gap",
+    "jdbc-subquery-as-a-table": "INSERT ~/lake/subquery <- (all)\n  name gap\n  gap",
     "doris-by-options": """INSERT doris://127.0.0.1/dw/notes <- doris://127.0.0.1/ods/Notes
   id transform
   note transform Notes.note

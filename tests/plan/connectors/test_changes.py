@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 
 from spark_atlas_bridge import sql
-from spark_atlas_bridge.lineage.model import Kind
+from spark_atlas_bridge.lineage.model import Kind, Operation
 from tests.plan import live
 from tests.plan.connectors import runs
 from tests.support.connectors import SPARK_VERSIONS
-from tests.support.recording.cases import writes
+from tests.support.recording import FORMS
+from tests.support.recording.cases import events, render, writes
 
 pytestmark = pytest.mark.servers
 
@@ -58,6 +59,10 @@ def test_the_readers_agree(version, format_name, name, script, ran):
         return
     assert job.error == ""
     expected = sql.parse(script, SCHEMA)
+    if expected[0].operation is Operation.DELETE and expected[0].replaces_all:
+        for form in FORMS:
+            assert render(events(job, form), "/none") == f"truncate {expected[0].output}"
+        return
     both = writes(job)
     assert [write.disagreement for write in both] == [""]
     assert live.answer(write.lineage for write in both) == live.answer(expected)
