@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import TypeVar
 
 from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage.memo import per_schema
 from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
@@ -33,7 +33,7 @@ def masked(found: _T) -> _T:
             result = _lineage(found)
         case Write():
             result = replace(found, lineage=_lineage(found.lineage))
-        case Dataset():
+        case Dataset() if not _is_plain_schema(found):
             result = _dataset(found, masks(_names(found.columns)))
         case Describe():
             dataset = found.dataset
@@ -49,13 +49,13 @@ def _names(columns: Iterable[Column | ColumnId]) -> list[str]:
     return [column.name for column in columns]
 
 
-@lru_cache(maxsize=1024)
-def _are_plain(columns: tuple[Column, ...]) -> bool:
-    return all(is_plain(each.name) and safe_type(each.type) == each.type for each in columns)
+@per_schema
+def _is_plain_schema(dataset: Dataset) -> bool:
+    return all(is_plain(c.name) and safe_type(c.type) == c.type for c in dataset.columns)
 
 
 def _dataset(dataset: Dataset, mask: Mapping[str, str]) -> Dataset:
-    if dataset.id.system is System.HBASE or _are_plain(dataset.columns):
+    if dataset.id.system is System.HBASE or _is_plain_schema(dataset):
         return dataset
 
     def names(found: Iterable[str]) -> tuple[str, ...]:
@@ -85,7 +85,7 @@ def _lineage(lineage: Lineage) -> Lineage:
     for column in lineage.columns:
         used += (column.target, *column.sources)
     odd = [c for c in used if not is_plain(c.name) and c.dataset.system is not System.HBASE]
-    if not odd and all(_are_plain(each.columns) for each in lineage.datasets):
+    if not odd and all(map(_is_plain_schema, lineage.datasets)):
         return lineage
 
     known: dict[DatasetId, list[str]] = defaultdict(list)

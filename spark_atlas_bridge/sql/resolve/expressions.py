@@ -13,7 +13,7 @@ from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.sql.resolve import grouping
 from spark_atlas_bridge.sql.resolve.nodes import column_name, function_name, is_star, long_name
 from spark_atlas_bridge.sql.resolve.relation import Field
-from spark_atlas_bridge.sql.resolve.scope import Name, Scope
+from spark_atlas_bridge.sql.resolve.scope import Scope
 from spark_atlas_bridge.sql.resolve.stars import expand_star
 from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.parser import name_of, text_of
@@ -58,14 +58,12 @@ def operands(nodes: Iterable[exp.Expr], scope: Scope) -> list[Derivation]:
         kind = type(node)
         if kind is exp.Column:
             name = column_name(node)
-            if not name:
-                _star(node, scope, found, pending)
-                continue
-            for each in _columns_in(name[0]) if name[0][:1] == markers.COLUMN else (name,):
-                if each[0] == "grouping__id":
-                    _all_grouping_columns(node, scope, found, pending)
-                else:
-                    found.append(find(each).value)
+            if not name or name[0] == "grouping__id":
+                (_all_grouping_columns if name else _star)(node, scope, found, pending)
+            elif name[0][:1] == markers.COLUMN:
+                found += _values_in(name[0], scope)
+            else:
+                found.append(find(name).value)
         elif kind in _OPERATORS:
             pending += node.iter_expressions()
         elif kind not in _LEAVES:
@@ -73,9 +71,10 @@ def operands(nodes: Iterable[exp.Expr], scope: Scope) -> list[Derivation]:
     return found
 
 
-def _columns_in(condition: str) -> list[Name]:
+def _values_in(condition: str, scope: Scope) -> list[Derivation]:
     """Last first, as `operands` would meet them, since one look-up can settle another."""
-    return [tuple(each.split(markers.PART)) for each in condition.split(markers.COLUMN)[:0:-1]]
+    columns = condition.split(markers.COLUMN)[:0:-1]
+    return [scope.find(tuple(each.split(markers.PART))).value for each in columns]
 
 
 def has_aggregate(node: exp.Expr) -> bool:

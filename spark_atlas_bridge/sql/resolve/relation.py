@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.derivation import Derivation, DerivedTable
-from spark_atlas_bridge.lineage.model import Column, ColumnId, Dataset, DatasetId, Kind
+from spark_atlas_bridge.lineage.memo import per_schema
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, Kind
 from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql import types
 
@@ -137,12 +137,9 @@ def merged(name: str, fields: Sequence[Field]) -> Field:
     )
 
 
-def stored(dataset: Dataset) -> Relation:
-    return _stored(dataset.id, dataset.columns)
-
-
-@lru_cache(maxsize=256)
-def _stored(dataset: DatasetId, columns: tuple[Column, ...]) -> Relation:
+@per_schema
+def stored(table: Dataset) -> Relation:
+    dataset, columns = table.id, table.columns
     entries: list[Entry] = []
     counts = Counter([column.name.lower() for column in columns])
     for column in columns:

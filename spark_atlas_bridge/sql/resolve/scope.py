@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
@@ -36,7 +35,7 @@ _WITHOUT_SOURCE = (_METADATA | BARE_FUNCTIONS) - _LIKELY_COLUMNS | {
     *("current_catalog", "current_schema", "current_path", "default"),
 }
 _LONGEST_QUALIFIER = 100  # keeps a.b.b.b... from costing the square of its length
-_NOTHING: Mapping[str, Field] = MappingProxyType({})
+_NOTHING: Mapping[str, Field] = {}
 
 
 class Source:
@@ -189,8 +188,8 @@ class Scope:
     def find(self, parts: Name) -> Field:
         if (twins := self.resolver.parser.twins) and not twins.isdisjoint(parts):
             return Field(parts[-1], derivation.unknown(derivation.ONLY_CASE_DIFFERS))
-        is_plain = len(parts) == 1 and not (self.parameters or self.outputs)
-        if is_plain and (column := _listed(self.rows.sources, parts[0])):
+        is_plain, name = len(parts) == 1 and not self.parameters, parts[0]
+        if is_plain and (column := self.outputs.get(name) or _listed(self.rows.sources, name)):
             return column  # by far the most common case
         field, path = self._search(parts)
         if not path:

@@ -86,6 +86,8 @@ def type_of(node: exp.Expr, scope: Scope) -> str:
     kind = type(node)
     if kind is exp.Column:
         return scope.find(name).type if (name := column_name(node)) else types.UNKNOWN
+    if kind in _OPERATORS:
+        return types.UNKNOWN
     if cast := _cast_parts(node):
         return cast[1]
     if kind is exp.Anonymous:

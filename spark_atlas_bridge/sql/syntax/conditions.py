@@ -24,9 +24,11 @@ def _condition(items: list[Item], index: int, out: list[Item]) -> int:
     out.append(items[index])
     names: list[str] = []
     end = _simple_terms(items, index + 1, names)
-    if names:
-        out.append(made(T.IDENTIFIER, items[index + 1], "".join(names), items[end - 1]))
-    return end if names else index + 1
+    text = "".join(names).lower()
+    if not text or "grouping__id" in text:  # which is no column
+        return index + 1
+    out.append(made(T.IDENTIFIER, items[index + 1], text, items[end - 1]))
+    return end
 
 
 def _simple_terms(items: list[Item], start: int, names: list[str]) -> int:

@@ -63,7 +63,7 @@ class Cursor:
         return ""
 
     def _is_next(self, words: list[str]) -> bool:
-        return all(word_at(self.items, i) == each for i, each in enumerate(words, self.index))
+        return list(map(word, self.items[self.index : self.index + len(words)])) == words
 
     def expect(self, *phrases: str) -> str:
         if phrase := self.accept(*phrases):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import cast
 
 from sqlglot import exp
@@ -157,8 +158,9 @@ class Parser:
 
 def _nests_without_brackets(kinds: list[T | None]) -> bool:
     """sqlglot would follow FROM SELECT a FROM SELECT ... until the stack overflows."""
-    expected = sum(map(kinds.count, (*SET_OPERATORS, T.PIPE_GT, T.DISTINCT)))
-    return max(kinds.count(T.SELECT), kinds.count(T.FROM)) > expected + MAX_NESTING
+    counts = Counter(kinds)
+    expected = sum(counts[kind] for kind in (*SET_OPERATORS, T.PIPE_GT, T.DISTINCT))
+    return max(counts[T.SELECT], counts[T.FROM]) > expected + MAX_NESTING
 
 
 def _rewrite(
