@@ -6,6 +6,7 @@ import uuid
 
 import pytest
 
+from spark_atlas_bridge.lineage.events import Drop, Rename
 from spark_atlas_bridge.store import Store
 from tests.scenarios import script, stores, views
 from tests.scenarios.pipelines import Pipeline
@@ -52,7 +53,7 @@ def test_from_empty_stores_in_any_order_and_twice_over(view, played):
 
 
 @pytest.mark.parametrize("stores_", ["one", "one, late and twice", "many", "many, late and twice"])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "4"))))
 def test_a_random_pipeline_is_shown_as_the_store_shows_it(fake_atlas, seed, stores_):
     view, warehouse = views.of_atlas(fake_atlas), script.Warehouse()
     applications = list(map(warehouse.run, Pipeline(seed, length=10).applications))
@@ -64,4 +65,9 @@ def test_a_random_pipeline_is_shown_as_the_store_shows_it(fake_atlas, seed, stor
         applications = random.Random(seed).sample(applications * 2, len(applications) * 2)
     for share in [applications] if "one" in stores_ else [[each] for each in applications]:
         view.deliver(view.changes(share))
-    assert view.flows(warehouse)[0] == expected
+    # A late write is ended only if Atlas still has its table under that name, to hold the cutoff.
+    unsafe = {"one, late and twice": Rename, "many, late and twice": Rename | Drop}.get(stores_, ())
+    shown = view.flows(warehouse)[0]
+    assert shown >= expected
+    if not any(isinstance(event, unsafe) for events in applications for event in events):
+        assert shown == expected
