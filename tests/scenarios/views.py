@@ -23,9 +23,8 @@ class View:
             for events in applications:
                 stores.record(store, events, self.settings)
                 changes += queued(store, target)
-                store.outbox.remove(
-                    [each for batch in store.outbox.batches(target) for each in batch]
-                )
+                for batch in store.outbox.batches(target):
+                    store.outbox.delivered(target, batch)
         return changes
 
     def deliver(self, changes):

@@ -241,7 +241,8 @@ def _needed(
     if as_guest:
         return children
 
-    facts = schemas.with_use(before, known.used_at)
+    # The flows that a drop carries to the table's folder may name the table, at the drop's time.
+    facts = schemas.with_use(before, max(known.used_at - 1, known.listed_at, *known.cutoffs))
     if known.used_at and is_latest and any(e.name.type.endswith("_column") for e in children):
         facts = times.raised(facts, schemas.CHANGED, max(known.columns_at.values(), default=0))
         facts = times.raised(facts, schemas.LISTED, known.listed_at) if known.listed_at else facts

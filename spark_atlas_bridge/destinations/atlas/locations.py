@@ -153,9 +153,9 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
         return
     table = recall.table(table_id, entity, placed.stored.values())
     into_table, into_folder = (inflows[placed.names[each]] for each in pair)
-    # Somebody else's table has no mark, so a drop shows only in that all its flows have ended.
-    has_ended = all(times.SUPERSEDED in each.facts for each in into_table.drafts.values())
-    if has_ended and into_table.cutoffs.definition and not is_ours(entity):
+    # Somebody else's table has no mark, so a drop shows only in that nothing has run since.
+    defined, runs = into_table.cutoffs.definition, [each.last_run for each in into_table.seen]
+    if defined > max(runs, default=0) and (runs or not is_ours(entity)):
         return
     over = _location(into_table, folder_entity.name)
     # Its storage may still have the location of an earlier table of that name.
