@@ -82,7 +82,7 @@ class Trails:
         self._mark(first)
         return ended.key in self.passed
 
-    def is_left_empty(self, flow: FlowState) -> bool:
+    def _is_left_empty(self, flow: FlowState) -> bool:
         """Whether its output was dropped or emptied, and has had no write since."""
         if flow.is_former_location:
             return True  # which removed no rows
@@ -100,10 +100,10 @@ class Trails:
         return self._hops[key]
 
     def _extend(self, hop: _Hop, fresh: list[_Hop]) -> None:
+        """Adds the flows that read the hop's rows. If those live on, so do all that led here."""
         assert hop.period
-        for edge in (
-            self._readers(hop.edge.far) if not self._ways_to else self._ways_to(hop.edge.near)
-        ):
+        ways = self._ways_to(hop.edge.near) if self._ways_to else self._readers(hop.edge.far)
+        for edge in ways:
             if (found := self._across(hop.period, edge.process)) is None:
                 continue
             following = self._hop(edge, *found, fresh)
@@ -177,12 +177,13 @@ class Trails:
         self._marked |= done
 
     def _unless_overwritten(self, first: _Hop) -> Iterator[_Hop]:
+        """Yields the hops whose rows live on, and stops with a note at an overwritten table."""
         seen, waiting = {first}, [first] if first.lives_on else []
         while waiting:
             hop = waiting.pop()
             if hop in self._marked:
                 yield hop
-            elif hop.edge.process.is_current or self.is_left_empty(hop.edge.process):
+            elif hop.edge.process.is_current or self._is_left_empty(hop.edge.process):
                 yield hop
                 waiting += (following := {each for each in hop.onward if each.lives_on} - seen)
                 seen |= following
