@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import click
 
-from spark_atlas_bridge.backfill import script_order
 from spark_atlas_bridge.cli._scripts import PATH, script_options
 from spark_atlas_bridge.cli._shared import format_option, note
 from spark_atlas_bridge.cli._tree import lineage_tree
@@ -123,6 +122,8 @@ def _without_parts(files: list[str], job: _Job) -> list[str]:
 
     if not any(_MAY_SOURCE.search(text.lower()) for _, text in scripts()):
         return files
+    from spark_atlas_bridge.backfill import script_order
+
     read = list(scripts())
     turns = script_order.turns(read, job.variables, job.database, sourced_files(job.encoding))
     parts = {file for file, _ in read} - {read[turn.script][0] for turn in turns}
