@@ -70,7 +70,9 @@ def flush(
         finished = send(store, loaded, tell) and not left
         backlogs = store.outbox.backlogs()
     elsewhere = [each for each in backlogs if each.target not in targets]
-    _tell_other_targets(elsewhere, targets, tell)
+    _tell_other_targets([each for each in elsewhere if each.target not in left], targets, tell)
+    if left:
+        tell("No destination could be reached, so the backlog stays as it is. Run flush again.")
     pending = sum(each.pending for each in backlogs if each.target in targets)
     failed = sum(each.set_aside for each in backlogs if each.target in targets)
     delivered = max(before - pending - failed, 0)
