@@ -7,22 +7,8 @@ from dataclasses import replace
 
 from spark_atlas_bridge.lineage import folders, rewriting, rule
 from spark_atlas_bridge.lineage.events import Write
-from spark_atlas_bridge.lineage.facts import (
-    Entry,
-    Fact,
-    Flow,
-    Step,
-    What,
-    after,
-    before,
-)
-from spark_atlas_bridge.lineage.model import (
-    Dataset,
-    Lineage,
-    Operation,
-    System,
-    TableType,
-)
+from spark_atlas_bridge.lineage.facts import Entry, Fact, Flow, Step, What, after, before
+from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation, System, TableType
 from spark_atlas_bridge.lineage.rule import Cutoffs
 from spark_atlas_bridge.lineage.timeline import Timeline, is_template
 

@@ -20,12 +20,7 @@ from spark_atlas_bridge.lineage.facts import (
     on_arriving,
 )
 from spark_atlas_bridge.lineage.mirror import Mirror
-from spark_atlas_bridge.lineage.model import (
-    DatasetId,
-    Gap,
-    Lineage,
-    Operation,
-)
+from spark_atlas_bridge.lineage.model import DatasetId, Gap, Lineage, Operation
 from spark_atlas_bridge.lineage.passages import created_at, is_refilled, last_written_at, passage_at
 from spark_atlas_bridge.lineage.privacy.columns import is_mask
 from spark_atlas_bridge.lineage.rule import Cutoffs

@@ -6,17 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.lineage import rewriting, rule
-from spark_atlas_bridge.lineage.facts import (
-    Entry,
-    Fact,
-    Flow,
-    Past,
-    Step,
-)
-from spark_atlas_bridge.lineage.model import (
-    DatasetId,
-    Operation,
-)
+from spark_atlas_bridge.lineage.facts import Entry, Fact, Flow, Past, Step
+from spark_atlas_bridge.lineage.model import DatasetId, Operation
 from spark_atlas_bridge.lineage.rule import Cutoffs
 
 

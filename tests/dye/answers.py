@@ -5,7 +5,7 @@ from itertools import product
 
 import spark_atlas_bridge
 from spark_atlas_bridge.answers.names import UnknownName
-from tests.dye.oracle import short_name
+from tests.dye.names import short_name
 from tests.dye.pipelines import COLUMNS, SOURCES
 
 MARKERS = [f"{source}.{column}" for source, column in product(SOURCES, COLUMNS)]

@@ -10,7 +10,8 @@ from spark_atlas_bridge.ingest.statements import StatementReader
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route, targets
 from spark_atlas_bridge.store import Store
-from tests.dye.oracle import WHOLE, Edge, short_name
+from tests.dye.names import short_name
+from tests.dye.oracle import WHOLE, Edge
 from tests.dye.pipelines import COLUMNS
 from tests.scenarios import views
 from tests.support.values import queued

@@ -4,11 +4,11 @@ Which flows are current is decided by the rows and their trails alone. The state
 under which names a flow may be shown.
 """
 
-from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from tests.dye.pipelines import COLUMNS, STAGING
+from tests.dye.names import END, Names, short_name
+from tests.dye.pipelines import COLUMNS
 
 WHOLE = ""  # in place of a column, for an edge between datasets
 
@@ -39,27 +39,6 @@ class Carriage(NamedTuple):
     is_last: bool  # it brought the row to where it lies
 
 
-@dataclass(eq=False)
-class _Table:
-    name: str
-    external_folder: str = ""
-    is_view: bool = False
-    names: list[str] = field(default_factory=list)  # all that it ever had
-    is_gone: bool = False
-
-    @property
-    def folder(self):
-        return "" if self.is_view else self.external_folder or f"@{self.name}"
-
-
-def short_name(name):
-    """Of a table, or of a folder by its path."""
-    if "/" not in name:
-        return name.rpartition(".")[2]
-    parent, _, last = name.rpartition("/")
-    return f"@{last}" if parent.endswith(".db") else f"/{last}"
-
-
 class Oracle:
     """Without `folder_columns`, as in Atlas, an edge between columns leads through folders."""
 
@@ -69,8 +48,7 @@ class Oracle:
         self._displaced = [
             {_hops(row[2]) for row in each.get("displaced", ())} for each in ran.outcomes
         ]
-        self._definitions = {}  # of the views that exist
-        self._catalogs = self._follow_names(ran)  # before each statement, and at the end
+        self._names = Names(ran)
         self._with_displaced = cache(self._with_displaced)
         self.rows = {name: each["rows"] for name, each in ran.found.items()}
         self._folders = {n: short_name(e["folder"]) for n, e in ran.found.items() if e["folder"]}
@@ -99,28 +77,14 @@ class Oracle:
 
     def lost(self, graph):
         """The flows whose rows are in their target, and which the graph does not show."""
-        faults = set()
-        for name in self.rows:
-            columns = COLUMNS if self._folder_columns or name[0] not in "/@" else ()
-            for row in self.rows[name]:
-                if name not in self.holders() and not self._was_read_by_path(name, _hops(row[2])):
-                    continue
-                last = [each for each in self._carriages(_hops(row[2])) if each.is_last]
-                for column in (
-                    WHOLE,
-                    *(c for c, cell in zip(columns, row, strict=False) if cell != "-"),
-                ):
-                    targets = self._leading_to(name, column, graph)
-                    if not any(
-                        Edge(source, old, target, new) in graph
-                        for each in last
-                        for old, new in each.columns
-                        if new == column
-                        for source in each.sources
-                        for target in targets
-                    ):
-                        faults.add(f"{name}.{column} holds the row of{row[2]}, but has no edge")
-        return sorted(faults)
+        return sorted(
+            f"{name}.{column} holds the row of{trail}, but has no edge"
+            for name, rows in self.rows.items()
+            for *cells, trail in rows
+            if name in self.holders() or self._was_read_by_path(name, _hops(trail))
+            for column in self._marked(name, cells)
+            if graph.isdisjoint(self._edges_for(name, column, _hops(trail), graph))
+        )
 
     def stale(self, graph):
         """The edges that no row in their target bears out."""
@@ -133,6 +97,22 @@ class Oracle:
             return any(each.source == edge.source for each in allowed(edge.target))
 
         return sorted(f"{edge} has no rows" for edge in graph if not is_borne_out(edge))
+
+    def _marked(self, name, cells):
+        if name[0] in "/@" and not self._folder_columns:
+            return [WHOLE]
+        return [WHOLE, *(each for at, each in enumerate(COLUMNS) if cells[at] != "-")]
+
+    def _edges_for(self, name, column, trail, graph):
+        """Any one of these shows how a cell came to where it lies."""
+        return {
+            Edge(source, old, target, new)
+            for each in self._carriages(trail)
+            for old, new in each.columns
+            if each.is_last and new == column
+            for source in each.sources
+            for target in self._leading_to(name, column, graph)
+        }
 
     def _was_read_by_path(self, folder, trail):
         """Only then must a table's folder be shown: it is on the way to a copy of this row."""
@@ -152,13 +132,11 @@ class Oracle:
         edges = {Edge(each, c, name, c) for each in twins - {name} for c in (WHOLE, *COLUMNS)}
         trails = {t for row in self.rows.get(name, ()) for t in self._with_displaced(_hops(row[2]))}
         carriages = [each for trail in trails for each in self._carriages(trail)]
-        if (number := self._definitions.get(name)) is not None:  # a view, whose table may be empty
+        if (number := self._names.views.get(name)) is not None:  # a view, whose table may be empty
             carriages = self._carriages((Hop(number, 0),), end=number)
-        ever = self._names(name, -1)
+        ever = self._names.of(name, END)
         for each in carriages:  # the rows were read from this name, while it lay in that folder
-            folders = [
-                source for source in each.sources if source[0] == "/" and name in each.sources
-            ]
+            folders = [n for n in each.sources if n[0] == "/" and name in each.sources]
             edges |= {Edge(folder, c, name, c) for folder in folders for c in (WHOLE, *COLUMNS)}
         return edges | {
             Edge(source, old, name, new)
@@ -180,73 +158,33 @@ class Oracle:
             for earlier in self._with_displaced(displaced)
         }
 
-    def _carriages(self, trail, end=-1):
+    def _carriages(self, trail, end=END):
         statements, carriages = [self._statements[hop.statement] for hop in trail], []
         # A view reads its table when it is read itself.
+        reading = [(at, h) for at, h in enumerate(trail) if statements[at].verb != "view"]
         read_at = [
-            next(
-                (
-                    h.statement
-                    for h, s in zip(trail[at:], statements[at:], strict=True)
-                    if s.verb != "view"
-                ),
-                end,
-            )
-            for at in range(len(trail))
+            next((h.statement for n, h in reading if n >= at), end) for at in range(len(trail))
         ]
         for last, hop in enumerate(trail):
-            targets = self._names(statements[last].target, hop.statement + 1)
+            targets = self._names.of(statements[last].target, hop.statement + 1)
             columns = [(each, each) for each in (WHOLE, *COLUMNS)]
             for first in range(last, -1, -1):
-                selected = {
-                    WHOLE: WHOLE,
-                    **dict(zip(COLUMNS, statements[first].selected, strict=True)),
-                }
-                columns = [(selected[c], new) for c, new in columns if c == WHOLE or selected[c]]
+                selected = dict(zip(COLUMNS, statements[first].selected, strict=True))
+                columns = [
+                    (selected.get(c, WHOLE), new) for c, new in columns if selected.get(c, 1)
+                ]
                 source = statements[first].sources[trail[first].source]
-                names = self._names(source, read_at[first])
+                names = self._names.of(source, read_at[first])
                 if names & targets:  # a table that took its source's name took its past too
                     names |= targets
                 carriages.append(Carriage(names, targets, tuple(columns), last == len(trail) - 1))
-                if self._is_gone_staging(source, read_at[first]):
+                if self._names.is_gone_staging(source, read_at[first]):
                     continue
                 is_in_folder = source[0] == "@" or any(name[0] == "/" for name in names)
                 if self._folder_columns or not is_in_folder:
                     break
                 columns = [pair for pair in columns if pair[1] != WHOLE]
         return carriages
-
-    def _names(self, name, number):
-        """Of the rows that lay under a name before this statement: their folder, and its tables."""
-        catalog = self._catalogs[number]
-        folder = catalog[name][1] if name in catalog else name
-        tables = [t for n, (t, its) in catalog.items() if n == name or (its and its == folder)]
-        return frozenset(filter(None, (name, folder, *(n for each in tables for n in each.names))))
-
-    def _is_gone_staging(self, name, number):
-        table, _ = self._catalogs[number].get(name, (None, None))
-        return table and table.is_gone and any(each in STAGING for each in table.names)
-
-    def _follow_names(self, ran):
-        tables, catalogs = {}, [{}]
-        for number, (statement, outcome) in enumerate(
-            zip(ran.statements, ran.outcomes, strict=True)
-        ):
-            verb, name = "" if "refused" in outcome else statement.verb, statement.target
-            if verb in ("drop", "drop view", "replace") and name in tables:
-                tables.pop(name).is_gone = True
-                self._definitions.pop(name, None)
-            if verb in ("create", "ctas", "replace", "view") and name not in tables:
-                tables[name] = _Table(name, statement.other, verb == "view", [name])
-            if verb == "view":
-                self._definitions[name] = number
-            if verb == "rename":
-                table = tables[statement.other] = tables.pop(name)
-                table.name = statement.other
-                table.names.append(table.name)
-            catalogs.append({name: (table, table.folder) for name, table in tables.items()})
-        assert tables.keys() == {name for name in ran.found if name[0] != "/"}, ran
-        return catalogs
 
 
 def _hops(trail):

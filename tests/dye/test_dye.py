@@ -12,7 +12,7 @@ import pytest
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.store import Store
-from tests.dye import graphs, runs
+from tests.dye import answers, graphs, runs
 from tests.dye.graphs import graph_of
 from tests.dye.oracle import Oracle
 from tests.dye.pipelines import pipeline
@@ -63,6 +63,17 @@ def test_atlas_shows_the_flows_whose_rows_are_in_their_targets(dyed, one_store):
             return Oracle(ran, folder_columns=False).faults(graphs.active_graph(atlas))
 
     assert_no_faults((ran, faults(ran, events)) for ran, events in dyed)
+
+
+def test_downstream_misses_no_copy_without_a_word(dyed, tmp_path):
+    def unsaid(ran, events):
+        oracle, path = Oracle(ran), tmp_path / f"{ran.database}.db"
+        with Store(path) as store:
+            graphs.take_in(store, events)
+        listings = {marker: answers.downstream(marker, path) for marker in answers.MARKERS}
+        return [(m, c) for m, each in listings.items() for c in answers.score(oracle, m, *each)[1]]
+
+    assert_no_faults((ran, unsaid(ran, events)) for ran, events in dyed)
 
 
 def test_a_rule_that_ends_nothing_is_caught(dyed, monkeypatch):
