@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple
@@ -212,4 +211,6 @@ class Lineage:
 
 
 def _digest(*names: str) -> str:
+    import hashlib  # which loads OpenSSL, a cost that `parse` need not pay
+
     return hashlib.sha256("\0".join(names).encode(errors="surrogatepass")).hexdigest()[:16]
