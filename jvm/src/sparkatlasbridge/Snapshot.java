@@ -33,9 +33,9 @@ final class Snapshot extends Json.TwoForms {
         return forWorker.length() + origins.stream().mapToLong(origin -> origin.forWorker.length()).sum();
     }
 
-    /** Equal for the same write in every batch of a stream. */
+    /** Equal for the same write in every batch of a stream, as partitions' values are masked. */
     String signature() {
-        return forSpool.replaceAll("\"createTime\":\"\\d+\"|=\\d[^/\"]*", "");
+        return forSpool.replaceAll("\"createTime\":\"\\d+\"", "");
     }
 
     @Override
