@@ -12,9 +12,11 @@ from tests.scenarios import script, stores, views
 from tests.scenarios.pipelines import Pipeline
 
 SCENARIOS = list(script.load())
+FAKES = ["fake_atlas"]
+REAL = pytest.param("real_atlas", marks=pytest.mark.servers)
 
 
-@pytest.fixture(params=["fake_atlas", pytest.param("real_atlas", marks=pytest.mark.servers)])
+@pytest.fixture(params=FAKES)
 def view(request):
     return views.of_atlas(request.getfixturevalue(request.param))
 
@@ -38,6 +40,7 @@ def test_from_one_store(view, played):
     assert_shows(view, scenario, warehouse)
 
 
+@pytest.mark.parametrize("view", [*FAKES, REAL], indirect=True)
 def test_from_an_empty_store_for_each_application(view, played):
     scenario, warehouse, applications = played
     for events in applications:

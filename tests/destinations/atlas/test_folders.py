@@ -109,14 +109,18 @@ def test_the_last_night_costs_what_night_two_did_and_adds_nothing(fake_atlas, ni
     assert active(atlas)[1] == {("dw.orders.id", "dw.scores.s")}
 
 
-@pytest.fixture
-def released(atlas):
-    """An Atlas that has had the requests which release 0.1.0 sent for two nights."""
-    text = RELEASED.read_text()
-    atlas.cluster = json.loads(text)["cluster"]
+def filled_by_the_first_release(atlas):
+    """Replays the requests that release 0.1.0 sent for two nights, in the cluster `prod`."""
+    text = RELEASED.read_text().replace("@prod", f"@{atlas.cluster}")
     for body in json.loads(text)["requests"]:
         atlas.call("POST", "entity/bulk", json=body)
     return atlas
+
+
+@pytest.fixture
+def released(atlas):
+    atlas.cluster = "prod"  # which is hashed into the names of processes
+    return filled_by_the_first_release(atlas)
 
 
 only_fake = pytest.mark.parametrize("atlas", ["fake"], indirect=True)
@@ -144,26 +148,30 @@ def test_an_overwrite_by_the_first_release_ends_a_late_write(released, deliver):
     assert {source for source, target in active(released)[0] if target == "dw.daily"} == {"ods.a"}
 
 
-@only_fake
-def test_its_dated_processes_are_marked_when_the_folded_one_is_made(released, deliver):
+def test_its_dated_processes_are_marked_when_the_folded_one_is_made(atlas, deliver):
+    released = filled_by_the_first_release(atlas)
     folders = {
         "raw": "hdfs://nn/raw/2031/03/06",
         "out": "hdfs://nn/runs/2031-03-06/features",
         "lake": "hdfs://nn/lake/*/orders",
+        "new": "hdfs://nn/new",
         "copy": "hdfs://nn/copy/20310306",
     }
-    by = run(3 * DAY, application="third")
+    by, changes = run(3 * DAY, application="third"), []
     for output, source in (
         ("dw.orders", "/raw"),
         ("/out", "dw.orders"),
         ("dw.all", "/lake"),
         ("/copy", "/raw"),
+        ("/new", "/raw"),
     ):
-        deliver(at_folder(write(output, {"id": f"{source}.id"}, by), **folders))
+        changes.append(at_folder(write(output, {"id": f"{source}.id"}, by), **folders))
+    deliver(*changes)
     assert {edge for edge in active(released)[0] if "hdfs:" in str(edge)} == {
         ("hdfs://nn/raw", "dw.orders"),
         ("dw.orders", "hdfs://nn/runs/*/features"),
         ("hdfs://nn/lake/*/orders", "dw.all"),
         ("hdfs://nn/raw", "hdfs://nn/copy"),
+        ("hdfs://nn/raw", "hdfs://nn/new"),
         ("hdfs://nn/raw/2031/03/05", "dw.other"),
     }
