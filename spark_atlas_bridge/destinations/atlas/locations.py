@@ -107,7 +107,7 @@ def _joined(
 
 def _newly_used(client: Client, placed: Placed, inflows: Inflows) -> Iterator[Pair]:
     """The tables that lie in the folders which a new process reads or writes."""
-    read = {
+    used = {
         str(source): source
         for draft in inflows.drafts()
         if draft.stored is None and draft.mapping and not _is_location(draft.facts)
@@ -115,8 +115,8 @@ def _newly_used(client: Client, placed: Placed, inflows: Inflows) -> Iterator[Pa
         if source.system is System.PATH and "*" not in str(source) and not is_foreign(source)
     }
     # The Hive hook keeps `s3://` as it was written.
-    read |= {str(f._replace(scheme="s3")): f for f in read.values() if f.scheme == "s3a"}
-    uris, site = sorted(read), placed.site
+    used |= {str(f._replace(scheme="s3")): f for f in used.values() if f.scheme == "s3a"}
+    uris, site = sorted(used), placed.site
     guids = [
         hit.guid
         for start in range(0, len(uris), _CRITERIA_A_SEARCH)
@@ -126,7 +126,7 @@ def _newly_used(client: Client, placed: Placed, inflows: Inflows) -> Iterator[Pa
         if hit and hit.qualified.endswith(f"{site.suffix}_storage")
     ]
     for storage in permitted.fetch(client, guids)[0]:
-        if folder := read.get(storage.attributes.get("location", "")):
+        if folder := used.get(storage.attributes.get("location", "")):
             for table in permitted.fetch(client, [e["guid"] for e in storage.related("table")])[0]:
                 if table.name.type == "hive_table":
                     yield namesakes.identify_entity(table, site), folder
@@ -185,13 +185,12 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
     if others and is_filled:
         yield from _unless_known(folders.into_folder(table, folder_id), back, by_name, Run("", 1))
     # Creating a table over a folder, or renaming one that lies there, removes no files.
-    began = (
-        [times.read(over.facts, key) for key in (times.FIRST_RUN, times.LAST_RUN)] if over else []
-    )
-    if (
-        of_table.rows > max(of_folder.rows, of_table.definition, *began[:1])
-        and of_table.rows not in began
-    ):
+    facts = over.facts if over else {}
+    began = max(of_table.definition, times.read(facts, times.FIRST_RUN))
+    has_arrived = of_table.rows <= began or of_table.rows == times.read(facts, times.LAST_RUN)
+    # A table in a dated folder holds only a part of the dataset that the folder is folded into.
+    is_whole = not table.location or _lies_in(table, folder_id)
+    if of_table.rows > of_folder.rows and is_whole and not has_arrived:
         yield emptied(folder_id, of_table.rows)
     elif of_folder.rows > of_table.rows:
         yield emptied(table_id, of_folder.rows)

@@ -10,6 +10,8 @@ import pytest
 
 from spark_atlas_bridge.destinations.atlas import connect
 from spark_atlas_bridge.lineage import naming, rewriting
+from spark_atlas_bridge.lineage.events import Truncate, Write
+from spark_atlas_bridge.lineage.model import Column, Dataset, Lineage, Operation
 from tests.scenarios import views
 from tests.support.atlas_fixtures import faked
 from tests.support.fake_atlas import FakeAtlas
@@ -53,6 +55,18 @@ def test_a_reader_keeps_what_the_folder_held_then(fake_atlas):
     ):
         connect(fake_atlas.settings()).deliver([change])
     assert active(fake_atlas)[1] == {("ods.cust.email", "dw.t.x")}
+
+
+def test_emptying_a_table_in_one_dated_folder_ends_no_flow_into_the_others(fake_atlas):
+    table = Dataset(dataset("dw.day"), (Column("a", "string"),), location="file:/f/2031/03/04")
+    over = Lineage(Operation.LOCATION, table.id, (dataset("/f"),), datasets=(table,))
+    for change in (
+        Write(run(1), over),
+        write("/f", {"a": "ods.cust.email"}, run(2)),
+        Truncate(run(3), table.id),
+    ):
+        connect(fake_atlas.settings()).deliver([change])
+    assert active(fake_atlas) == ({("ods.cust", "file:/f"), ("file:/f", "dw.day")}, set())
 
 
 def test_a_thousand_columns_pass_through_a_topic(fake_atlas):
