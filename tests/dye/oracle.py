@@ -133,7 +133,8 @@ class Oracle:
         trails = {t for row in self.rows.get(name, ()) for t in self._with_displaced(_hops(row[2]))}
         carriages = [each for trail in trails for each in self._carriages(trail)]
         if (number := self._names.views.get(name)) is not None:  # a view, whose table may be empty
-            carriages = self._carriages((Hop(number, 0),), end=number)
+            since = range(number, len(self._statements) + 1)  # it read each table of that name
+            carriages = [each for at in since for each in self._carriages((Hop(number, 0),), at)]
         ever = self._names.of(name, END)
         for each in carriages:  # the rows were read from this name, while it lay in that folder
             folders = [n for n in each.sources if n[0] == "/" and name in each.sources]
