@@ -1,6 +1,6 @@
 """Shortens conditions, which are about half of a typical query's tokens.
 
-All that lineage needs of such a condition is its columns, and sqlglot's nodes are slow to make,
+All that lineage needs of a condition is its columns, and sqlglot's nodes are slow to make,
 walk and collect. The rule has the form of those in `expressions`.
 """
 
@@ -20,7 +20,7 @@ _AFTER_CONDITION = CLAUSES | JOIN_WORDS | {T.JOIN, T.THEN}
 
 
 def _condition(items: list[Item], index: int, out: list[Item]) -> int:
-    """WHERE t.a = 1 AND b IN (2, 3) AND f(c) becomes WHERE `t.a and b` AND f(c)."""
+    """WHERE t.a = 1 AND b IN (2, 3) AND f(c) becomes WHERE `t.a, b` AND f(c), with markers."""
     out.append(items[index])
     names: list[str] = []
     end = _simple_terms(items, index + 1, names)

@@ -177,7 +177,8 @@ def _rewrite(
             out += items[taken:index]
             taken = rules[items[index].token_type](items, index, out)
     out += items[taken:]
-    has_open_joins = (T.JOIN in present or is_rewritten) and kinds.count(T.JOIN) > kinds.count(T.ON)
+    may_join = T.JOIN in present or is_rewritten
+    has_open_joins = may_join and kinds.count(T.JOIN) > kinds.count(T.ON)
     return relations.close_joins(out) if has_open_joins else out
 
 
