@@ -70,15 +70,20 @@ def reading(store: Store, scope: Scope) -> Iterator[Edges]:
 class Edges:
     """Every method gives the edges of ended flows too, and leaves the choice to the question."""
 
-    def __init__(self, store: Store, scope: Scope) -> None:
+    def __init__(self, store: Store, scope: Scope, withdrawn: bool = False) -> None:
         self.scope = scope
         self.runs = Runs(store.database, scope.at)
         self._store = store
+        self._withdrawn = withdrawn
         self._flows: dict[int, list[FlowState]] = {}  # by lineage
         self._names: dict[int, str] = {}
         self._gaps: dict[Direction, dict[int, list[tuple[FlowState, Gap]]]] = {
             direction: {} for direction in Direction
         }
+
+    def with_old_names(self) -> Edges:
+        """The same graph, where a renamed table also has the readers that it had before."""
+        return Edges(self._store, self.scope, withdrawn=True)
 
     def next_to(self, level: Sequence[Node], direction: Direction) -> list[Edge]:
         """Tables lead to tables and columns to columns; a level holds only one of the two."""
@@ -137,7 +142,7 @@ class Edges:
         named = set(datasets)
         if unread := sorted(each for each in lineages if each not in self._flows):
             self._flows.update((lineage, []) for lineage in unread)
-            for flow in self._store.processes.states(unread, self.scope):
+            for flow in self._store.processes.states(unread, self.scope, self._withdrawn):
                 self._flows[flow.lineage].append(flow)
                 named.add(flow.output)
         if unnamed := sorted(each for each in named if each not in self._names):

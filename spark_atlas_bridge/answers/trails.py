@@ -64,7 +64,7 @@ class Trails:
         self.passed: set[object] = set()  # keys of the edges on trails that a walk follows
         self.holding: set[object] = set()  # those of them whose targets hold the rows now
         self.overwritten: dict[str, Overwritten] = {}
-        self._edges = edges
+        self._edges = edges.with_old_names()
         self._runs = edges.runs
         self._ways_to = ways_to
         self._hops: dict[object, _Hop] = {}
@@ -117,6 +117,8 @@ class Trails:
 
     def _across(self, period: _Period, reader: FlowState) -> tuple[_Period | None, int] | None:
         """How long the reader's output had the rows, and when it got them. None if it never did."""
+        if reader.is_withdrawn and reader.operation in VIEWS | {Operation.LINK.value}:
+            return None
         if reader.operation in _HOLDING_NO_ROWS:
             life = self._life(reader)
             since, until = max(period.since, life.since), min(period.until, life.until)
@@ -127,6 +129,10 @@ class Trails:
             return None, reader.written_at
         if (at := self._reading(period, reader)) is None:
             return None
+        if reader.is_withdrawn:
+            # It reads another name now. Only the flows that were current have gone there too.
+            is_lost = not any(each.has_moved for each in period.flows) and reader.holds_run(at)
+            return (None, at) if is_lost and period.until < reader.written_at else None
         if reader.is_current and (reader.holds_run(at) or len(self._hops) > _MOST_HOPS):
             return None, at
         first = self._runs.first(reader, period.since)
@@ -183,6 +189,8 @@ class Trails:
             hop = waiting.pop()
             if hop in self._marked:
                 yield hop
+            elif any(not each.period and each.edge.process.is_withdrawn for each in hop.onward):
+                self._note(hop)  # no walk has that edge today
             elif hop.edge.process.is_current or self._is_left_empty(hop.edge.process):
                 yield hop
                 waiting += (following := {each for each in hop.onward if each.lives_on} - seen)

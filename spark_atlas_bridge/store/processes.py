@@ -30,13 +30,14 @@ _LAST_OF_DATASET = """(c.timeline, c.at, c.sequence) = (
 _IS_DROPPED = f"c.step IN ({Step.DROPPED:d}, {Step.LEFT:d})"
 _STATES = f"""SELECT f.id, f.lineage, f.timeline, process_key, output, operation, cluster,
     j.name, user, is_certain, ran, coalesce(e.ran_at, e.at), e.rows, e.at,
-    c.rows_cutoff, c.definition_cutoff, {_IS_DROPPED}, e.step != {Step.WRITTEN:d}
+    c.rows_cutoff, c.definition_cutoff, {_IS_DROPPED}, e.step != {Step.WRITTEN:d},
+    e.step = {Step.WITHDRAWN:d}
     FROM json_each(?1) n CROSS JOIN flows f ON f.lineage = n.value
     CROSS JOIN lineages l ON l.id = f.lineage CROSS JOIN timelines t ON t.id = f.timeline
     CROSS JOIN jobs j ON j.id = f.job
     CROSS JOIN entries e ON {_LAST_OF_FLOW} CROSS JOIN entries c ON {_LAST_OF_DATASET}
     WHERE cluster = coalesce(?3, cluster)
-    AND (e.step != {Step.WITHDRAWN:d} OR operation = '{Operation.LOCATION.value}')"""
+    AND (?4 OR e.step != {Step.WITHDRAWN:d} OR operation = '{Operation.LOCATION.value}')"""
 
 
 class Scope(NamedTuple):
@@ -68,6 +69,7 @@ class FlowState:
     definition_cutoff: int
     output_is_dropped: bool
     has_moved: bool  # its table was renamed or has left its folder, so its rows have other names
+    is_withdrawn: bool  # it has moved because an input or a column did
     is_current: bool = False
 
     def __post_init__(self) -> None:
@@ -118,9 +120,11 @@ class Processes:
         """Those in which anything is known."""
         return sorted(name for (name,) in self._db.rows("SELECT DISTINCT cluster FROM timelines"))
 
-    def states(self, lineages: Iterable[int], scope: Scope) -> list[FlowState]:
-        """The flows that have these lineages, but for readers that followed a renamed input."""
-        rows = self._db.rows(_STATES, json.dumps(list(lineages)), *scope)
+    def states(
+        self, lineages: Iterable[int], scope: Scope, withdrawn: bool = False
+    ) -> list[FlowState]:
+        """The flows that have these lineages; with `withdrawn`, also under inputs' old names."""
+        rows = self._db.rows(_STATES, json.dumps(list(lineages)), *scope, withdrawn)
         return [FlowState(*row) for row in rows]
 
     def all(self, scope: Scope | None = None, ended: bool = False) -> Iterator[Process]:

@@ -103,6 +103,14 @@ def test_rows_read_by_path_are_followed_after_their_table_is_renamed(cli, kind):
     assert holding == {"d.b.x", *["file:/lake/t.x"] * (kind is TableType.EXTERNAL)}
 
 
+@pytest.mark.parametrize("removal", [copy("c", "t", 3, overwrite), truncate("d.t", at(3))])
+def test_rows_that_left_a_table_before_its_rename_are_not_lost_sight_of(cli, removal):
+    stored(cli.store, copy("a", "t", 1), copy("t", "b", 2), removal, rename("d.t", "d.u", at(4)))
+    ((table, as_of),) = bridge.downstream("d.a.x", store=cli.store).overwritten
+    then = bridge.downstream("d.a", as_of=as_of, store=cli.store)
+    assert (table, [step.name for step in then]) == ("d.t", ["d.t", "d.b"])
+
+
 def test_a_plain_rename_leaves_no_old_name_in_a_walk(cli):
     stored(cli.store, copy("a", "t", 1), copy("t", "b", 2), rename("d.t", "d.u", at(3)))
     assert reached(cli, "downstream", "d.a") == {"d.u", "d.b"}
