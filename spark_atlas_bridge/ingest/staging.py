@@ -61,7 +61,9 @@ class Staging:
         graph = self._graph
         for name in list(names):
             del self.holds[name]
-            if passage := self._passage(name):
+            passage = self._passage(name)
+            # Another application may have made a table of this name since, and decides its fate.
+            if passage and graph.owner.startswith(passage.start.run.application):
                 run = replace(passage.start.run, at=graph.latest_time(name))
                 graph.add(Fact(What.KEEP, name, run, detail=processes_of(graph, passage)))
         graph.update()
