@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
+from spark_atlas_bridge.store.liveness import is_running
 from tests.support.fake_http import HANG
-from tests.support.spark import Spark, cli, wait_for
+from tests.support.spark import Spark, cli, wait_for, workers
 
 pytestmark = pytest.mark.spark
 
@@ -48,7 +49,11 @@ def test_neither_a_held_write_nor_an_undelivered_one_is_lost(tmp_path, fake_atla
         copy = shutil.copytree(spool, tmp_path / "copy")
         alive = cli("flush", "--spool", copy, environment=other, check=False)
         assert "Held: 1 change to default.tmp_held" in alive.stderr
+        (worker,) = workers(jvm.pid)
+        jvm.send_signal(signal.SIGSTOP)  # so that it starts no other
+        worker.kill()
         os.killpg(jvm.pid, signal.SIGKILL)
+    wait_for(lambda: not is_running(worker.pid))  # or it could still write to the disk
     shutil.rmtree(disk)
     fake_atlas.front.heal()
 
