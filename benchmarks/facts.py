@@ -23,8 +23,7 @@ from spark_atlas_bridge.lineage.events import Run, Write
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.database import now
-from spark_atlas_bridge.times import timestamp
+from spark_atlas_bridge.times import now, timestamp
 from tests.support.atlas_fixtures import faked
 from tests.support.fake_atlas import FakeAtlas
 from tests.support.values import overwrite, run

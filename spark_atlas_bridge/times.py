@@ -1,8 +1,12 @@
-"""How a time is shown to users."""
+"""The clock, in epoch milliseconds, and how a time is shown to users."""
 
 from __future__ import annotations
 
 import time
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def timestamp(milliseconds: int) -> str:

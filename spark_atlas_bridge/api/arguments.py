@@ -12,7 +12,7 @@ from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.settings import SPECS, Settings, find, load
 from spark_atlas_bridge.settings.types import seconds
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.times import now
 
 Moment = str | int | datetime | timedelta
 """A time as text, in epoch milliseconds or as a `datetime`; or an age, such as "12h"."""

@@ -24,8 +24,8 @@ from spark_atlas_bridge.lineage.model import (
 from spark_atlas_bridge.settings import Settings, load
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.processes import Scope
+from spark_atlas_bridge.times import now
 
 _PLAIN_TABLE = re.compile(r"[\w`]+(\.[\w`]+)+")
 

@@ -27,8 +27,8 @@ from spark_atlas_bridge.lineage.model import Operation
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.processes import Outline, Scope
+from spark_atlas_bridge.times import now
 from spark_atlas_bridge.words import counted
 
 # These are in use without ever running again.

@@ -30,7 +30,7 @@ from spark_atlas_bridge.sql.files import (
     visible_files,
 )
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.times import now
 
 _LINES_BEFORE_START = 20
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")  # the history server's download is a zip

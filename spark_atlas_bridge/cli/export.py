@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import click
 
 from spark_atlas_bridge.api.questions import export
@@ -16,8 +18,10 @@ from spark_atlas_bridge.cli._shared import (
     question_options,
 )
 from spark_atlas_bridge.cli._tree import print_lineage
-from spark_atlas_bridge.store.processes import Process
 from spark_atlas_bridge.times import timestamp
+
+if TYPE_CHECKING:
+    from spark_atlas_bridge.store.processes import Process
 
 
 @click.command()

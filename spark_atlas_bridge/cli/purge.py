@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,8 +16,10 @@ from spark_atlas_bridge.cli._shared import (
     settings_options,
 )
 from spark_atlas_bridge.cli._text import print_lines
-from spark_atlas_bridge.store.processes import Outline
 from spark_atlas_bridge.times import timestamp
+
+if TYPE_CHECKING:
+    from spark_atlas_bridge.store.processes import Outline
 
 
 @click.command()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,10 +15,11 @@ from spark_atlas_bridge.cli._shared import (
     settings_options,
 )
 from spark_atlas_bridge.cli._text import print_lines
-from spark_atlas_bridge.store.database import now
-from spark_atlas_bridge.store.history import Unread
-from spark_atlas_bridge.store.outbox import Backlog
-from spark_atlas_bridge.times import timestamp
+from spark_atlas_bridge.times import now, timestamp
+
+if TYPE_CHECKING:
+    from spark_atlas_bridge.store.history import Unread
+    from spark_atlas_bridge.store.outbox import Backlog
 
 _STATEMENT_COUNTS = {
     "captured": "Writes captured.",

@@ -23,8 +23,8 @@ from spark_atlas_bridge.lineage.events import (
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, TableType
 from spark_atlas_bridge.lineage.privacy.events import masked
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.processes import Scope
+from spark_atlas_bridge.times import now
 
 # The store is locked for one batch at a time, and never while the source is being asked.
 _BATCH = 500

@@ -26,10 +26,10 @@ from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.expiry import expire
 from spark_atlas_bridge.store.history import outcome_of
 from spark_atlas_bridge.store.intake import Intake
+from spark_atlas_bridge.times import now
 
 log = logging.getLogger("spark_atlas_bridge")
 

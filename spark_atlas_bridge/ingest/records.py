@@ -11,7 +11,7 @@ from spark_atlas_bridge.ingest.application import Application
 from spark_atlas_bridge.ingest.statements import StatementReader
 from spark_atlas_bridge.lineage.events import Event, Skip
 from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.times import now
 
 
 class Records:

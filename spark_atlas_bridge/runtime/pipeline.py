@@ -15,8 +15,9 @@ from spark_atlas_bridge.runtime.spool_copy import SpoolCopy, Update
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.settings.routing import Route, targets
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.database import locate, now
+from spark_atlas_bridge.store.database import locate
 from spark_atlas_bridge.store.migration import Migration
+from spark_atlas_bridge.times import now
 
 _MOST_NAMED = 3
 _FEW_HELD = 10

@@ -18,10 +18,10 @@ from spark_atlas_bridge.runtime.spool_files import SpoolFile
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store, format1
-from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.holds import Waiting
 from spark_atlas_bridge.store.migration_graph import is_retired
 from spark_atlas_bridge.store.processes import Scope
+from spark_atlas_bridge.times import now
 
 log = logging.getLogger("spark_atlas_bridge")
 

@@ -10,7 +10,7 @@ from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage.events import Change, Skip
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store
-from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.times import now
 
 # All in milliseconds.
 _DELIVERY_GRACE = 2500  # a busy job's sender takes two seconds, and then no file is needed

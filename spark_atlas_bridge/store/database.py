@@ -21,10 +21,6 @@ _BUSY_POLL = 0.05
 _FILE = Path("spark-atlas-bridge", "lineage.db")
 
 
-def now() -> int:
-    return time.time_ns() // 1_000_000
-
-
 def locate(setting: str) -> Path:
     """The store's path: the setting, the user's state directory, or a private temporary one."""
     if setting:

@@ -13,9 +13,10 @@ from spark_atlas_bridge.errors import StoreError
 from spark_atlas_bridge.lineage.facts import Step
 from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings.routing import Route
-from spark_atlas_bridge.store.database import Database, now
+from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import identity
 from spark_atlas_bridge.store.liveness import ProcessId
+from spark_atlas_bridge.times import now
 
 _CRASHED_AFTER = 30 * 24 * 3600 * 1000
 _LOCK_WAIT = 1.0  # another program has the lock only for the moment that it takes to test it

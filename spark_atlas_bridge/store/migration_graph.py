@@ -25,10 +25,10 @@ from spark_atlas_bridge.lineage.model import (
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import format1
-from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.datasets import identity
 from spark_atlas_bridge.store.graph import Graph
 from spark_atlas_bridge.store.publishing import Publisher
+from spark_atlas_bridge.times import now
 
 if TYPE_CHECKING:
     from spark_atlas_bridge.store import Store

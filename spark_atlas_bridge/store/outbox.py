@@ -27,8 +27,9 @@ from spark_atlas_bridge.lineage.events import (
 )
 from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.store.database import Database, now
+from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import identity
+from spark_atlas_bridge.times import now
 
 log = logging.getLogger("spark_atlas_bridge")
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import spark_atlas_bridge as bridge
 from spark_atlas_bridge.lineage.events import Describe
 from spark_atlas_bridge.lineage.model import Column, Dataset, Gap, Operation
-from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.times import now
 from tests.support.values import (
     column,
     create,

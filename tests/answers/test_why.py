@@ -8,7 +8,7 @@ from spark_atlas_bridge.lineage.events import Skip
 from spark_atlas_bridge.lineage.model import Gap
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings import load
-from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.times import now
 from tests.support.fake_http import Reply
 from tests.support.values import create, dataset, drop, overwrite, run, write
 
@@ -95,6 +95,7 @@ def test_a_staging_table_is_held_and_then_skipped(cli):
         )
         assert states(cli, "tmp.s") == states(cli, "dw.t") == ["held"]
         pipeline.accept([drop("tmp.s", third)])
+        pipeline.close(timeout=60)
     assert "staging table" in cli("why", "tmp.s").stdout
     assert states(cli, "dw.t") == ["stored"]
 

@@ -14,7 +14,7 @@ from spark_atlas_bridge.lineage.events import Skip
 from spark_atlas_bridge.lineage.model import Operation
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings import load
-from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.times import now
 from tests.support.fake_http import Reply
 from tests.support.values import create, drop, overwrite, run, write
 

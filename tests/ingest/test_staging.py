@@ -143,7 +143,7 @@ def test_a_staging_table_that_is_left_out_still_leads_to_its_sources(site):
 def test_build_then_swap_renames_nothing(site, swap):
     site.run(create("mart.k_tmp", {"id": "raw.cust.id"}), *swap)
     assert site.sent_edges() == {"mart.k.id <- raw.cust.id"}
-    assert len(site.sent()) == 1
+    assert [type(change).__name__ for change in site.sent()] == ["Write", "Describe"]
 
 
 def test_a_table_that_is_swapped_out_for_keeps_takes_its_flows_along(site):

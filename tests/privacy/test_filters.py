@@ -16,7 +16,7 @@ from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings import load
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store
-from spark_atlas_bridge.store.database import now
+from spark_atlas_bridge.times import now
 from tests.support.markers import requested
 from tests.support.spark import wait_for
 from tests.support.values import column, dataset, overwrite, queued, rename, run, write

@@ -19,9 +19,8 @@ from spark_atlas_bridge.runtime.spool_copy import SpoolCopy
 from spark_atlas_bridge.settings import load
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Parcel, Store
-from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.liveness import this_machine
-from spark_atlas_bridge.times import timestamp
+from spark_atlas_bridge.times import now, timestamp
 from tests.runtime.test_spool import EDGE, HEADER, RECORDS, written
 from tests.support.fake_http import Reply
 from tests.support.values import create, dataset, drop, queued, rename, run, write

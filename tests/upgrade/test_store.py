@@ -13,9 +13,9 @@ from spark_atlas_bridge.lineage.events import Rename, Write, subject
 from spark_atlas_bridge.runtime.pipeline import Pipeline
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store, migration
-from spark_atlas_bridge.store.database import now
 from spark_atlas_bridge.store.migration import Migration
 from spark_atlas_bridge.store.processes import Scope
+from spark_atlas_bridge.times import now
 from tests.support.values import dataset, drop, overwrite, rename, run, stored_edges
 from tests.upgrade.conftest import ANSWERS, FOLDER
 

@@ -11,22 +11,13 @@ from spark_atlas_bridge.destinations.openmetadata import columns
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.events import Describe
 from spark_atlas_bridge.lineage.model import Column, Dataset, TableType
-from tests.support.cache import cached
 from tests.support.catalogs import everything
-from tests.support.loopback import prepare
+from tests.support.pip import installed
 from tests.support.values import dataset, run
 
 pytestmark = pytest.mark.servers
 
 _SET_BY_THE_SERVER = {"id", "fullyQualifiedName", "deleted", "updatedAt"}
-
-
-def installed(requirement, *more):
-    def install(folder):
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile"]
-        prepare([*pip, "--target", folder, requirement, *more])
-
-    return cached(f"pip-{sys.implementation.cache_tag}-{requirement}", install)
 
 
 def faults(script, folders, requests):
