@@ -121,10 +121,10 @@ class Trails:
             return None
         if reader.operation in _HOLDING_NO_ROWS:
             life = self._life(reader)
-            since, until = max(period.since, life.since), min(period.until, life.until)
-            if since > until or reader in period.flows:
+            start, until = max(period.since, life.since), min(period.until, life.until)
+            if start > until or reader in period.flows:
                 return None
-            return _Period((*period.flows, reader), since, until), since
+            return _Period((*period.flows, reader), start, until), start
         if reader.operation == Operation.LINK:  # nobody knows when it runs
             return None, reader.written_at
         if (at := self._reading(period, reader)) is None:
@@ -135,9 +135,9 @@ class Trails:
             return (None, at) if is_lost and period.until < reader.written_at else None
         if reader.is_current and (reader.holds_run(at) or len(self._hops) > _MOST_HOPS):
             return None, at
-        first = self._runs.first(reader, period.since)
+        since = self._runs.held_since(reader, period.since)
         until = self._runs.removal(reader, at) or self._edges.scope.at
-        return _Period((reader,), first.at if first else at, until), at
+        return _Period((reader,), at if since is None else since, until), at
 
     def _last_reading(self, period: _Period, reader: FlowState) -> int | None:
         """The time of the reader's last run that read within the period."""
@@ -152,16 +152,18 @@ class Trails:
     def _is_readable(self, period: _Period, at: int) -> bool:
         """A read in the very millisecond of a removal counts, as it may have come first."""
         return period.since <= at <= period.until and all(
-            (run := self._runs.last(flow, at)) and at <= (self._runs.removal(flow, run.at) or at)
+            at <= (self._runs.removal(flow, run.at) or at)
+            if (run := self._runs.last(flow, at))
+            else self._life(flow).since <= at
             for flow in period.flows
         )
 
     def _life_of(self, flow: FlowState) -> _Period:
         now = self._edges.scope.at
-        first, last = self._runs.first(flow), self._runs.last(flow, now)
+        last = self._runs.last(flow, now)
         removed = self._runs.removal(flow, last.at) if last else None
         until = min(removed or now, flow.written_at if flow.has_moved else now)
-        return _Period((flow,), first.at if first else 0, until)
+        return _Period((flow,), self._runs.held_since(flow) or 0, until)
 
     def _readers_of(self, node: Node) -> list[Edge]:
         gaps = self._edges.unknown([node], Direction.DOWNSTREAM) if node.column else []

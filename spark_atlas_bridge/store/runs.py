@@ -32,6 +32,21 @@ class Runs:
         rows = self._db.rows(f"{_RUNS} ORDER BY at LIMIT 1", flow.id, since, self._until)
         return FlowRun(*rows[0]) if rows else None
 
+    def held_since(self, flow: FlowState, since: int = 0) -> int | None:
+        """From when the output may have had the rows of the first run from `since` on.
+
+        A flow that followed a rename stands for every run since its output was last emptied.
+        """
+        rows = self._db.rows(
+            "SELECT CASE WHEN ran_at IS NULL THEN at ELSE rows_cutoff END FROM entries"
+            f" INDEXED BY entries_by_flow WHERE flow = ? AND {_WRITTEN} AND at BETWEEN ? AND ?"
+            " ORDER BY at LIMIT 1",
+            flow.id,
+            since,
+            self._until,
+        )
+        return int(rows[0][0]) if rows else None
+
     def last(self, flow: FlowState, until: int) -> FlowRun | None:
         query = f"{_RUNS} ORDER BY at DESC LIMIT 1"
         rows = self._db.rows(query, flow.id, 0, min(until, self._until))

@@ -182,6 +182,12 @@ def test_every_copy_is_listed_or_else_the_answer_says_where_it_stopped(tmp_path_
         assert up.overwritten or "d.t0.x" in {step.name for step in up}
 
 
+def test_rows_that_went_onward_before_their_source_was_renamed_are_followed(cli):
+    events = [copy("s", "a", 1), copy("a", "mid", 2), copy("mid", "end", 3)]
+    stored(cli.store, *events, rename("d.a", "d.b", at(4)), truncate("d.mid", at(5)))
+    assert {"d.b.x", "d.end.x"} <= reached(cli, "downstream", "d.s.x")
+
+
 def test_staging_tables_and_passing_names_clutter_nothing(cli):
     events = [
         create("d.tmp_rows", {"x": "d.a.x"}, at(1)),
