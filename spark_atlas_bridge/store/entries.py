@@ -163,6 +163,15 @@ class Entries:
             at,
         )
 
+    def send_flow_again(self, flow: int, owner: str) -> None:
+        self._db.rows(
+            "UPDATE entries SET owner = ?2, application = ?3 WHERE owner IS NULL AND flow = ?1"
+            " AND at = (SELECT max(at) FROM entries WHERE flow = ?1)",
+            flow,
+            owner,
+            _SOME,
+        )
+
     def unsent(self, owner: str, since: int = 0) -> list[tuple[DatasetId, int, Entry]]:
         """In order of time, each with its dataset and its `sequence`."""
         rows = self._db.rows(

@@ -193,6 +193,10 @@ class Graph(Facts):
                         waiting = deque(in_order([*waiting, *renames]))
         if rows and len(names) > 1:  # a folder's entries must expire, also with no fact of its own
             self._values.timeline(dataset, rows[0].at)
+        for at, step, flow_id in sent.keys() - {(row.at, row.step, row.flow) for row in rows}:
+            if flow_id and step != Step.WRITTEN and not sent[at, step, flow_id].owner:
+                entries.send_flow_again(flow_id, self.owner)  # its withdrawal was a mistake
+                self.replayed_since = 0
         latest = {row.flow: row.at for row, _ in old if row.flow}
         for flow in entries.forget_unused(latest.keys() - {row.flow for row in rows}):
             if flow.lineage.key not in purges:
