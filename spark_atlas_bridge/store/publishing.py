@@ -157,8 +157,10 @@ class Publisher:
             arrived = passage.arrived.run
             left_at = at if at != arrived.at else 0
             yield Rename(arrived, old, passage.names[-1], carried, refilled, left_at)
-        if is_final and not refilled and rule.happened(entry.run):
-            yield Drop(entry.run, old)
+        if is_final and rule.happened(entry.run):
+            # What fills the name again may be a staging table, of which no catalog will hear.
+            anew = Describe(entry.run, Dataset(old), created=True)
+            yield anew if refilled else Drop(entry.run, old)
 
     def _fact(self, dataset: DatasetId, entry: Entry, what: What) -> list[Fact]:
         return self._graph.between(dataset, (entry.run.at, what), (entry.run.at, what + 1))
