@@ -11,9 +11,9 @@ from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
 from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Unknown, reading
 from spark_atlas_bridge.answers.names import Node
 from spark_atlas_bridge.answers.trails import Overwritten, Trails
+from spark_atlas_bridge.codec import member
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.lineage.derivation import effect
-from spark_atlas_bridge.lineage.model import Kind
+from spark_atlas_bridge.lineage.model import Kind, implied_effect
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.words import counted
@@ -179,6 +179,11 @@ def _add_way(step: Step, edge: Edge) -> None:
     ways = sorted([*via[at:], edge], key=lambda each: (each.process.ran, each.last_run))
     latest = {_way(each): each for each in ways}
     via[at:] = sorted(latest.values(), key=lambda each: (concealment(each.kind), each.process.job))
+
+
+def effect(kind: str, expression: str) -> str:
+    ways = {"opened": "decrypts", "encrypted": "encrypts", "masked": "hides", "hashed": "hides"}
+    return ways.get(implied_effect(member(Kind, kind), expression), "shows") if kind else "shows"
 
 
 def _way(edge: Edge) -> tuple[object, ...]:

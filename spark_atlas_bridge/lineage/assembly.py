@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from spark_atlas_bridge.lineage.derivation import Derivation
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
-    ColumnLineage,
     Dataset,
     DatasetId,
     Gap,
@@ -15,6 +14,7 @@ from spark_atlas_bridge.lineage.model import (
     Operation,
 )
 from spark_atlas_bridge.lineage.naming import shares_rows
+from spark_atlas_bridge.lineage.strands import recorded
 
 
 def assembled(
@@ -39,14 +39,7 @@ def assembled(
         operation,
         output.id,
         tuple(sorted(inputs)),
-        tuple(
-            [
-                ColumnLineage(
-                    ColumnId(output.id, name), tuple(sorted(value.sources)), value.kind, text
-                )
-                for name, value, text in columns
-            ]
-        ),
+        tuple([recorded(ColumnId(output.id, name), value, text) for name, value, text in columns]),
         tuple(sorted(set(indirect).difference(*[value.sources for _, value, _ in columns]))),
         (*of_columns, *map(Gap, dict.fromkeys(gaps))),
         replaces_all,

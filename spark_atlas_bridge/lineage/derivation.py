@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
-from functools import lru_cache, reduce
-from operator import or_
-from typing import Literal, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from spark_atlas_bridge.lineage.model import ColumnId, ColumnLineage, Dataset, Kind
-from spark_atlas_bridge.patterns import regex
+from spark_atlas_bridge.lineage import paths
+from spark_atlas_bridge.lineage.effects import Effect, prevails
+from spark_atlas_bridge.lineage.model import IMPLIED_EFFECTS, ColumnId, Dataset, Kind
+from spark_atlas_bridge.lineage.paths import Path
+
+Use = tuple[ColumnId, Path, Effect, str]
+"""A source, the field that is read, what becomes of it, and the function that OPENED it."""
 
 
 class Derivation(NamedTuple):
@@ -18,7 +21,20 @@ class Derivation(NamedTuple):
     sources: frozenset[ColumnId]
     kind: Kind
     gaps: frozenset[str] = frozenset()
-    cipher: int = 0  # of the flags _ENCRYPTED and _DECRYPTED
+    uses: frozenset[Use] | None = None  # None if each source is used whole, as `kind` implies
+    shape: Shape | None = None  # if it was put together from fields; `uses` is then None
+
+
+class Shape:
+    """What was put into each field, and in `rest` what was put into the value as a whole."""
+
+    __slots__ = ("depth", "fields", "rest", "size")
+
+    def __init__(self, fields: Mapping[str, Derivation], rest: Derivation) -> None:
+        inner = [each.shape for each in fields.values() if each.shape]
+        self.fields, self.rest = fields, rest
+        self.size: int = len(fields) + sum(each.size for each in inner)
+        self.depth: int = 1 + max((each.depth for each in inner), default=0)
 
 
 class DerivedColumn(NamedTuple):
@@ -36,46 +52,20 @@ class DerivedTable(NamedTuple):
     gaps: frozenset[str] = frozenset()
 
 
-Effect = Literal["shows", "hides", "encrypts", "decrypts"]
-"""What a flow does to whether a value can be read. Only what `encrypts` can be undone."""
-
 ONLY_CASE_DIFFERS = "two columns differ only in case, which a catalog cannot tell apart"
 CONSTANT = Derivation(frozenset(), Kind.TRANSFORM)
 
+# `struct(s, s)` or `coalesce(s.a, s.b)` over and over doubles each time. Past these limits every
+# part takes every source.
+_MOST_FIELDS = 50_000
+_MOST_USES_OF_A_SOURCE = 2048
+
 # Before Python 3.12, looking up an enum's member costs as much as several calls.
 _COPY, _TRANSFORM, _AGGREGATE = Kind.COPY, Kind.TRANSFORM, Kind.AGGREGATE
+_INTACT, _READABLE = Effect.INTACT, Effect.READABLE
 _CONCEALED = frozenset({Kind.HASH, Kind.MASK})
-
-_ENCRYPTED = 1  # some source is concealed by nothing but encryption
-_DECRYPTED = 2  # some source was decrypted, and not concealed again
-# A site's own functions are known only by their names.
-_DECRYPTING = r"(?:decipher|decrypt|detokeni[sz]e|unmask)\w*"
-_DECRYPTION = regex(rf"{_DECRYPTING}`?\s*\(", re.IGNORECASE)
-_ONLY_MASK = regex(r"mask\([^()]*\)", re.IGNORECASE)
-
-# Hive's mask_first_n and its kin keep any number of characters, so they are no masks.
-_FUNCTIONS = {
-    Kind.HASH: "crc32 hash hmac md5 sha sha1 sha2 sha256 sha512 xxhash64",
-    Kind.MASK: "aes_encrypt mask mask_hash",
-    Kind.AGGREGATE: """
-        any any_value approx_count_distinct approx_percentile approx_top_k approx_top_k_accumulate
-        approx_top_k_combine array_agg avg bit_and bit_or bit_xor bitmap_and_agg
-        bitmap_construct_agg bitmap_or_agg bool_and bool_or collect_list collect_set collect_union
-        corr count count_if count_min_sketch covar_pop covar_samp every first first_value
-        group_concat histogram_numeric hll_sketch_agg hll_union_agg kll_merge_agg_bigint
-        kll_merge_agg_double kll_merge_agg_float kll_sketch_agg_bigint kll_sketch_agg_double
-        kll_sketch_agg_float kurtosis last last_value listagg max max_by mean median min min_by
-        mode percentile percentile_approx percentile_cont percentile_disc regr_avgx regr_avgy
-        regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy
-        schema_of_variant_agg skewness some std stddev stddev_pop stddev_samp string_agg sum
-        theta_intersection_agg theta_sketch_agg theta_union_agg try_avg try_sum
-        tuple_intersection_agg_double tuple_intersection_agg_integer tuple_sketch_agg_double
-        tuple_sketch_agg_integer tuple_union_agg_double tuple_union_agg_integer var_pop var_samp
-        variance vector_avg vector_sum
-    """,
-}
-FUNCTION_KINDS = {name: kind for kind, names in _FUNCTIONS.items() for name in names.split()}
-"""By lower-case SQL name. Any other function is a transform."""
+_FOR_GOOD = frozenset({Effect.HASHED, Effect.MASKED})
+_NONE: frozenset[ColumnId] = frozenset()
 
 
 def read(column: ColumnId) -> Derivation:
@@ -83,7 +73,17 @@ def read(column: ColumnId) -> Derivation:
 
 
 def unknown(reason: str) -> Derivation:
-    return Derivation(frozenset(), Kind.TRANSFORM, frozenset((reason,)))
+    return Derivation(_NONE, _TRANSFORM, frozenset((reason,)))
+
+
+def uses_of(value: Derivation) -> frozenset[Use]:
+    """With no regard to where in the value they lie."""
+    if value.uses is not None:
+        return value.uses
+    if shape := value.shape:
+        return uses_of(shape.rest).union(*map(uses_of, shape.fields.values()))
+    effect = IMPLIED_EFFECTS[value.kind]
+    return frozenset([(source, (), effect, "") for source in value.sources])
 
 
 def either(branches: Sequence[Derivation]) -> Derivation:
@@ -95,83 +95,130 @@ def either(branches: Sequence[Derivation]) -> Derivation:
         return branches[0]
     if not branches:
         return CONSTANT
-    kinds = {kind for sources, kind, _, _ in branches if sources or kind is _AGGREGATE}
+    sources, kind, gaps = _summary(branches)
+    if any(each.shape for each in branches):
+        fields = defaultdict(list)
+        for shape in dict.fromkeys(each.shape for each in branches if each.shape):
+            for name, value in shape.fields.items():
+                fields[name].append(value)
+        rest = either([each.shape.rest if each.shape else each for each in branches])
+        merged = Shape({name: either(found) for name, found in fields.items()}, rest)
+        return Derivation(sources, kind, gaps, None, merged)
+    implied = IMPLIED_EFFECTS[kind]
+    for each in branches:
+        if each.uses is not None or (each.sources and IMPLIED_EFFECTS[each.kind] is not implied):
+            return Derivation(sources, kind, gaps, frozenset().union(*map(uses_of, branches)))
+    return Derivation(sources, kind, gaps)
+
+
+def _summary(values: Sequence[Derivation]) -> tuple[frozenset[ColumnId], Kind, frozenset[str]]:
+    kinds = {each[1] for each in values if each[0] or each[1] is _AGGREGATE}
     if len(kinds) == 1:
         (kind,) = kinds
     elif kinds == _CONCEALED:
         kind = Kind.MASK
     else:
         kind = _AGGREGATE if _AGGREGATE in kinds else _TRANSFORM
-    all_sources, _, all_gaps, ciphers = zip(*branches, strict=True)
-    gaps = frozenset().union(*all_gaps)
-    if gaps and kind in _CONCEALED and any(each.gaps and not each.sources for each in branches):
+    gaps = frozenset().union(*[each[2] for each in values])
+    if gaps and kind in _CONCEALED and any(each.gaps and not each.sources for each in values):
         kind = _TRANSFORM  # what is not known may be the same column in the clear
-    return Derivation(frozenset().union(*all_sources), kind, gaps, reduce(or_, ciphers))
+    return _NONE.union(*[each[0] for each in values]), kind, gaps
 
 
-def apply(kind: Kind, operands: Sequence[Derivation]) -> Derivation:
-    """The result of a function of the given kind."""
-    value = sources, inner, gaps, cipher = either(operands)
+def apply(
+    kind: Kind, operands: Sequence[Derivation], effect: Effect | None = None, function: str = ""
+) -> Derivation:
+    """The result of a function of the given kind, which has one effect on all of its operands.
+
+    By default that is what the kind implies, so every part of the result takes every source.
+    """
+    effect = effect or IMPLIED_EFFECTS[kind]
+    if effect is _INTACT:
+        return labelled(either(operands), kind)
+    if not operands:
+        return CONSTANT if kind is not _AGGREGATE else Derivation(_NONE, kind)
+    sources, inner, gaps = operands[0][:3] if len(operands) == 1 else _summary(operands)
+    kind = _outer(kind, inner, sources)
+    if effect is IMPLIED_EFFECTS[kind]:
+        for each in operands:
+            if each.uses is not None or each.shape or each.kind in _CONCEALED:
+                break
+        else:
+            return Derivation(sources, kind, gaps)
+    uses = [
+        (use[0], use[1], effect, function) if prevails(effect, use[2]) else use
+        for each in operands
+        for use in uses_of(each)
+    ]
+    return Derivation(sources, kind, gaps, frozenset(uses))
+
+
+def _outer(kind: Kind, inner: Kind, sources: frozenset[ColumnId]) -> Kind:
     if kind in _CONCEALED:
-        return Derivation(sources, kind if sources else _TRANSFORM, gaps)  # md5('x') hides nothing
-    if kind is _TRANSFORM and inner is not _COPY:
-        kind = inner
-    return value if kind is inner else Derivation(sources, kind, gaps, cipher)
+        return kind if sources else _TRANSFORM  # md5('x') hides nothing
+    return inner if kind is _COPY or (kind is _TRANSFORM and inner is not _COPY) else kind
 
 
-def call(function: str, kind: Kind, operands: Sequence[Derivation]) -> Derivation:
-    """As `apply`, for a function whose lower-case name may show that it encrypts or decrypts."""
-    if function == "aes_encrypt" and kind is Kind.MASK:
-        return _encrypted(either(operands))
-    value = apply(kind, operands)
-    return _decrypted(value) if is_decryption(function) else value
+def labelled(value: Derivation, kind: Kind) -> Derivation:
+    """The same value with the same fields, after a transform or an aggregate such as `max`."""
+    sources, inner, gaps, uses, shape = value
+    if shape and kind is _AGGREGATE:
+        fields = {name: labelled(each, kind) for name, each in shape.fields.items()}
+        return Derivation(sources, kind, gaps, None, Shape(fields, shape.rest))
+    if (kind := _outer(kind, inner, sources)) is inner:
+        return value
+    if sources and not shape and IMPLIED_EFFECTS[kind] is not IMPLIED_EFFECTS[inner]:
+        uses = uses_of(value)
+    return Derivation(sources, kind, gaps, uses, shape)
 
 
-@lru_cache(maxsize=1024)
-def is_decryption(function: str) -> bool:
-    return bool(re.search(_DECRYPTING, function))
+def shaping(operands: Sequence[Derivation]) -> Derivation:
+    """What only shapes a result: a condition, a position, a length, a window's order."""
+    return apply(_TRANSFORM, operands, Effect.DERIVED)
 
 
-def _encrypted(value: Derivation) -> Derivation:
-    is_only_cover = value.kind not in _CONCEALED or value.cipher & _ENCRYPTED
-    return apply(Kind.MASK, [value])._replace(cipher=_ENCRYPTED if is_only_cover else 0)
+def decrypted(operands: Sequence[Derivation], function: str) -> Derivation:
+    """What was hashed or masked before it was encrypted stays so."""
+    value = apply(_TRANSFORM, operands, Effect.OPENED, function)
+    effects = {use[2] for use in uses_of(value)} - {Effect.DERIVED}
+    is_exposed = value.kind in _CONCEALED and not effects <= _FOR_GOOD
+    return value._replace(kind=_TRANSFORM) if is_exposed else value
 
 
-def _decrypted(value: Derivation) -> Derivation:
-    if value.kind in _CONCEALED and not value.cipher & _ENCRYPTED:
-        return value  # it was hashed or masked before it was encrypted
-    kind = _AGGREGATE if value.kind is _AGGREGATE else _TRANSFORM
-    return value._replace(kind=kind, cipher=_DECRYPTED)
+def struct(fields: Iterable[tuple[str, Derivation]], rest: Derivation = CONSTANT) -> Derivation:
+    """A value put together from fields, each under a step of `paths`."""
+    by_step = defaultdict(list)
+    for step, value in fields:
+        by_step[step].append(value)
+    if rest.shape:
+        return either([struct((s, v) for s, found in by_step.items() for v in found), rest])
+    shape = Shape({step: either(found) for step, found in by_step.items()}, rest)
+    parts = [rest, *shape.fields.values()]
+    if shape.size > _MOST_FIELDS or shape.depth > paths.DEEPEST:
+        return apply(_TRANSFORM, parts)
+    sources, kind, gaps = _summary(parts)
+    return Derivation(sources, _outer(_TRANSFORM, kind, sources), gaps, None, shape)
 
 
-def text_of(value: Derivation, expression: str) -> str:
-    """The expression to keep for a value, which must show `effect` that the value was decrypted."""
-    if value.cipher & _DECRYPTED and not _DECRYPTION.search(expression):
-        return f"{expression} /* after decrypt() */".lstrip()
-    return expression
+def field(value: Derivation, step: str) -> Derivation:
+    """What one field of the value holds."""
+    if shape := value.shape:
+        is_any = step in (paths.VALUES, paths.UNNAMED)
+        near = shape.fields if is_any else (step, paths.VALUES, paths.UNNAMED)
+        found = [shape.fields[n] for n in near if n in shape.fields and paths.may_meet(n, step)]
+        if shape.rest.sources or shape.rest.gaps:
+            found.append(field(shape.rest, step))
+        return labelled(either(found), _TRANSFORM)
+    uses = uses_of(value)
+    is_small = len(uses) <= _MOST_USES_OF_A_SOURCE * len(value.sources)
+    if not is_small or any(len(use[1]) >= paths.DEEPEST for use in uses):
+        return apply(_TRANSFORM, [value])
+    within = [(u[0], (*u[1], step), _INTACT, "") if u[2] is _INTACT else u for u in uses]
+    kind = _outer(_TRANSFORM, value.kind, value.sources)
+    return Derivation(value.sources, kind, value.gaps, frozenset(within))
 
 
-def effect(kind: str, expression: str) -> Effect:
-    """Of a recorded flow. One of the kind `mask` may be reversible, unless it is mask() itself."""
-    if kind == "hash" or (kind == "mask" and _ONLY_MASK.fullmatch(expression)):
-        return "hides"
-    if kind == "mask":
-        return "encrypts"
-    return "decrypts" if kind != "copy" and _DECRYPTION.search(expression) else "shows"
-
-
-def held(column: ColumnLineage) -> Derivation:
-    """The value that a recorded flow gave its target."""
-    ciphers = {"encrypts": _ENCRYPTED, "decrypts": _DECRYPTED}
-    cipher = ciphers.get(effect(column.kind.value, column.expression), 0)
-    return Derivation(frozenset(column.sources), column.kind, cipher=cipher)
-
-
-def recorded(column: ColumnLineage, operands: Sequence[Derivation]) -> Derivation:
-    """What a recorded flow makes of the values that its sources hold."""
-    match effect(column.kind.value, column.expression):
-        case "encrypts":
-            return _encrypted(either(operands))
-        case "decrypts":
-            return _decrypted(apply(column.kind, operands))
-    return either(operands) if column.kind is _COPY else apply(column.kind, operands)
+def at(value: Derivation, path: Path) -> Derivation:
+    for step in path:
+        value = field(value, step)
+    return value

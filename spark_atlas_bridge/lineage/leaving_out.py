@@ -62,8 +62,8 @@ class Filter:
             # A hidden input may go by an alias or a short name, which no search would find.
             return "" if lacks_input or self._names_hidden(found, ignored) else found
 
-        def columns(found: Iterable[ColumnId]) -> tuple[ColumnId, ...]:
-            return tuple(filter(self._shows, found))
+        def shown(column: ColumnId) -> ColumnId | None:
+            return column if self._shows(column) else None
 
         def dataset(found: Dataset) -> Dataset:
             view_sql = text(found.view_sql) if found.id == lineage.output else ""
@@ -76,9 +76,7 @@ class Filter:
         ]
         gaps += [Gap(_LEFT_OUT)] * bool(lacks_input or ignored & sources)
         behind = [
-            each._replace(sources=columns(each.sources))
-            for each in write.through_folders
-            if self._shows(each.target)
+            each.with_sources(shown) for each in write.through_folders if self._shows(each.target)
         ]
         inputs = tuple(each for each in lineage.inputs if not self.is_hidden(each))
         named = {lineage.output, *inputs, *(s.dataset for each in behind for s in each.sources)}
@@ -86,11 +84,11 @@ class Filter:
             lineage,
             inputs=inputs,
             columns=tuple(
-                each._replace(sources=columns(each.sources), expression=text(each.expression))
+                each.with_sources(shown)._replace(expression=text(each.expression))
                 for each in lineage.columns
                 if self._shows(each.target)
             ),
-            indirect=columns(lineage.indirect),
+            indirect=tuple(filter(shown, lineage.indirect)),
             gaps=tuple(dict.fromkeys(gaps)),
             star_inputs=tuple(each for each in lineage.star_inputs if each in inputs),
             datasets=tuple(dataset(each) for each in lineage.datasets if each.id in named),

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple
+
+from spark_atlas_bridge.lineage import paths
+from spark_atlas_bridge.lineage.effects import Effect
+from spark_atlas_bridge.patterns import regex
 
 
 class System(str, Enum):
@@ -127,6 +134,22 @@ class Kind(str, Enum):
     MASK = "mask"
 
 
+IMPLIED_EFFECTS = {
+    Kind.COPY: Effect.INTACT,
+    Kind.TRANSFORM: Effect.READABLE,
+    Kind.AGGREGATE: Effect.READABLE,
+    Kind.HASH: Effect.HASHED,
+    Kind.MASK: Effect.MASKED,
+}
+DECRYPTING = r"(?:decipher|decrypt|detokeni[sz]e|unmask)\w*"
+"""What the name of a function that decrypts is likely to hold."""
+
+_DECRYPTION = regex(rf"{DECRYPTING}`?\s*\(", re.IGNORECASE)
+_ONLY_MASK = regex(r"mask\([^()]*\)", re.IGNORECASE)
+# From the one that shows most.
+_SOURCE_KINDS = ("readable", "mask", "hash", "derived")
+
+
 class Operation(str, Enum):
     INSERT = "INSERT"
     INSERT_OVERWRITE = "INSERT_OVERWRITE"
@@ -151,16 +174,55 @@ class Gap(NamedTuple):
     column: str = ""  # the output column, or empty for the whole statement
 
 
+class Strand(NamedTuple):
+    """One field of one source, and what becomes of it in one field of the target."""
+
+    target: paths.Path
+    source: ColumnId
+    path: paths.Path
+    effect: Effect
+    function: str = ""  # the last one that OPENED it
+
+
 class ColumnLineage(NamedTuple):
     target: ColumnId
     sources: tuple[ColumnId, ...]  # sorted
     kind: Kind
     expression: str = ""  # masked
+    fields: tuple[Strand, ...] = ()  # sorted; empty if they would say no more than `kind` does
 
     @property
     def key(self) -> str:
         """Identity within its process: the target and the sources."""
         return _digest(self.target.name, *sorted(map(str, self.sources)))
+
+    def strands(self) -> tuple[Strand, ...]:
+        """`fields`, or else what the kind and the expression imply for each source."""
+        if self.fields:
+            return self.fields
+        effect = implied_effect(self.kind, self.expression)
+        return tuple([Strand((), source, (), effect) for source in self.sources])
+
+    def with_sources(self, rename: Callable[[ColumnId], ColumnId | None]) -> ColumnLineage:
+        """With each source under its new name, or left out if it has none."""
+        names = {old: new for old in self.sources if (new := rename(old))}
+        fields = {s._replace(source=names[s.source]) for s in self.fields if s.source in names}
+        return self._replace(
+            sources=tuple(sorted(set(names.values()))), fields=tuple(sorted(fields))
+        )
+
+    def fields_as_json(self) -> Iterator[dict[str, object]]:
+        """Nothing if the column's own sources and kind say it all."""
+        implied = IMPLIED_EFFECTS.get(self.kind, Effect.READABLE).kind
+        if not any(s.target or s.path or s.effect.kind != implied for s in self.fields):
+            return
+        parts: dict[str, dict[str, str]] = defaultdict(dict)
+        for strand in self.fields:
+            kinds = parts[paths.shown(self.target, strand.target)]
+            source, kind = paths.shown(strand.source, strand.path), strand.effect.kind
+            kinds[source] = min(kind, kinds.get(source, kind), key=_SOURCE_KINDS.index)
+        for target, kinds in parts.items():
+            yield {"target": target, "sources": sorted(kinds), "kinds": kinds}
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,9 +267,20 @@ class Lineage:
                 }
                 for column in self.columns
             ],
+            "fields": [
+                each for column in self.columns if column.fields for each in column.fields_as_json()
+            ],
             "indirect": [str(column) for column in self.indirect],
             "gaps": [{"column": gap.column or None, "reason": gap.reason} for gap in self.gaps],
         }
+
+
+def implied_effect(kind: Kind, expression: str) -> Effect:
+    """For lineage with no strands. A mask may be reversible, unless it is mask() itself."""
+    effect = IMPLIED_EFFECTS.get(kind, Effect.OPENED)
+    if effect is Effect.MASKED and not _ONLY_MASK.fullmatch(expression):
+        return Effect.ENCRYPTED
+    return Effect.OPENED if effect is Effect.READABLE and _DECRYPTION.search(expression) else effect
 
 
 def _digest(*names: str) -> str:

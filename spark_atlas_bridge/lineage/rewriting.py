@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import derivation, strands
 from spark_atlas_bridge.lineage.derivation import Derivation
 from spark_atlas_bridge.lineage.events import Rename, Write
 from spark_atlas_bridge.lineage.model import (
@@ -54,8 +54,7 @@ def with_column_renamed(lineage: Lineage, dataset: DatasetId, old: str, new: str
 
 def _with_names(lineage: Lineage, name: Callable[[ColumnId], ColumnId]) -> Lineage:
     columns = tuple(
-        each._replace(target=name(each.target), sources=tuple(sorted(set(map(name, each.sources)))))
-        for each in lineage.columns
+        each.with_sources(name)._replace(target=name(each.target)) for each in lineage.columns
     )
     return replace(
         lineage, columns=columns, indirect=tuple(sorted(set(map(name, lineage.indirect))))
@@ -73,12 +72,7 @@ def merged_columns(columns: Iterable[ColumnLineage]) -> tuple[ColumnLineage, ...
     by_target = defaultdict(list)
     for column in columns:
         by_target[column.target].append(column)
-    return tuple(
-        _with(found[-1], derivation.either([derivation.held(each) for each in found]))
-        if len(found) > 1
-        else found[0]
-        for found in by_target.values()
-    )
+    return tuple(_merged(found) if len(found) > 1 else found[0] for found in by_target.values())
 
 
 def combined(lineages: Sequence[Lineage]) -> Lineage:
@@ -99,21 +93,21 @@ def combined(lineages: Sequence[Lineage]) -> Lineage:
 def bridged(reader: Lineage, content: Lineage) -> Lineage:
     """`reader`, reading straight from what `content` put into a staging table."""
     staging = content.output
-    filled = {each.target: each for each in content.columns}
+    filled = {each.target: strands.replayed(each) for each in content.columns}
+    texts = {each.target: each.expression for each in content.columns}
 
     def behind(column: ColumnId) -> Derivation:
         if column.dataset != staging:
             return derivation.read(column)
-        return derivation.held(filled[column]) if column in filled else derivation.CONSTANT
+        return filled.get(column, derivation.CONSTANT)
 
     def through(column: ColumnLineage) -> ColumnLineage:
         if all(source.dataset != staging for source in column.sources):
             return column
-        operands = [behind(source) for source in column.sources]
-        if column.kind is not Kind.COPY:
-            return _with(column, derivation.recorded(column, operands))
-        expression = filled.get(column.sources[0], column).expression
-        return _with(column._replace(expression=expression), derivation.either(operands))
+        text = column.expression
+        if column.kind is Kind.COPY:
+            text = texts.get(column.sources[0], text)
+        return strands.recorded(column.target, strands.replayed(column, behind), text)
 
     both = combined([content, reader])
     return replace(
@@ -156,6 +150,6 @@ def as_copy(rename: Rename, columns: tuple[Column, ...]) -> Write:
     return Write(rename.run, lineage)
 
 
-def _with(column: ColumnLineage, found: Derivation) -> ColumnLineage:
-    sources, text = tuple(sorted(found.sources)), derivation.text_of(found, column.expression)
-    return ColumnLineage(column.target, sources, found.kind, text)
+def _merged(columns: Sequence[ColumnLineage]) -> ColumnLineage:
+    value = derivation.either([strands.replayed(each) for each in columns])
+    return strands.recorded(columns[-1].target, value, columns[-1].expression)

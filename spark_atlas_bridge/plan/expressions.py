@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import derivation, functions
 from spark_atlas_bridge.lineage.derivation import Derivation
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.plan.nodes import Node
@@ -83,7 +83,8 @@ def combine(expression: Node, operands: Sequence[Value]) -> Value:
         return CONSTANT if expression.type != "OverBudget" else unknown("the plan is too large")
     # A Hive function goes by the name it was created under, which has a database.
     name = function.rpartition(".")[2].lower()
-    made = derivation.call(name, _kind(expression, name), [each.derivation for each in operands])
+    called = functions.call_unknown if expression.type in _USERS_CODE else functions.call
+    made = called(name, _kind(expression, name), [each.derivation for each in operands])
     return _value(made, _text(expression, operands))
 
 
@@ -92,7 +93,7 @@ def _kind(expression: Node, name: str) -> Kind:
         return Kind.AGGREGATE
     if expression.type in _USERS_CODE or (name == "mask" and _keeps_characters(expression)):
         return Kind.TRANSFORM
-    return derivation.FUNCTION_KINDS.get(name, Kind.TRANSFORM)
+    return functions.FUNCTION_KINDS.get(name, Kind.TRANSFORM)
 
 
 def _keeps_characters(mask: Node) -> bool:
@@ -106,7 +107,7 @@ def _keeps_characters(mask: Node) -> bool:
 
 
 def _value(made: Derivation, text: str) -> Value:
-    return Value(made, derivation.text_of(made, _shortened(text)))
+    return Value(made, _shortened(text))
 
 
 def _text(expression: Node, operands: Sequence[Value]) -> str:

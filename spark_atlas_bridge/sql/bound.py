@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.lineage.derivation import DerivedColumn, DerivedTable
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, Lineage, Operation
-from spark_atlas_bridge.sql import foreign, result, types
+from spark_atlas_bridge.sql import foreign, result
 from spark_atlas_bridge.sql.catalog import Catalog, Site, is_path
 from spark_atlas_bridge.sql.masking import mask
 from spark_atlas_bridge.sql.problems import SqlError, contained

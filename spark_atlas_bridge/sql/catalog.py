@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage import naming, types
 from spark_atlas_bridge.lineage.derivation import unknown
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId
-from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.resolve import lakehouse
 from spark_atlas_bridge.sql.resolve.queries import Function, Resolver
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Table, Usage, stored

@@ -120,5 +120,4 @@ def _one_of_each_name(fields: list[Field]) -> list[Field]:
 
 
 def _expression(field: Field) -> str:
-    text = shown(field.expression) if isinstance(field.expression, str) else field.expression()
-    return derivation.text_of(field.value, text)
+    return shown(field.expression) if isinstance(field.expression, str) else field.expression()

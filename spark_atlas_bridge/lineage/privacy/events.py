@@ -97,8 +97,8 @@ def _lineage(lineage: Lineage) -> Lineage:
     mask = {dataset: masks(names) for dataset, names in known.items()}
     renamed = {each: each._replace(name=mask[each.dataset][each.name.lower()]) for each in odd}
 
-    def columns(found: Iterable[ColumnId]) -> tuple[ColumnId, ...]:
-        return tuple(sorted({renamed.get(each, each) for each in found}))
+    def mask_of(column: ColumnId) -> ColumnId:
+        return renamed.get(column, column)
 
     gaps = [
         *lineage.gaps,
@@ -108,10 +108,10 @@ def _lineage(lineage: Lineage) -> Lineage:
     return replace(
         lineage,
         columns=tuple(
-            each._replace(target=columns([each.target])[0], sources=columns(each.sources))
+            each.with_sources(mask_of)._replace(target=mask_of(each.target))
             for each in lineage.columns
         ),
-        indirect=columns(lineage.indirect),
+        indirect=tuple(sorted(set(map(mask_of, lineage.indirect)))),
         gaps=tuple(gap._replace(column=in_output.get(gap.column, gap.column)) for gap in gaps),
         datasets=tuple(_dataset(each, mask[each.id]) for each in lineage.datasets),
     )

@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import derivation
-from spark_atlas_bridge.lineage.derivation import FUNCTION_KINDS, Derivation
+from spark_atlas_bridge.lineage import derivation, functions
+from spark_atlas_bridge.lineage.derivation import Derivation
+from spark_atlas_bridge.lineage.functions import FUNCTION_KINDS
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.sql.resolve import grouping
 from spark_atlas_bridge.sql.resolve.nodes import column_name, function_name, is_star, long_name
@@ -114,13 +115,13 @@ def _function(
         pending += arguments
     elif kind:
         inner = scope.local() if kind is _AGGREGATE else scope
-        found.append(derivation.call(name, kind, operands(arguments, inner)))
+        found.append(functions.call(name, kind, [derive(each, inner) for each in arguments]))
     elif name == "grouping_id" and not arguments:
         _all_grouping_columns(node, scope, found, pending)
     elif result := scope.resolver.call(node, scope):
         found += result.values()
-    elif derivation.is_decryption(name):
-        found.append(derivation.call(name, _TRANSFORM, operands(arguments, scope)))
+    elif functions.is_decryption(name):
+        found.append(functions.call_unknown(name, _TRANSFORM, operands(arguments, scope)))
     else:
         pending += arguments
 

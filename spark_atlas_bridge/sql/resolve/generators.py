@@ -8,8 +8,7 @@ from math import ceil
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import derivation
-from spark_atlas_bridge.sql import types
+from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.sql.resolve.expressions import derive
 from spark_atlas_bridge.sql.resolve.nodes import function_name
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Unlisted

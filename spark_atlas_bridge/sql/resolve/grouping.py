@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage.derivation import FUNCTION_KINDS
+from spark_atlas_bridge.lineage.functions import FUNCTION_KINDS
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.sql.resolve.nodes import (
     function_name,

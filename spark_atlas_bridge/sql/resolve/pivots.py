@@ -7,9 +7,8 @@ from functools import partial
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.lineage.model import Kind
-from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.expressions import operands
 from spark_atlas_bridge.sql.resolve.nodes import column_name, is_star, members, unaliased

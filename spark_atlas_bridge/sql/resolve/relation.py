@@ -7,12 +7,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.lineage.derivation import Derivation, DerivedTable
 from spark_atlas_bridge.lineage.memo import per_schema
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, Kind
 from spark_atlas_bridge.lineage.privacy.columns import shown
-from spark_atlas_bridge.sql import types
 
 # Worked out only for the columns that are written in the end.
 Text = str | Callable[[], str]

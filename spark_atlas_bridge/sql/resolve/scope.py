@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.lineage.privacy.columns import ONLY_MASK, shown
-from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import lakehouse
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Table, ambiguous

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from spark_atlas_bridge.lineage import types
 from spark_atlas_bridge.lineage.derivation import CONSTANT
-from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.resolve.nodes import (
     column_name,
     function_name,

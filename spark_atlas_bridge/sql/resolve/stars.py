@@ -6,10 +6,9 @@ import re
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.lineage.privacy.columns import shown
-from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.nodes import long_name, qualifier_of, star_in
 from spark_atlas_bridge.sql.resolve.relation import Entry, Field, Relation, Unlisted, without

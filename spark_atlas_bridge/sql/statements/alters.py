@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from spark_atlas_bridge.lineage import types
 from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, RenameColumn
 from spark_atlas_bridge.lineage.model import Column, Dataset, Operation, TableType
 from spark_atlas_bridge.lineage.privacy.columns import renames
-from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.catalog import is_path
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.scope import Name

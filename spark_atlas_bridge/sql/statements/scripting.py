@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from spark_atlas_bridge.lineage import derivation
-from spark_atlas_bridge.sql import types
+from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.sql.catalog import Catalog, Variable
 from spark_atlas_bridge.sql.resolve.relation import Field
 from spark_atlas_bridge.sql.result import Outcome

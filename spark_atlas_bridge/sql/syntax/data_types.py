@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from spark_atlas_bridge.lineage import types
 from spark_atlas_bridge.lineage.model import Column
-from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.problems import MAX_NESTING, SqlError, too_deep
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.token_types import T
