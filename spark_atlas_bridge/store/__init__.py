@@ -21,6 +21,7 @@ from spark_atlas_bridge.store.holds import Holds
 from spark_atlas_bridge.store.intake import Intake
 from spark_atlas_bridge.store.outbox import Outbox
 from spark_atlas_bridge.store.processes import Processes
+from spark_atlas_bridge.store.tags import Tags
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,7 @@ class Store:
         self.outbox = Outbox(self.database)
         self.history = History(self.database)
         self.holds = Holds(self.database)
+        self.tags = Tags(self.database)
 
     @staticmethod
     def open(settings: Settings, create: bool = True) -> Store:

@@ -322,6 +322,21 @@ MIGRATIONS = (
         PRIMARY KEY (application, identity)
     ) WITHOUT ROWID;
 
+    CREATE TABLE tags (
+        origin TEXT NOT NULL,
+        entity TEXT NOT NULL,
+        tag TEXT NOT NULL,
+        identity TEXT NOT NULL, -- not a row of `datasets`, as a tag outlives `keep`
+        name TEXT NOT NULL, -- the column's, or empty
+        PRIMARY KEY (origin, entity, tag)
+    ) WITHOUT ROWID;
+    CREATE TABLE tag_types (
+        origin TEXT NOT NULL,
+        name TEXT NOT NULL,
+        supertype TEXT NOT NULL, -- each type also has a row with none
+        PRIMARY KEY (origin, name, supertype)
+    ) WITHOUT ROWID;
+
     DROP INDEX outbox_by_dataset;
     CREATE INDEX outbox_by_dataset ON outbox (dataset, target, state, type, queued_at);
     CREATE INDEX history_unread ON history (job, detail, dataset, at) WHERE outcome = 'unread'
