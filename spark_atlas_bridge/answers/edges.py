@@ -16,6 +16,7 @@ from spark_atlas_bridge.store.adjacency import Neighbours
 from spark_atlas_bridge.store.names import Names
 from spark_atlas_bridge.store.processes import FlowState, Scope
 from spark_atlas_bridge.store.runs import Runs
+from spark_atlas_bridge.store.strands import EdgeStrand, decoded
 
 
 class Direction(Enum):
@@ -33,6 +34,7 @@ class Edge:
     process: FlowState  # as one job runs it
     kind: str = ""  # a value of `Kind`; empty between tables
     expression: str = ""
+    strands: tuple[EdgeStrand, ...] = ()  # from source to target, whichever is near
 
     @property
     def last_run(self) -> int:
@@ -121,8 +123,15 @@ class Edges:
         self._read({row[1] for row in rows}, {row[2] for row in rows if row[2]})
         flows, names = self._flows, self._names
         return [
-            Edge(level[at], Node(row := far or flow.output, names[row], column), flow, kind, text)
-            for at, lineage, far, column, kind, text in rows
+            Edge(
+                level[at],
+                Node(row := far or flow.output, names[row], column),
+                flow,
+                kind,
+                text,
+                decoded(strands),
+            )
+            for at, lineage, far, column, kind, text, strands in rows
             for flow in flows[lineage]
         ]
 

@@ -1,12 +1,14 @@
-"""Finds the table or column that a user's text names."""
+"""Finds the table, column or field that a user's text names."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from spark_atlas_bridge.answers import field_names
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage import naming, paths
 from spark_atlas_bridge.lineage.model import DatasetId
+from spark_atlas_bridge.lineage.paths import Path
 from spark_atlas_bridge.lineage.privacy import jdbc
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.names import Names
@@ -16,19 +18,23 @@ _LONGEST_NAME = 2000
 
 
 class Node:
-    """A dataset of the store, or one of its columns."""
+    """A dataset of the store, one of its columns, or a field within that."""
 
-    __slots__ = ("column", "key", "name", "row", "table")
+    __slots__ = ("column", "key", "name", "path", "row", "table")
 
-    def __init__(self, row: int, table: str, column: str = "") -> None:
+    def __init__(self, row: int, table: str, column: str = "", path: Path = ()) -> None:
         self.row = row
         self.table = table
         self.column = column
         self.name = f"{table}.{column}" if column else table
-        self.key = f"{row} {column}"  # unique, whereas a.b.c may be a table and a column
+        self.path = path
+        if path:
+            self.name = paths.shown(self.name, path)
+        # Unique to the table or column, whereas a.b.c may be either. A field has its column's.
+        self.key = f"{row} {column}"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Node) and self.key == other.key
+        return isinstance(other, Node) and (self.key, self.path) == (other.key, other.path)
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -40,6 +46,10 @@ class Node:
     def whole_table(self) -> Node:
         return Node(self.row, self.table)
 
+    def at(self, path: Path) -> Node:
+        """That field of its column, or with no path the whole column."""
+        return Node(self.row, self.table, self.column, path)
+
 
 class UnknownName(UsageError):
     def __init__(self, problem: str, suggestions: Iterable[str], otherwise: str) -> None:
@@ -49,18 +59,22 @@ class UnknownName(UsageError):
 
 
 def find(store: Store, text: str, cluster: str | None = None) -> Node:
-    """Returns the dataset of that name, or else the column. Raises `UnknownName`."""
+    """Returns the dataset of that name, or else the column or field. Raises `UnknownName`."""
     text = checked(text)
     if found := find_table(store, text) or find_column(store, text):
         if cluster and cluster not in (known := Names(store.database).clusters(found.row)):
             problem = f"{found.table} is not known in the cluster {cluster}."
             raise UnknownName(problem, (), f"Give --cluster {' or '.join(known)}.")
         return found
-    if not (named := _as_column(store, text)):
+    table, parts = next(_splits(store, text), (None, []))
+    if not table:
         raise unknown(store, text)
+    columns = _columns_of(store, table)
+    similar = closest(".".join(parts), columns) if len(parts) > 1 else []
+    similar = similar or [".".join((each, *parts[1:])) for each in closest(parts[0], columns)]
     raise UnknownName(
-        f"No column {named.column!r} of {named.table} is known.",
-        (f"{named.table}.{each}" for each in closest(named.column, _columns_of(store, named))),
+        f"No column {parts[0]!r} of {table.table} is known.",
+        (f"{table.table}.{each}" for each in similar),
         "Check its spelling, or ask about the whole table.",
     )
 
@@ -80,17 +94,47 @@ def find_table(store: Store, text: str) -> Node | None:
 
 
 def find_column(store: Store, text: str) -> Node | None:
-    named = _as_column(store, text)
-    return named if named and named.column in _columns_of(store, named) else None
+    """The column or field. Raises `UnknownName` if the column is known, but has no such field."""
+    for table, parts in _splits(store, text):
+        if found := column_and_field(parts, _columns_of(store, table)):
+            column = Node(table.row, table.table, found[0])
+            return column.at(_path_within(store, column, found[1])) if found[1] else column
+    return None
 
 
-def _as_column(store: Store, text: str) -> Node | None:
-    """Splits `text` into the longest dataset name and a column, which the dataset may lack."""
+def column_and_field(parts: list[str], columns: Collection[str]) -> tuple[str, list[str]] | None:
+    """Takes the longest name of a column from the front, as one may hold dots."""
+    ends = (end for end in range(len(parts), 0, -1) if ".".join(parts[:end]) in columns)
+    return (".".join(parts[:end]), parts[end:]) if (end := next(ends, 0)) else None
+
+
+def _path_within(store: Store, column: Node, parts: Sequence[str]) -> Path:
+    described = store.datasets.get(dataset_id(store, column))
+    types = {each.name.lower(): each.type for each in described.columns} if described else {}
+    known = Names(store.database).paths(column.row, column.column)
+    return field_path(column.name, parts, types.get(column.column, ""), known)
+
+
+def field_path(column: str, parts: Sequence[str], type_: str, known: Collection[Path] = ()) -> Path:
+    """Raises `UnknownName` if the type has no such field, and it is not among the `known`."""
+    try:
+        return field_names.path_to(parts, type_, known)
+    except field_names.NoSuchField as missing:
+        parent, name = paths.shown(column, (*parts[: missing.position],)), parts[missing.position]
+        similar = closest(name, missing.fields) or missing.fields[:_MOST_SUGGESTIONS]
+        raise UnknownName(
+            f"{parent} has no field {name!r}.",
+            (paths.shown(parent, (each,)) for each in similar),
+            f"Its type is {missing.type or 'not known'}. Ask about {parent}.",
+        ) from None
+
+
+def _splits(store: Store, text: str) -> Iterator[tuple[Node, list[str]]]:
+    """Each dataset whose name `text` starts with, the longest first, and the names after it."""
     plain = without_cluster(text)
     for dot in reversed([index for index, character in enumerate(plain) if character == "."]):
         if table := find_table(store, plain[:dot]):
-            return Node(table.row, table.table, plain[dot + 1 :].strip("`").lower())
-    return None
+            yield table, field_names.split(plain[dot + 1 :])
 
 
 def dataset_id(store: Store, table: Node) -> DatasetId:

@@ -11,15 +11,21 @@ from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
 from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Unknown, reading
 from spark_atlas_bridge.answers.names import Node
 from spark_atlas_bridge.answers.trails import Overwritten, Trails
-from spark_atlas_bridge.codec import member
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.lineage.model import Kind, implied_effect
+from spark_atlas_bridge.lineage.effects import Effect
+from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.words import counted
 
 CONCEALING = frozenset({Kind.HASH.value, Kind.MASK.value})
 _BY_CONCEALMENT = ("", Kind.COPY, Kind.TRANSFORM, Kind.AGGREGATE, Kind.MASK, Kind.HASH)
+WAYS = {
+    Effect.OPENED: "decrypts",
+    Effect.ENCRYPTED: "encrypts",
+    Effect.MASKED: "hides",
+    Effect.HASHED: "hides",
+}
 
 
 def concealment(kind: str) -> int:
@@ -181,14 +187,9 @@ def _add_way(step: Step, edge: Edge) -> None:
     via[at:] = sorted(latest.values(), key=lambda each: (concealment(each.kind), each.process.job))
 
 
-def effect(kind: str, expression: str) -> str:
-    ways = {"opened": "decrypts", "encrypted": "encrypts", "masked": "hides", "hashed": "hides"}
-    return ways.get(implied_effect(member(Kind, kind), expression), "shows") if kind else "shows"
-
-
 def _way(edge: Edge) -> tuple[object, ...]:
     flow = edge.process
-    return flow.process_key, flow.job, flow.cluster, edge.kind, effect(edge.kind, edge.expression)
+    return flow.process_key, flow.job, flow.cluster, edge.kind, edge.strands
 
 
 def _cuts(steps: Sequence[Step], depth: int | None, left_out: Sequence[Edge]) -> Iterator[str]:
@@ -210,7 +211,8 @@ def _mark_concealed(start: Node, steps: Sequence[Step], direction: Direction) ->
     ways: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for step in steps:
         for edge in step.via:
-            ways[effect(edge.kind, edge.expression)][edge.near.key].append(step.node.key)
+            for strand in edge.strands:
+                ways[WAYS.get(strand.effect, "shows")][edge.near.key].append(step.node.key)
     shows, decrypts, encrypts = ways["shows"], ways["decrypts"], ways["encrypts"]
     readable = _closure([start.key], shows, decrypts)
     if decrypts and direction is Direction.DOWNSTREAM:

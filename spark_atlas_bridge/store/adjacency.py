@@ -13,7 +13,7 @@ from spark_atlas_bridge.store.database import Database
 # CROSS JOIN keeps it the outer loop.
 _LEVEL = "json_each(?) n CROSS JOIN"
 _DATASET, _COLUMN = "CAST(n.value AS INTEGER)", "substr(n.value, instr(n.value, ' ') + 1)"
-_TO_A_TABLE = "'', '', ''"
+_TO_A_TABLE = "'', '', '', ''"
 _READERS = (
     f"SELECT n.key, lineage, NULL, {_TO_A_TABLE} FROM {_LEVEL} inputs ON dataset = {_DATASET}"
 )
@@ -22,7 +22,7 @@ _MAY_HAVE_GAPS = "(gaps != '[]' OR NOT has_columns)"
 
 class Neighbours(Enum):
     """Each gives: the position in the level, the lineage, the far dataset unless that is the
-    lineage's output, the far column, the kind and the expression.
+    lineage's output, the far column, the kind, the expression and the strands.
     """
 
     READERS = _READERS
@@ -31,9 +31,9 @@ class Neighbours(Enum):
         FROM {_LEVEL} indirect ON (dataset, name) = ({_DATASET}, {_COLUMN})"""
     INPUTS = f"""SELECT n.key, l.id, dataset, {_TO_A_TABLE}
         FROM {_LEVEL} lineages l ON output = {_DATASET} CROSS JOIN inputs ON lineage = l.id"""
-    TARGETS = f"""SELECT n.key, lineage, NULL, target, kind, expression
+    TARGETS = f"""SELECT n.key, lineage, NULL, target, kind, expression, strands
         FROM {_LEVEL} edges ON (dataset, name) = ({_DATASET}, {_COLUMN})"""
-    SOURCES = f"""SELECT n.key, l.id, dataset, name, kind, expression
+    SOURCES = f"""SELECT n.key, l.id, dataset, name, kind, expression, strands
         FROM {_LEVEL} lineages l ON output = {_DATASET}
         CROSS JOIN edges ON (lineage, target) = (l.id, {_COLUMN})"""
 

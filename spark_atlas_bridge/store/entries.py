@@ -11,6 +11,7 @@ from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.facts import Entry, Flow, Step
 from spark_atlas_bridge.lineage.model import DatasetId, Lineage
 from spark_atlas_bridge.lineage.rule import Cutoffs
+from spark_atlas_bridge.store import strands
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets
 from spark_atlas_bridge.store.values import Values
@@ -286,17 +287,9 @@ class Entries:
             [(row, inputs[column.dataset], column.name) for column in lineage.indirect],
         )
         self._db.each(
-            "INSERT OR IGNORE INTO edges VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)",
             [
-                (
-                    row,
-                    column.target.name,
-                    inputs[dataset],
-                    name,
-                    column.kind.value,
-                    column.expression,
-                )
-                for column in lineage.columns
-                for dataset, name in column.sources
+                (row, target, inputs[source.dataset], source.name, *rest)
+                for target, source, *rest in strands.edges_of(lineage)
             ],
         )

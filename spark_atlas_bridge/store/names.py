@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from spark_atlas_bridge.lineage.facts import What
 from spark_atlas_bridge.lineage.model import DatasetId
+from spark_atlas_bridge.lineage.paths import Path
+from spark_atlas_bridge.store import strands
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import identity
 
@@ -73,3 +75,14 @@ class Names:
             dataset,
         )
         return {name.lower() for (name,) in rows}
+
+    def paths(self, dataset: int, column: str) -> set[Path]:
+        """The fields of a column that some lineage reads or writes."""
+        rows = self._db.rows(
+            "SELECT strands, 1 FROM edges WHERE (dataset, name) = (?1, ?2) UNION SELECT strands, 0"
+            " FROM lineages JOIN edges ON (lineage, target) = (id, ?2) WHERE output = ?1",
+            dataset,
+            column,
+        )
+        found = ((s, is_read) for text, is_read in rows for s in strands.decoded(text))
+        return {each.path if is_read else each.target for each, is_read in found} - {()}

@@ -290,6 +290,7 @@ MIGRATIONS = (
         name TEXT NOT NULL,
         kind TEXT NOT NULL,
         expression TEXT NOT NULL,
+        strands TEXT NOT NULL, -- as `strands.py` writes them
         PRIMARY KEY (lineage, target, dataset, name, kind)
     ) WITHOUT ROWID;
     CREATE INDEX edges_by_source ON edges (dataset, name);
