@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from spark_atlas_bridge.lineage import paths
@@ -59,6 +59,7 @@ CONSTANT = Derivation(frozenset(), Kind.TRANSFORM)
 # part takes every source.
 _MOST_FIELDS = 50_000
 _MOST_USES_OF_A_SOURCE = 2048
+_ROUNDS_WITH_FIELDS = 4
 
 # Before Python 3.12, looking up an enum's member costs as much as several calls.
 _COPY, _TRANSFORM, _AGGREGATE = Kind.COPY, Kind.TRANSFORM, Kind.AGGREGATE
@@ -161,11 +162,17 @@ def _outer(kind: Kind, inner: Kind, sources: frozenset[ColumnId]) -> Kind:
 
 def labelled(value: Derivation, kind: Kind) -> Derivation:
     """The same value with the same fields, after a transform or an aggregate such as `max`."""
-    sources, inner, gaps, uses, shape = value
+    sources, inner, gaps, _, shape = value
     if shape and kind is _AGGREGATE:
         fields = {name: labelled(each, kind) for name, each in shape.fields.items()}
-        return Derivation(sources, kind, gaps, None, Shape(fields, shape.rest))
-    if (kind := _outer(kind, inner, sources)) is inner:
+        return Derivation(sources, kind, gaps, None, Shape(fields, labelled(shape.rest, kind)))
+    return relabelled(value, _outer(kind, inner, sources))
+
+
+def relabelled(value: Derivation, kind: Kind) -> Derivation:
+    """With another kind, and with the same effect on each source."""
+    sources, inner, gaps, uses, shape = value
+    if kind is inner:
         return value
     if sources and not shape and IMPLIED_EFFECTS[kind] is not IMPLIED_EFFECTS[inner]:
         uses = uses_of(value)
@@ -175,6 +182,23 @@ def labelled(value: Derivation, kind: Kind) -> Derivation:
 def shaping(operands: Sequence[Derivation]) -> Derivation:
     """What only shapes a result: a condition, a position, a length, a window's order."""
     return apply(_TRANSFORM, operands, Effect.DERIVED)
+
+
+def chosen(values: Sequence[Derivation], conditions: Sequence[Derivation]) -> Derivation:
+    """One of `values`, as it is. The conditions of a CASE, a FILTER or a window choose it."""
+    return labelled(either([*values, shaping(conditions)] if conditions else values), _TRANSFORM)
+
+
+def has_fields(value: Derivation) -> bool:
+    """Whether one part of it may hold other things than another part."""
+    if value.uses is None:
+        return value.shape is not None or value.kind is _COPY
+    return any(use[2] is _INTACT for use in value.uses)
+
+
+def blurred(value: Derivation) -> Derivation:
+    """The same value, of which every part takes every source."""
+    return apply(_COPY, [value], _READABLE) if has_fields(value) else value
 
 
 def decrypted(operands: Sequence[Derivation], function: str) -> Derivation:
@@ -209,6 +233,8 @@ def field(value: Derivation, step: str) -> Derivation:
         if shape.rest.sources or shape.rest.gaps:
             found.append(field(shape.rest, step))
         return labelled(either(found), _TRANSFORM)
+    if not has_fields(value):
+        return value if value.kind is not _COPY else labelled(value, _TRANSFORM)
     uses = uses_of(value)
     is_small = len(uses) <= _MOST_USES_OF_A_SOURCE * len(value.sources)
     if not is_small or any(len(use[1]) >= paths.DEEPEST for use in uses):
@@ -222,3 +248,29 @@ def at(value: Derivation, path: Path) -> Derivation:
     for step in path:
         value = field(value, step)
     return value
+
+
+def settled(
+    start: Sequence[Derivation], again: Callable[[Sequence[Derivation]], Sequence[Derivation]]
+) -> Sequence[Derivation]:
+    """Values that feed themselves, as in a recursive query or a fold.
+
+    Fields can nest without end, so one that is still changing after some rounds is blurred.
+    """
+    values, rounds, endless = start, 0, set[int]()
+    while True:
+        found = [either(pair) for pair in zip(values, again(values), strict=True)]
+        found = [blurred(each) if n in endless else each for n, each in enumerate(found)]
+        changed = {n for n, each in enumerate(found) if _content(each) != _content(values[n])}
+        if not changed:
+            return found
+        values, rounds = found, rounds + 1
+        if rounds >= _ROUNDS_WITH_FIELDS:
+            endless |= changed
+
+
+def _content(value: Derivation) -> object:
+    """Equal for two values that hold the same in the same places."""
+    if shape := value.shape:
+        return _content(shape.rest), {name: _content(v) for name, v in shape.fields.items()}
+    return uses_of(value), value.kind, value.gaps

@@ -6,10 +6,11 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.lineage.derivation import Derivation, apply, either, field, shaping
 from spark_atlas_bridge.lineage.effects import Effect
 from spark_atlas_bridge.lineage.model import DECRYPTING, Kind
+from spark_atlas_bridge.lineage.parts import from_entries, map_of
 from spark_atlas_bridge.lineage.paths import KEYS, VALUES
 
 # Hive's mask_first_n and its kin keep any number of characters, so they are no masks.
@@ -46,33 +47,41 @@ _SIGNATURES = {
         ifnull least map_concat nanvl nvl
     """,
     "id": """
-        any_value array_except array_remove array_repeat array_sort filter first first_value
-        from_json get last last_value map_filter max max_by min min_by mode nth_value nullif
-        parse_json shuffle slice sort_array to_json to_variant_object try_parse_json
+        any_value array_except array_remove array_repeat array_sort encode first first_value get
+        last last_value max max_by min min_by mode nth_value nullif parse_json shuffle slice
+        sort_array to_json to_variant_object try_parse_json
     """,
     "di": "if nvl2",
     "idi": "array_insert lag lead",
     "d": """
+        != < <= <=> <> = == > >= between in
         approx_count_distinct array_contains array_position array_size arrays_overlap bit_length
         cardinality char_length character_length contains corr count count_if covar_pop covar_samp
-        cume_dist dense_rank endswith equal_null exists find_in_set forall grouping grouping_id
+        cume_dist dense_rank endswith equal_null find_in_set grouping grouping_id
         ilike instr is_valid_utf8 is_variant_null isnan isnotnull isnull json_array_length kurtosis
         len length levenshtein like locate luhn_check map_contains_key ntile octet_length
         percent_rank position rank regexp regexp_count regexp_instr regexp_like regr_count rlike
         row_number size skewness startswith std stddev stddev_pop stddev_samp typeof var_pop
-        var_samp variance width_bucket
+        var_samp variance
     """,
     "dr": "elt",
 }
 SIGNATURES = {name: letters for letters, names in _SIGNATURES.items() for name in names.split()}
 """A function that is not here may show any argument anywhere in its result."""
 
+NEED_A_TYPE = frozenset({"concat", "map_from_entries", "reverse"})
 
-def call(name: str, kind: Kind, arguments: Sequence[Derivation]) -> Derivation:
+
+def call(
+    name: str, kind: Kind, arguments: Sequence[Derivation], type_: str = types.UNKNOWN
+) -> Derivation:
     """The result of a function of Spark's own, by its lower-case name, with one value an argument.
 
-    A lambda's value is that of its body.
+    `type_` is that of the first argument, for the functions that NEED_A_TYPE.
     """
+    if name in NEED_A_TYPE and arguments and types.is_a(type_, "array"):
+        is_map = name == "map_from_entries"
+        return from_entries(arguments[0], type_) if is_map else derivation.chosen(arguments, [])
     if letters := SIGNATURES.get(name):
         roles = letters.ljust(len(arguments), letters[-1])
         found = [_ROLES[role](each) for role, each in zip(roles, arguments, strict=False)]
@@ -89,10 +98,6 @@ def call_unknown(name: str, kind: Kind, arguments: Sequence[Derivation]) -> Deri
     return apply(kind, arguments, Effect.OPENED, name)
 
 
-def map_of(keys: Sequence[Derivation], values: Sequence[Derivation]) -> Derivation:
-    return derivation.struct([(KEYS, either(keys)), (VALUES, either(values))])
-
-
 @lru_cache(maxsize=1024)
 def is_decryption(name: str) -> bool:
     return bool(re.search(DECRYPTING, name))
@@ -106,6 +111,14 @@ def _decrypted(value: Derivation, *keys: Derivation) -> Derivation:
     return derivation.decrypted([value, shaping(keys)], "aes_decrypt")
 
 
+def _decoded(value: Derivation, *others: Derivation) -> Derivation:
+    """With a character set it turns bytes into text, and with more arguments it is a CASE."""
+    if len(others) < 2:
+        return derivation.chosen([value], others)
+    default = others[-1:] if len(others) % 2 else ()
+    return derivation.chosen([*others[1::2], *default], [value, *others[:-1:2]])
+
+
 _ROLES: dict[str, Callable[[Derivation], Derivation]] = {
     "i": lambda value: value,
     "r": lambda value: apply(Kind.TRANSFORM, [value]),
@@ -114,6 +127,9 @@ _ROLES: dict[str, Callable[[Derivation], Derivation]] = {
 _RULES: dict[str, Callable[..., Derivation]] = {
     "aes_decrypt": _decrypted,
     "aes_encrypt": _encrypted,
+    "decode": _decoded,
+    "java_method": lambda *arguments: call_unknown("java_method", Kind.TRANSFORM, arguments),
+    "json_object_keys": lambda value, *_: field(value, KEYS),
     "map": lambda *pairs: map_of(pairs[::2], pairs[1::2]),
     "map_entries": lambda value, *_: derivation.struct(
         [("key", field(value, KEYS)), ("value", field(value, VALUES))]
@@ -121,5 +137,7 @@ _RULES: dict[str, Callable[..., Derivation]] = {
     "map_from_arrays": lambda keys, *values: map_of([keys], values),
     "map_keys": lambda value, *_: field(value, KEYS),
     "map_values": lambda value, *_: field(value, VALUES),
+    "reflect": lambda *arguments: call_unknown("reflect", Kind.TRANSFORM, arguments),
     "try_aes_decrypt": _decrypted,
+    "try_reflect": lambda *arguments: call_unknown("try_reflect", Kind.TRANSFORM, arguments),
 }

@@ -21,7 +21,16 @@ _FIELD = regex(r"\s*(?:`([^`]*(?:``[^`]*)*)`|([^:]*?))\s*:\s*(.*)", re.DOTALL)
 
 
 def is_exact(type_: str) -> bool:
-    return UNKNOWN not in type_
+    return bool(type_) and UNKNOWN not in type_
+
+
+def is_scalar(type_: str) -> bool:
+    """Whether it is known to be no struct, array or map."""
+    return bool(type_) and "<" not in type_ and type_[0] != UNKNOWN
+
+
+def may_be_text(type_: str) -> bool:
+    return type_.startswith(("string", "varchar", "char", UNKNOWN))
 
 
 def roughly(type_: str) -> str:
@@ -74,6 +83,17 @@ def _of_value(value: object) -> str:
 def element(type_: str) -> str:
     """The type of an array's elements."""
     return next(iter(_members(type_, "array")), UNKNOWN)
+
+
+def innermost(type_: str) -> str:
+    """The type within any number of arrays."""
+    depth = 0
+    while type_[6 * depth : 6 * depth + 6].lower() == "array<":
+        depth += 1
+    if not depth:
+        return type_
+    inner = type_.rstrip(UNKNOWN)[6 * depth : -depth].strip()
+    return inner + UNKNOWN if type_.endswith(UNKNOWN) else inner
 
 
 def entry(type_: str) -> tuple[str, str]:
