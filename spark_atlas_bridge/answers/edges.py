@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from spark_atlas_bridge import codec
+from spark_atlas_bridge.answers.following import ByPath, Reached, beyond
 from spark_atlas_bridge.answers.names import Node
+from spark_atlas_bridge.lineage.effects import Effect
 from spark_atlas_bridge.lineage.model import Gap, Operation
+from spark_atlas_bridge.lineage.paths import Path
 from spark_atlas_bridge.store import Store, adjacency
 from spark_atlas_bridge.store.adjacency import Neighbours
 from spark_atlas_bridge.store.names import Names
@@ -24,6 +29,14 @@ class Direction(Enum):
     DOWNSTREAM = "downstream"
 
 
+class FieldFlow(NamedTuple):
+    """What an edge does with one field. Either end may be a whole column."""
+
+    source: str
+    target: str
+    kind: str  # as `Edge.source_kind`
+
+
 # A wide walk makes tens of thousands of these, and slots are quicker than named tuples.
 @dataclass(slots=True, eq=False)
 class Edge:
@@ -35,6 +48,12 @@ class Edge:
     kind: str = ""  # a value of `Kind`; empty between tables
     expression: str = ""
     strands: tuple[EdgeStrand, ...] = ()  # from source to target, whichever is near
+    fields: tuple[FieldFlow, ...] = ()  # those that the walk took, unless it joins whole columns
+
+    @property
+    def source_kind(self) -> str:
+        """What becomes of this source: readable, mask, hash or derived. Empty between tables."""
+        return _source_kind(self.strands)
 
     @property
     def last_run(self) -> int:
@@ -47,7 +66,7 @@ class Edge:
     @property
     def key(self) -> tuple[int, str, str, str]:
         """The same each time that the edge is read."""
-        return self.process.id, self.near.key, self.far.key, self.kind
+        return self.process.id, self.near.place, self.far.place, self.kind
 
 
 class Unknown(NamedTuple):
@@ -61,6 +80,18 @@ VIEWS = frozenset({Operation.CREATE_VIEW.value, Operation.ALTER_VIEW.value})
 # These move data, and say nothing of its columns unless those were paired.
 UNMAPPED = (Operation.LOCATION.value, Operation.LOAD_DATA.value, Operation.LINK.value)
 _NO_COLUMNS = Gap("the data moved with no record of its columns")
+
+
+@lru_cache(maxsize=1024)
+def _source_kind(strands: tuple[EdgeStrand, ...]) -> str:
+    effects = {each.effect for each in strands}
+    return next((effect.kind for effect in Effect if effect in effects), "")  # the most shown first
+
+
+def _ends(strand: EdgeStrand, direction: Direction) -> tuple[Path, Path]:
+    """The near one, and then the far one."""
+    is_upstream = direction is Direction.UPSTREAM
+    return (strand.target, strand.path) if is_upstream else (strand.path, strand.target)
 
 
 @contextmanager
@@ -79,13 +110,18 @@ class Edges:
         self._withdrawn = withdrawn
         self._flows: dict[int, list[FlowState]] = {}  # by lineage
         self._names: dict[int, str] = {}
+        self.has_met_fields = False
+        self._reached = Reached()
+        self._strands: dict[tuple[str, Direction], ByPath[tuple[Edge, EdgeStrand]]] = {}
         self._gaps: dict[Direction, dict[int, list[tuple[FlowState, Gap]]]] = {
             direction: {} for direction in Direction
         }
 
     def with_old_names(self) -> Edges:
         """The same graph, where a renamed table also has the readers that it had before."""
-        return Edges(self._store, self.scope, withdrawn=True)
+        edges = Edges(self._store, self.scope, withdrawn=True)
+        edges._reached = self._reached  # so that both give the same fields
+        return edges
 
     def next_to(self, level: Sequence[Node], direction: Direction) -> list[Edge]:
         """Tables lead to tables and columns to columns; a level holds only one of the two."""
@@ -93,6 +129,22 @@ class Edges:
         if level and level[0].column:
             return self._edges(Neighbours.SOURCES if upstream else Neighbours.TARGETS, level)
         return self._edges(Neighbours.INPUTS if upstream else Neighbours.READERS, level)
+
+    def across(self, level: Sequence[Node], direction: Direction) -> list[Edge]:
+        """As `next_to`, but from field to field, and with only the strands that join the two."""
+        found: list[Edge] = []
+        for edge in self.next_to([node for node in level if not node.path], direction):
+            strands = edge.strands
+            if len(strands) > 1 or (strands and (strands[0].target or strands[0].path)):
+                found += self._split(edge.near, [(edge, each) for each in strands], direction)
+            else:
+                found.append(edge)
+        if fields := [node for node in level if node.path]:
+            self._read_strands(fields, direction)
+            for node in fields:
+                met = self._strands[node.key, direction].overlapping(node.path)
+                found += self._split(node, met, direction)
+        return found
 
     def filtering_on(self, columns: Sequence[Node]) -> list[Edge]:
         """The edges to tables whose rows the columns only choose or arrange."""
@@ -117,6 +169,28 @@ class Edges:
             if (node.column or gap is not _NO_COLUMNS)
             and not (upstream and node.column and gap.column not in ("", node.column))
         ]
+
+    def _split(
+        self, near: Node, met: Iterable[tuple[Edge, EdgeStrand]], direction: Direction
+    ) -> list[Edge]:
+        self.has_met_fields = True
+        taken: dict[tuple[Edge, Node], list[EdgeStrand]] = defaultdict(list)
+        for edge, strand in met:
+            here, there = _ends(strand, direction)
+            rest = beyond(near.path, here, strand.effect)
+            taken[edge, self._reached.field(near, edge.far, there, rest)].append(strand)
+        return [
+            Edge(near, far, edge.process, edge.kind, edge.expression, tuple(strands))
+            for (edge, far), strands in taken.items()
+        ]
+
+    def _read_strands(self, fields: Sequence[Node], direction: Direction) -> None:
+        unread = {n.key: n for n in fields if (n.key, direction) not in self._strands}
+        self._strands.update(((key, direction), ByPath()) for key in unread)
+        for edge in self.next_to(list(unread.values()), direction):
+            for strand in edge.strands:
+                tree = self._strands[edge.near.key, direction]
+                tree.add(_ends(strand, direction)[0], (edge, strand))
 
     def _edges(self, which: Neighbours, level: Sequence[Node]) -> list[Edge]:
         rows = adjacency.neighbours(self._store.database, which, [node.key for node in level])

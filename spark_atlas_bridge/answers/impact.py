@@ -1,8 +1,9 @@
-"""What breaks if a table or column goes."""
+"""What breaks if a table, column or field goes."""
 
 from __future__ import annotations
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum
@@ -44,6 +45,7 @@ class Breakage(NamedTuple):
     job: str
     owner: str  # the table's, else the user who last ran the job
     last_run: int  # epoch milliseconds
+    fields: tuple[str, ...] = ()  # the parts of a column that break; empty for all of it
 
 
 class Impact(list[Breakage]):
@@ -59,18 +61,20 @@ def impact(store: Store, scope: Scope, start: Node, since: int, depth: int | Non
     """An ended flow may run again, so it counts if it ran at `since` or later."""
     require_depth(depth)
     with reading(store, scope) as edges:
-        search = _Search(edges, since)
-        levels = search.levels(start)
+        search = _Search(edges, start, since)
+        levels = search.levels()
         found = list(islice(levels, min(depth or sys.maxsize, sys.maxsize)))
         cuts = search.notes()
-        if any(levels):
-            cuts.append(f"It was cut at depth {depth}, and more breaks beyond that.")
         owners = Names(store.database).owners({e.far.table for level in found for _, e in level})
         broken = [
             each
             for distance, level in enumerate(found, 1)
-            for each in sorted(_breakages(level, distance, owners), key=attrgetter("name", "job"))
+            for each in sorted(
+                search.breakages(level, distance, owners), key=attrgetter("name", "job")
+            )
         ]
+        if any(levels):
+            cuts.append(f"It was cut at depth {depth}, and more breaks beyond that.")
         runs = ((each.job, each.last_run) for each in broken)
         return Impact(broken, start.name, basis(store, scope, runs, cuts, start))
 
@@ -78,50 +82,58 @@ def impact(store: Store, scope: Scope, start: Node, since: int, depth: int | Non
 _Level = list[tuple[Reason, Edge]]
 
 
-def _breakages(level: _Level, distance: int, owners: dict[str, str]) -> list[Breakage]:
-    return [
-        Breakage(
-            edge.far.name,
-            distance,
-            reason,
-            edge.near.name,
-            edge.far.table,
-            edge.process.operation,
-            edge.process.job,
-            owners.get(edge.far.table) or edge.process.user,
-            edge.process.last_run,
-        )
-        for reason, edge in level
-    ]
-
-
 class _Search:
-    def __init__(self, edges: Edges, since: int) -> None:
+    def __init__(self, edges: Edges, start: Node, since: int) -> None:
+        self._start = start
         self._edges = edges
         self._since = since
         self._trails = Trails(edges)
         self._older: dict[tuple[str, str], int] = {}  # the last run of each table and job
         self._dropped: set[str] = set()  # tables that were read by another job than their own
         self._looked_through: set[tuple[str, str]] = set()
+        self._parts: dict[object, list[Node]] = defaultdict(list)  # what breaks of each column
 
-    def levels(self, start: Node) -> Iterator[_Level]:
+    def levels(self) -> Iterator[_Level]:
         """For each depth, the jobs whose output first breaks there, each by its first way."""
         listed: set[object] = set()
-        reached, nodes = {start.key}, [start]
+        reached, nodes = {self._start.place}, [self._start]
         while nodes:
+            fresh: dict[str, Node] = {}
             found: dict[object, tuple[Reason, Edge]] = {}
             for reason, edge in self._breaking(nodes):
-                flow = edge.process
-                key = (edge.far.key, flow.process_key, flow.job)
+                far, flow = edge.far, edge.process
+                self._parts[key := (far.key, flow.process_key, flow.job)].append(far)
+                if far.place not in reached:
+                    fresh[far.place] = far
                 if key not in listed and (
                     key not in found or _outranks(flow, found[key][1].process)
                 ):
                     found[key] = reason, edge
             listed.update(found)
             yield list(found.values())
-            fresh = {e.far.key: e.far for _, e in found.values() if e.far.key not in reached}
             reached.update(fresh)
             nodes = list(fresh.values())
+
+    def breakages(self, level: _Level, distance: int, owners: dict[str, str]) -> list[Breakage]:
+        return [
+            Breakage(
+                edge.far.column_name,
+                distance,
+                reason,
+                edge.near.name if edge.near is self._start else edge.near.column_name,
+                edge.far.table,
+                edge.process.operation,
+                edge.process.job,
+                owners.get(edge.far.table) or edge.process.user,
+                edge.process.last_run,
+                self._fields(edge) if edge.far.path else (),
+            )
+            for reason, edge in level
+        ]
+
+    def _fields(self, edge: Edge) -> tuple[str, ...]:
+        parts = self._parts[edge.far.key, edge.process.process_key, edge.process.job]
+        return tuple(sorted({each.name for each in parts})) if all(p.path for p in parts) else ()
 
     def _breaking(self, nodes: Sequence[Node]) -> Iterator[tuple[Reason, Edge]]:
         """Looks through the tables that a job makes, reads and drops again, for that job alone."""
@@ -137,8 +149,8 @@ class _Search:
                         self._dropped.add(edge.near.table)
                     elif not flow.output_is_dropped:
                         yield reason, edge
-                    elif (edge.far.key, flow.job) not in self._looked_through:
-                        self._looked_through.add((edge.far.key, flow.job))
+                    elif (edge.far.place, flow.job) not in self._looked_through:
+                        self._looked_through.add((edge.far.place, flow.job))
                         waiting.append(([edge.far], flow.job))
 
     def notes(self) -> list[str]:
@@ -173,10 +185,13 @@ def _outranks(flow: FlowState, other: FlowState) -> bool:
 
 
 def _dependents(edges: Edges, nodes: Sequence[Node]) -> Iterator[tuple[Reason, list[Edge]]]:
-    """The surest reasons come first."""
+    """The surest reasons come first. Only values are followed by field: a filter, a `*` or a
+    gap may use any part of its column.
+    """
     tables = [node for node in nodes if not node.column]
     columns = [node for node in nodes if node.column]
-    values = edges.next_to(columns, Direction.DOWNSTREAM)
+    values = edges.across(columns, Direction.DOWNSTREAM)
+    columns = list({node.key: node for node in reversed(columns)}.values())[::-1]
     views = [edge for edge in values if edge.process.operation in VIEWS]
     yield Reason.VALUE, values
     yield Reason.INDIRECT, edges.filtering_on(columns)

@@ -20,7 +20,7 @@ _LONGEST_NAME = 2000
 class Node:
     """A dataset of the store, one of its columns, or a field within that."""
 
-    __slots__ = ("column", "key", "name", "path", "row", "table")
+    __slots__ = ("column", "key", "name", "path", "place", "row", "table")
 
     def __init__(self, row: int, table: str, column: str = "", path: Path = ()) -> None:
         self.row = row
@@ -28,16 +28,17 @@ class Node:
         self.column = column
         self.name = f"{table}.{column}" if column else table
         self.path = path
+        # Unique to the table or column, whereas a.b.c may be either. A field has its column's.
+        self.key = self.place = f"{row} {column}"
         if path:
             self.name = paths.shown(self.name, path)
-        # Unique to the table or column, whereas a.b.c may be either. A field has its column's.
-        self.key = f"{row} {column}"
+            self.place = "\0".join((self.key, *path))  # unique to the field
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Node) and (self.key, self.path) == (other.key, other.path)
+        return isinstance(other, Node) and self.place == other.place
 
     def __hash__(self) -> int:
-        return hash(self.key)
+        return hash(self.place)
 
     def __repr__(self) -> str:
         return f"Node({self.name!r})"
@@ -46,9 +47,18 @@ class Node:
     def whole_table(self) -> Node:
         return Node(self.row, self.table)
 
+    @property
+    def column_name(self) -> str:
+        """`name`, without any field."""
+        return f"{self.table}.{self.column}" if self.path else self.name
+
     def at(self, path: Path) -> Node:
         """That field of its column, or with no path the whole column."""
         return Node(self.row, self.table, self.column, path)
+
+    def is_within(self, other: Node) -> bool:
+        """Whether it is that column or field, or a part of it."""
+        return self.key == other.key and self.path[: len(other.path)] == other.path
 
 
 class UnknownName(UsageError):

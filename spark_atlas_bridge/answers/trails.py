@@ -167,7 +167,7 @@ class Trails:
 
     def _readers_of(self, node: Node) -> list[Edge]:
         gaps = self._edges.unknown([node], Direction.DOWNSTREAM) if node.column else []
-        return [*self._edges.next_to([node], Direction.DOWNSTREAM), *(gap.edge for gap in gaps)]
+        return [*self._edges.across([node], Direction.DOWNSTREAM), *(gap.edge for gap in gaps)]
 
     def _mark(self, first: _Hop) -> None:
         """A walk follows a trail to its end, unless a table on it has been overwritten."""

@@ -1,53 +1,28 @@
-"""Everything upstream or downstream of a table or column."""
+"""Everything upstream or downstream of a table, column or field."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 
 from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
-from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, Unknown, reading
+from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, reading
 from spark_atlas_bridge.answers.names import Node
+from spark_atlas_bridge.answers.steps import Step, by_column, mark_states
 from spark_atlas_bridge.answers.trails import Overwritten, Trails
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.lineage.effects import Effect
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.words import counted
 
-CONCEALING = frozenset({Kind.HASH.value, Kind.MASK.value})
 _BY_CONCEALMENT = ("", Kind.COPY, Kind.TRANSFORM, Kind.AGGREGATE, Kind.MASK, Kind.HASH)
-WAYS = {
-    Effect.OPENED: "decrypts",
-    Effect.ENCRYPTED: "encrypts",
-    Effect.MASKED: "hides",
-    Effect.HASHED: "hides",
-}
 
 
 def concealment(kind: str) -> int:
     """Orders kinds from the one that shows most of a value. An unknown one may show all of it."""
     return _BY_CONCEALMENT.index(kind) if kind in _BY_CONCEALMENT else 0
-
-
-@dataclass(slots=True)
-class Step:
-    """A table or column that the walk reached, in `depth` steps at the least."""
-
-    node: Node
-    depth: int
-    via: list[Edge] = field(default_factory=list)  # every way here; the first is a shortest
-    gaps: tuple[Unknown, ...] = ()  # why there may be more beyond it
-    concealed: bool = False  # every way between it and the start leaves the value hashed or masked
-    cut: bool = False  # more lies beyond it, past the depth limit
-    emptied: bool = False  # it has been dropped or emptied since the rows passed through it
-
-    @property
-    def name(self) -> str:
-        return self.node.name
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,15 +49,17 @@ def walk(
     require_depth(depth)
     with reading(store, scope) as edges:
         walker = _Walker(edges, direction, depth)
-        first, *steps = reached = walker.reach(start)
+        reached = walker.reach(start)
+        if start.column:
+            mark_states(reached, direction)
+        if edges.has_met_fields:
+            reached = by_column(reached, direction)
         overwritten = sorted(walker.trails.overwritten.values())
         flows = {edge.process for step in reached for edge in step.via}
         flows.update(gap.edge.process for step in reached for gap in step.gaps)
         cuts = [*at_most_ten(overwritten), *_cuts(reached, depth, walker.left_out)]
         rests_on = basis(store, scope, ((f.job, f.last_run) for f in flows), cuts, start)
-    if start.column:
-        _mark_concealed(start, steps, direction)
-    return Walk(direction, first, steps, overwritten, rests_on)
+    return Walk(direction, reached[0], reached[1:], overwritten, rests_on)
 
 
 def require_depth(depth: int | None) -> None:
@@ -91,6 +68,8 @@ def require_depth(depth: int | None) -> None:
 
 
 class _Walker:
+    """Makes a step for each field that it reaches, as each has its own ways onward."""
+
     def __init__(self, edges: Edges, direction: Direction, depth: int | None) -> None:
         self._edges = edges
         self._direction = direction
@@ -116,22 +95,21 @@ class _Walker:
                 return sorted(self._reached.values(), key=attrgetter("depth"))
 
     def _ways_to(self, node: Node) -> list[Edge]:
-        return self._reached[node.key].via
+        return self._reached[node.place].via
 
     def _search(self, start: Node) -> None:
-        self._reached, self.left_out = {start.key: Step(start, 0)}, []
+        self._reached, self.left_out = {start.place: Step(start, 0)}, []
         self._passed_through, self._taken = set(), set()
         level = [start]
         while level:
             for unknown in self._edges.unknown(level, self._direction):
-                step = self._reached[unknown.edge.near.key]
-                if self._counts(unknown.edge) and not _is_known(unknown, step.gaps):
-                    step.gaps += (unknown,)
-            edges = self._edges.next_to(level, self._direction)
+                if self._counts(unknown.edge):
+                    self._reached[unknown.edge.near.place].add_gap(unknown)
+            edges = self._edges.across(level, self._direction)
             level = [edge.far for edge in edges if self._counts(edge) and self._take(edge)]
 
     def _counts(self, edge: Edge) -> bool:
-        if self._passed_through and edge.near.key in self._passed_through:
+        if self._passed_through and edge.near.place in self._passed_through:
             return edge.key in self.trails.passed
         if edge.process.is_current or self.trails.follow(edge):
             return True
@@ -140,13 +118,13 @@ class _Walker:
 
     def _take(self, edge: Edge) -> bool:
         """Returns whether the walk has yet to go on from the edge's far end."""
-        near, key = self._reached[edge.near.key], edge.far.key
+        near, key = self._reached[edge.near.place], edge.far.place
         if near.depth == self._depth:
             near.cut = True
             return False
         is_current, passing = edge.process.is_current, self._passed_through
         holds_rows = self._is_upstream or (
-            edge.key in self.trails.holding if edge.near.key in passing else is_current
+            edge.key in self.trails.holding if edge.near.place in passing else is_current
         )
         step = self._reached.get(key)
         is_new = step is None
@@ -157,7 +135,7 @@ class _Walker:
                 passing.add(key)
         elif not (self._taken and edge.key in self._taken):
             _add_way(step, edge)
-        if edge.near.key in passing:
+        if edge.near.place in passing:
             self._taken.add(edge.key)
         if holds_rows:
             passing.discard(key)
@@ -166,11 +144,6 @@ class _Walker:
         elif step.depth:  # a current flow may have brought the rows as well
             step.emptied = not is_current and (is_new or step.emptied)
         return goes_on
-
-
-def _is_known(gap: Unknown, known: Sequence[Unknown]) -> bool:
-    said = (gap.reason, gap.edge.far, gap.edge.process.job)
-    return any((each.reason, each.edge.far, each.edge.process.job) == said for each in known)
 
 
 def _add_way(step: Step, edge: Edge) -> None:
@@ -204,34 +177,3 @@ def _cuts(steps: Sequence[Step], depth: int | None, left_out: Sequence[Edge]) ->
     }
     if ended:
         yield f"It leaves out {counted(len(ended), 'ended flow')}, which --as-of can show."
-
-
-def _mark_concealed(start: Node, steps: Sequence[Step], direction: Direction) -> None:
-    """A value can be read again where it is decrypted, unless it was also hashed or masked."""
-    ways: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for step in steps:
-        for edge in step.via:
-            for strand in edge.strands:
-                ways[WAYS.get(strand.effect, "shows")][edge.near.key].append(step.node.key)
-    shows, decrypts, encrypts = ways["shows"], ways["decrypts"], ways["encrypts"]
-    readable = _closure([start.key], shows, decrypts)
-    if decrypts and direction is Direction.DOWNSTREAM:
-        held = _closure([start.key], shows, decrypts, encrypts)
-        readable |= _closure([far for key in held for far in decrypts[key]], shows)
-    elif decrypts:
-        ciphertexts = [far for key in readable for far in decrypts[key]]
-        readable |= _closure(ciphertexts, shows, decrypts, encrypts)
-    for step in steps:
-        step.concealed = step.node.key not in readable
-
-
-def _closure(keys: list[str], *ways: Mapping[str, list[str]]) -> set[str]:
-    reached, waiting = set(keys), list(keys)
-    while waiting:
-        key = waiting.pop()
-        for way in ways:
-            for far in way.get(key, ()):
-                if far not in reached:
-                    reached.add(far)
-                    waiting.append(far)
-    return reached

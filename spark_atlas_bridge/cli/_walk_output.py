@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from spark_atlas_bridge.answers.edges import Direction, Edge, Unknown
-from spark_atlas_bridge.answers.walks import CONCEALING, Step, Walk
+from spark_atlas_bridge.answers.steps import CONCEALING, DERIVED, Step
+from spark_atlas_bridge.answers.walks import Walk
 from spark_atlas_bridge.cli._shared import (
     note,
     note_all,
     print_json_lines,
 )
 from spark_atlas_bridge.cli._text import abridged, print_lines
-from spark_atlas_bridge.cli._walking import time_of
+from spark_atlas_bridge.cli._walking import time_of, with_fields
 
 _VERBS = {
     "copy": "copied",
@@ -22,6 +23,7 @@ _VERBS = {
     "aggregate": "aggregated",
     "hash": "hashed",
     "mask": "masked",
+    "derived": "derived",
 }
 _WIDEST_INDENT = 120  # or the output of a long chain would grow with its square
 
@@ -43,12 +45,16 @@ def _as_json(step: Step) -> dict[str, object]:
         "depth": step.depth,
         "kind": (step.via[0].kind or None) if step.depth else None,
         "concealed": step.concealed,
+        "state": step.state or None,
+        "fields": [each._asdict() for each in step.fields] if step.fields else (),
         "cut": step.cut,
         "emptied": step.emptied,
         "via": [
             {
                 "name": edge.near.name,
                 "kind": edge.kind or None,
+                "source_kind": edge.source_kind or None,
+                "fields": [each._asdict() for each in edge.fields] if edge.fields else (),
                 "expression": edge.expression or None,
                 "operation": edge.process.operation,
                 "job": edge.process.job,
@@ -67,7 +73,7 @@ def _tree(found: Walk) -> Iterator[str]:
     children: dict[str, list[tuple[Step, Edge]]] = defaultdict(list)
     for step in (*sorted(found, key=attrgetter("node.table", "node.column")), found.start):
         for edge in step.via:
-            children[edge.near.key].append((step, edge))
+            children[edge.near.place].append((step, edge))
     waiting: list[tuple[str, str, Step | None]] = [(found.start.name, "", found.start)]
     while waiting:
         line, indent, parent = waiting.pop()
@@ -75,7 +81,8 @@ def _tree(found: Walk) -> Iterator[str]:
         if parent is None:
             continue
         branches = [
-            _branch(step, edge, children) for step, edge in children.get(parent.node.key, ())
+            _branch(step, edge, found.direction, step.node.place in children)
+            for step, edge in children.get(parent.node.place, ())
         ]
         branches += [(_gap(gap, found.direction), None) for gap in parent.gaps]
         if parent.cut:
@@ -89,21 +96,34 @@ def _tree(found: Walk) -> Iterator[str]:
 
 
 def _branch(
-    step: Step, edge: Edge, children: dict[str, list[tuple[Step, Edge]]]
+    step: Step, edge: Edge, direction: Direction, leads_on: bool
 ) -> tuple[str, Step | None]:
-    text = f"{step.name}  {_VERBS.get(edge.kind, edge.process.operation)}"
+    text, kind = step.name, _own_kind(edge)
+    if edge.fields:
+        ends = {f.source if direction is Direction.UPSTREAM else f.target for f in edge.fields}
+        text = with_fields(step.node.column_name, sorted(ends))
+    text += f"  {_VERBS.get(kind, edge.process.operation)}"
     if edge.expression and edge.kind != "copy":
         text += f": {abridged(edge.expression)}"
     text += f"  [{edge.process.job}]"
-    if step.concealed and edge.kind not in CONCEALING:
+    if step.concealed and kind not in CONCEALING:
         text += " (hashed or masked on the way)"
+    elif step.state == DERIVED and kind != DERIVED:
+        text += " (derived on the way)"
     if not edge.process.is_current:
         text += f" (superseded: {_fate(edge)} since; last ran {time_of(edge.last_run)})"
     if not step.depth:
         return f"{text} (cycle)", None
     if edge is step.via[0]:
         return text, step
-    return f"{text} (unfolded elsewhere)" if step.node.key in children else text, None
+    return f"{text} (unfolded elsewhere)" if leads_on else text, None
+
+
+def _own_kind(edge: Edge) -> str:
+    """The kind of this source, which may differ from that of its column's others."""
+    if (own := edge.source_kind) in _VERBS:
+        return own
+    return "transform" if edge.kind in CONCEALING else edge.kind
 
 
 def _fate(edge: Edge) -> str:

@@ -1,7 +1,8 @@
-"""The arguments that `upstream`, `downstream` and `impact` share."""
+"""What `upstream`, `downstream` and `impact` share."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 
 import click
@@ -9,8 +10,21 @@ import click
 from spark_atlas_bridge.cli._shared import Command, format_option, question_options
 from spark_atlas_bridge.times import timestamp
 
+_MOST_FIELDS_NAMED = 4
+
 # All the columns of a process share its time.
 time_of = cache(timestamp)
+
+
+def with_fields(column: str, fields: Sequence[str]) -> str:
+    """Such as `t.s.zip`, or `t.s.{city, zip}`. `fields` has full names."""
+    if not fields or column in fields:
+        return column
+    if len(fields) == 1:
+        return fields[0]
+    named = [each.removeprefix(f"{column}.") for each in fields[:_MOST_FIELDS_NAMED]]
+    named += [f"{more:,} more"] if (more := len(fields) - len(named)) else []
+    return f"{column}.{{{', '.join(named)}}}"
 
 
 def walk_options(function: Command) -> Command:

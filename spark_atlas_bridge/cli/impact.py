@@ -15,7 +15,7 @@ from spark_atlas_bridge.cli._shared import (
     print_json_lines,
 )
 from spark_atlas_bridge.cli._text import aligned, print_lines
-from spark_atlas_bridge.cli._walking import time_of, walk_options
+from spark_atlas_bridge.cli._walking import time_of, walk_options, with_fields
 from spark_atlas_bridge.words import counted
 
 _HEADINGS = ("DEPTH", "BREAKS", "BECAUSE IT", "JOB", "OWNER", "LAST RUN")
@@ -39,7 +39,7 @@ _PHRASES = {
 )
 @walk_options
 def command(given: Given, name: str, depth: int | None, since: str, output_format: str) -> None:
-    """List what breaks if a table or column goes.
+    """List what breaks if a table, column or field goes.
 
     Exits with 1 if anything does, with 0 if nothing does, and with 2 if NAME is not known.
     """
@@ -62,7 +62,14 @@ def command(given: Given, name: str, depth: int | None, since: str, output_forma
 
 def _table(broken: Sequence[Breakage]) -> Iterator[str]:
     rows = [
-        (str(depth), name, f"{_PHRASES[reason]} {cause}", job, owner or "-", time_of(last_run))
-        for name, depth, reason, cause, _, _, job, owner, last_run in broken
+        (
+            str(depth),
+            with_fields(name, fields) if fields else name,
+            f"{_PHRASES[reason]} {cause}",
+            job,
+            owner or "-",
+            time_of(last_run),
+        )
+        for name, depth, reason, cause, _, _, job, owner, last_run, fields in broken
     ]
     return aligned([_HEADINGS, *rows])

@@ -8,7 +8,6 @@ from typing import Any
 from spark_atlas_bridge.answers.deliveries import deliveries
 from spark_atlas_bridge.answers.edges import UNMAPPED
 from spark_atlas_bridge.answers.names import Node, dataset_id
-from spark_atlas_bridge.answers.walks import WAYS
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, System, TableType
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import FlowState
@@ -104,7 +103,18 @@ def _process(store: Store, flows: Sequence[FlowState], numbers: _Numbers) -> dic
                 flow.kind.value,
                 flow.expression,
                 numbers.on_page(flow.sources),
-                max((WAYS.get(s.effect, "shows") for s in flow.strands()), default="shows"),
+                max(
+                    (
+                        {
+                            "opened": "decrypts",
+                            "encrypted": "encrypts",
+                            "masked": "hides",
+                            "hashed": "hides",
+                        }.get(s.effect.value, "shows")
+                        for s in flow.strands()
+                    ),
+                    default="shows",
+                ),
             )
             for flow in lineage.columns
         ],
