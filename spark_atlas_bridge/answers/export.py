@@ -45,5 +45,6 @@ def _least_concealing(columns: Iterable[ColumnLineage]) -> Iterable[ColumnLineag
     found: dict[str, ColumnLineage] = {}
     for column in columns:
         rivals = (column, found.get(column.key, column))
-        found[column.key] = min(rivals, key=lambda each: concealment(each.kind))
+        shown, other = sorted(rivals, key=lambda each: concealment(each.kind))
+        found[column.key] = shown.with_strands_of(other)
     return found.values()

@@ -55,6 +55,19 @@ def path_to(names: Sequence[str], type_: str, known: Collection[Path]) -> Path:
     return tuple(each[0] for each in shared)  # which holds them all
 
 
+def type_at(type_: str, path: Path) -> str:
+    """The type of a field. Empty if there is no such field, and `UNKNOWN` if there may be."""
+    for step in path:
+        type_ = _elements(type_)
+        if types.is_a(type_, "map"):
+            type_ = types.entry(type_)[1]
+        elif fields := types.fields(type_):
+            type_ = dict(fields).get(step, "")
+        elif type_:
+            type_ = "" if _HAS_NO_FIELDS.fullmatch(type_) else types.UNKNOWN
+    return type_
+
+
 def _spelled(path: Path, steps: Path) -> Path:
     """The start of `path` that is shown as `steps`, or else nothing."""
     shown = [at for at, step in enumerate(path) if step not in (paths.VALUES, paths.KEYS)]

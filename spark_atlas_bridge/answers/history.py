@@ -1,4 +1,4 @@
-"""What happened to a table or column, from the facts."""
+"""What happened to a table, column or field, from the facts."""
 
 from __future__ import annotations
 
@@ -7,10 +7,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spark_atlas_bridge.answers.basis import Basis, basis
+from spark_atlas_bridge.answers.field_names import type_at
+from spark_atlas_bridge.answers.following import beyond
 from spark_atlas_bridge.answers.names import Node, dataset_id
+from spark_atlas_bridge.answers.steps import own_kind
+from spark_atlas_bridge.lineage import paths
 from spark_atlas_bridge.lineage.events import Run
 from spark_atlas_bridge.lineage.facts import ADDS_COLUMNS, ONLY_READ, Fact, Flow, What, before
-from spark_atlas_bridge.lineage.model import Lineage, Operation, System
+from spark_atlas_bridge.lineage.model import ColumnLineage, Lineage, Operation, Strand, System
+from spark_atlas_bridge.lineage.types import UNKNOWN
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.facts import Facts, in_order
 from spark_atlas_bridge.store.names import Names
@@ -34,7 +39,9 @@ class Occurrence(NamedTuple):
     user: str = ""
     cluster: str = ""
     operation: str = ""  # the rest are of a write
-    sources: tuple[str, ...] = ()  # tables for a table, and columns for a column
+    sources: tuple[
+        str, ...
+    ] = ()  # tables for a table, columns for a column, and fields for a field
     rows: int | None = None
 
 
@@ -65,7 +72,7 @@ def _in_cluster(store: Store, node: Node, cluster: str) -> Iterator[Occurrence]:
     for at, flow in shown_writes(database, dataset, cluster):
         shown[at].append(flow)
     facts = in_order(f for f in past.between(dataset, before(0)) if ONLY_READ not in f.detail)
-    teller = _Teller(node.column, cluster)
+    teller = _Teller(node, cluster)
     for fact in facts:
         yield from teller.tell(fact, shown.get(fact.run.at, []))
     # A write to a table's folder, or to a folder's table, is a fact of that other name.
@@ -84,8 +91,8 @@ _Edges = dict[str, set[str]]  # for each column, its sources with their kinds
 class _Teller:
     """Takes one dataset's facts in order, and remembers enough to tell what each one changes."""
 
-    def __init__(self, column: str, cluster: str) -> None:
-        self._column = column
+    def __init__(self, node: Node, cluster: str) -> None:
+        self._column, self._path = node.column, node.path
         self._cluster = cluster
         self._types: dict[str, str] = {}
         self._writes: list[tuple[tuple[str, ...], _Edges]] = []  # the distinct ones, latest last
@@ -123,7 +130,10 @@ class _Teller:
         column, edges = self._column, self._edges(lineage)
         if column:
             columns = (each for each in lineage.columns if each.target.name == column)
-            sources = tuple(sorted({str(source) for each in columns for source in each.sources}))
+            strands = (strand for each in columns for strand in self._strands(each))
+            sources = tuple(
+                sorted({paths.shown(s.source, s.path if self._path else ()) for s in strands})
+            )
         else:
             sources = tuple(map(str, lineage.inputs))
         if column and lineage.columns and not (edges or lineage.replaces_all):
@@ -141,9 +151,21 @@ class _Teller:
             edges: _Edges = defaultdict(set)
             for each in lineage.columns:
                 if self._column in ("", each.target.name):
-                    edges[each.target.name] |= {f"{s} ({each.kind.value})" for s in each.sources}
+                    edges[each.target.name] |= set(self._described(each))
             self._known[id(lineage)] = lineage, edges
         return self._known[id(lineage)][1]
+
+    def _described(self, column: ColumnLineage) -> Iterator[str]:
+        for strand in self._strands(column):
+            kind = own_kind(strand.effect.kind, column.kind.value)
+            part = f" in {paths.shown(column.target.name, strand.target)}" if strand.target else ""
+            yield f"{paths.shown(strand.source, strand.path)} ({kind}{part})"
+
+    def _strands(self, column: ColumnLineage) -> Iterator[Strand]:
+        """Those that lead to the field, each from no more of its source than gets there."""
+        for each in column.strands():
+            if paths.overlap(each.target, self._path):
+                yield each._replace(path=each.path + beyond(self._path, each.target, each.effect))
 
     def _change(self, sources: tuple[str, ...], edges: _Edges, lineage: Lineage) -> str:
         """Statements that take turns in each run are no change, once each has been seen."""
@@ -184,9 +206,21 @@ class _Teller:
             for name, old in was.items()
             if old and now.get(name, old) != old
         }
+        if self._path and self._column in was.keys() & now.keys():
+            changes = self._field_changes(was[self._column], now[self._column])
         told = [text for name, text in changes.items() if self._column in ("", name)]
         if told and was:
             yield self._told(fact.run, "schema change", "; ".join(told))
+
+    def _field_changes(self, column_was: str, column_is: str) -> dict[str, str]:
+        name = paths.shown(self._column, self._path)
+        old, new = (type_at(each, self._path) for each in (column_was, column_is))
+        if old == new or not column_was:
+            return {}
+        if UNKNOWN in (old, new):
+            return {self._column: f"{self._column} is {column_is}, was {column_was}"}
+        changed = f"{name} is {new}, was {old}" if old else f"added {name} {new}"
+        return {self._column: changed if new else f"removed {name}"}
 
     def _column_renamed(self, run: Run, old: str, new: str) -> Iterator[Occurrence]:
         known = self._types.pop(old, None)

@@ -47,6 +47,13 @@ class Step:
             self.gaps += (gap,)
 
 
+def own_kind(source_kind: str, kind: str) -> str:
+    """One word for a source: its own kind, or if it is readable what its column's says of that."""
+    if source_kind not in ("", READABLE):
+        return source_kind
+    return Kind.TRANSFORM.value if kind in CONCEALING else kind
+
+
 def mark_states(steps: Sequence[Step], direction: Direction) -> None:
     """Follows what each way does to the value. The start comes first, and then the nearest."""
     onward: dict[str, list[Edge]] = defaultdict(list)

@@ -58,8 +58,11 @@ class Outcomes(list[Outcome]):
 def why(store: Store, settings: Settings, table: str, cluster: str | None = None) -> Outcomes:
     """With a cluster, the writes and destinations of others are left out."""
     text = names.checked(table)
-    if not names.find_table(store, text) and (column := names.find_column(store, text)):
-        text = column.table  # it shares its table's fate
+    try:
+        if not names.find_table(store, text) and (column := names.find_column(store, text)):
+            text = column.table  # a column or a field shares its table's fate
+    except names.UnknownName as no_such_field:
+        return Outcomes([Outcome(names.shown(text), NEVER_SEEN, str(no_such_field))])
     waiting = store.holds.waiting()
     for name in names.spellings(text):
         found = [_held(name, each) for each in waiting if each.dataset == name]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spark_atlas_bridge.answers import names
+from spark_atlas_bridge.answers import field_names, names
 from spark_atlas_bridge.api.arguments import Tell, listed, quietly
 from spark_atlas_bridge.api.sending import send
 from spark_atlas_bridge.errors import BridgeError, UsageError
@@ -20,7 +21,10 @@ from spark_atlas_bridge.lineage.model import (
     Kind,
     Lineage,
     Operation,
+    Strand,
+    implied_effect,
 )
+from spark_atlas_bridge.lineage.paths import Path
 from spark_atlas_bridge.settings import Settings, load
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
@@ -42,7 +46,7 @@ def link(
     kind: str = "transform",
     **settings: object,
 ) -> Lineage:
-    """Records a flow that we did not see. `columns` maps the target's to their sources.
+    """Records a flow that we did not see. `columns` maps columns or fields to their sources.
 
     It waits for delivery, and `why(target)` tells how that went.
     For example: `link("landing.orders", "ods.orders", {"id": "order_id"}, kind="copy")`.
@@ -82,14 +86,7 @@ def _record(
     output = _end(store, settings, target)
     if list(inputs) == [output.id]:
         raise UsageError(f"{output.id} is both ends of the link. Name two different datasets.")
-    flows = tuple(
-        ColumnLineage(
-            _column([output], name),
-            tuple(sorted({_column(list(inputs.values()), each) for each in feeding})),
-            kind,
-        )
-        for name, feeding in columns.items()
-    )
+    flows = tuple(_flows(list(inputs.values()), output, columns, kind))
     described = tuple(each for each in {**inputs, output.id: output}.values() if each.columns)
     lineage = Lineage(Operation.LINK, output.id, tuple(sorted(inputs)), flows, datasets=described)
     route = Route.of(settings)
@@ -98,6 +95,19 @@ def _record(
         raise UsageError(f"{output.id} is not recorded, as {skip.reason}.")
     store.commit([_as_first_linked(store, route, write)], route)
     return lineage
+
+
+def _flows(
+    inputs: Sequence[Dataset], output: Dataset, pairs: Mapping[str, Sequence[str]], kind: Kind
+) -> Iterator[ColumnLineage]:
+    effect = implied_effect(kind, "")
+    strands: dict[ColumnId, set[Strand]] = defaultdict(set)
+    for name, feeding in pairs.items():
+        target, path = _column([output], name)
+        strands[target] |= {Strand(path, *_column(inputs, each), effect) for each in feeding}
+    for target, found in strands.items():
+        fields = tuple(sorted(found)) if any(s.target or s.path for s in found) else ()
+        yield ColumnLineage(target, tuple(sorted({s.source for s in found})), kind, "", fields)
 
 
 def _as_first_linked(store: Store, route: Route, write: Write) -> Write:
@@ -121,7 +131,8 @@ def _end(store: Store, settings: Settings, given: str) -> Dataset:
         return store.datasets.get(dataset) or Dataset(dataset)
     if not elsewhere and (column := names.find_column(store, text)):
         raise UsageError(
-            f"{column.name} is a column. Link its table, and pair it with --column TARGET=SOURCE."
+            f"{column.name} is a {'field' if column.path else 'column'}. "
+            "Link its table, and pair it with --column TARGET=SOURCE."
         )
     missing = names.unknown(store, text)
     if not settings.url:
@@ -139,22 +150,30 @@ def _end(store: Store, settings: Settings, given: str) -> Dataset:
         raise UsageError(f"{missing} {error}") from None
 
 
-def _column(ends: Sequence[Dataset], text: str) -> ColumnId:
-    """`text` is a column of just one of `ends`, or has its dataset's name in front."""
-    name = text.strip().replace("`", "").lower()
+def _column(ends: Sequence[Dataset], text: str) -> tuple[ColumnId, Path]:
+    """`text` is a column or field of just one of `ends`, or has its dataset's name in front."""
+    parts = field_names.split(text.strip())
     for end in ends:
-        if name.startswith(prefix := f"{end.id}.".lower()):
-            ends, name = [end], name.removeprefix(prefix)
-    holders = [e for e in ends if not e.columns or name in (c.name.lower() for c in e.columns)]
+        prefix = str(end.id).lower().split(".")
+        if len(parts) > len(prefix) and parts[: len(prefix)] == prefix:
+            ends, parts = [end], parts[len(prefix) :]
+    name = ".".join(parts)
+    holders = []
+    for end in ends:
+        types = {column.name.lower(): column.type for column in end.columns} or {parts[0]: ""}
+        if found := names.column_and_field(parts, types):
+            holders.append((ColumnId(end.id, found[0]), found[1], types[found[0]]))
     if len(holders) > 1:
         raise UsageError(
-            f"The column {name} may be of several sources. Write it as {holders[0].id}.{name}."
+            f"The column {name} may be of several sources. "
+            f"Write it as {holders[0][0].dataset}.{name}."
         )
-    if not (holders and name):
+    if not (holders and parts[0]):
         known = [column.name for end in ends for column in end.columns]
         raise names.UnknownName(
             f"There is no column {name!r} in {' or '.join(str(end.id) for end in ends)}.",
             names.closest(name, known),
             "A pair is written TARGET=SOURCE.",
         )
-    return ColumnId(holders[0].id, name)
+    column, within, type_ = holders[0]
+    return column, names.field_path(str(column), within, type_)

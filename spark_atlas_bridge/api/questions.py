@@ -40,7 +40,7 @@ SINCE = "100d"  # a quarter, and some days to spare
 def upstream(
     name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
 ) -> walks.Walk:
-    """Lists where a table or column comes from, at most `depth` steps away.
+    """Lists where a table, column or field comes from, at most `depth` steps away.
 
     For example: `[step.name for step in upstream("dw.orders.total")]`.
     """
@@ -50,7 +50,7 @@ def upstream(
 def downstream(
     name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
 ) -> walks.Walk:
-    """Lists where a table or column ends up, at most `depth` steps away.
+    """Lists where a table, column or field ends up, at most `depth` steps away.
 
     For example: `[step.name for step in downstream("crm.people.email") if not step.concealed]`.
     """
@@ -60,7 +60,7 @@ def downstream(
 def impact(
     name: str, depth: int | None = None, *, since: Moment = SINCE, **settings: object
 ) -> breaking.Impact:
-    """Lists what breaks if a table or column goes. Ended flows count if they ran `since`.
+    """Lists what breaks if a table, column or field goes. Ended flows count if they ran `since`.
 
     For example: `{each.job for each in impact("shop.orders.status", since="400d")}`.
     """
@@ -71,7 +71,7 @@ def impact(
 
 
 def history(name: str, **settings: object) -> History:
-    """Lists what happened to a table or column, newest first.
+    """Lists what happened to a table, column or field, newest first.
 
     For example: `[each.detail for each in history("dw.orders") if each.event == "failure"]`.
     """

@@ -33,18 +33,33 @@ def lineage_tree(lineage: Lineage, heading: str = "") -> str:
         branches.append(f"filters, joins, groups or sorts by {_listed(lineage.indirect)}")
     branches += [_gap(reason, columns) for reason, columns in _gaps_by_reason(lineage).items()]
     lines = [f"├─ {branch}" for branch in branches[:-1]]
-    return "\n".join(["  ".join(title), *lines, f"└─ {branches[-1]}", ""])
+    last = branches[-1].replace("\n│", "\n ")
+    return "\n".join(["  ".join(title), *lines, f"└─ {last}", ""])
 
 
 def _column(column: ColumnLineage, width: int, has_gap: bool) -> str:
-    sources = [_listed(column.sources)] if column.sources else []
+    """A column that is put together from fields has a further line for each."""
+    parts = column.field_kinds() if column.fields else {}
+    if list(parts) == [str(column.target)]:
+        sources = [_with_kinds(parts.popitem()[1], column.kind)]
+    else:
+        sources = [_listed(column.sources)] if column.sources else []
     if has_gap:
         sources.append(_YELLOW % "unknown")
     line = f"{_CYAN % printable(column.target.name.ljust(width))} ← "
     line += ", ".join(sources) or _DIM % "no source"
-    if column.kind is Kind.COPY or column.expression in ("", "?", column.target.name):
-        return line
-    return f"{line}  {_KINDS[column.kind]} {_DIM % printable(abridged(column.expression))}"
+    if column.kind is not Kind.COPY and column.expression not in ("", "?", column.target.name):
+        line += f"  {_KINDS[column.kind]} {_DIM % printable(abridged(column.expression))}"
+    for target, kinds in parts.items():
+        name = printable(target.removeprefix(f"{column.target.dataset}."))
+        line += f"\n│    {_CYAN % name} ← {_with_kinds(kinds, Kind.COPY)}"
+    return line
+
+
+def _with_kinds(kinds: dict[str, str], shown: Kind) -> str:
+    """Marks each source that is not readable, unless the line's kind says so."""
+    plain = ("readable", shown.value)
+    return _listed(tuple(n if k in plain else f"{n} ({k})" for n, k in sorted(kinds.items())))
 
 
 def _gaps_by_reason(lineage: Lineage) -> dict[str, list[str]]:

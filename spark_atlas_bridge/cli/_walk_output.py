@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from spark_atlas_bridge.answers.edges import Direction, Edge, Unknown
-from spark_atlas_bridge.answers.steps import CONCEALING, DERIVED, Step
+from spark_atlas_bridge.answers.steps import CONCEALING, DERIVED, Step, own_kind
 from spark_atlas_bridge.answers.walks import Walk
 from spark_atlas_bridge.cli._shared import (
     note,
@@ -98,7 +98,7 @@ def _tree(found: Walk) -> Iterator[str]:
 def _branch(
     step: Step, edge: Edge, direction: Direction, leads_on: bool
 ) -> tuple[str, Step | None]:
-    text, kind = step.name, _own_kind(edge)
+    text, kind = step.name, own_kind(edge.source_kind, edge.kind)
     if edge.fields:
         ends = {f.source if direction is Direction.UPSTREAM else f.target for f in edge.fields}
         text = with_fields(step.node.column_name, sorted(ends))
@@ -117,13 +117,6 @@ def _branch(
     if edge is step.via[0]:
         return text, step
     return f"{text} (unfolded elsewhere)" if leads_on else text, None
-
-
-def _own_kind(edge: Edge) -> str:
-    """The kind of this source, which may differ from that of its column's others."""
-    if (own := edge.source_kind) in _VERBS:
-        return own
-    return "transform" if edge.kind in CONCEALING else edge.kind
 
 
 def _fate(edge: Edge) -> str:

@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Write a page that draws the lineage, and works offline.
 
-    With NAME, a table or column, it holds what is upstream and downstream of that.
+    With NAME, a table, column or field, it holds what is upstream and downstream of that.
     """
     if output.lower().endswith(_PICTURES):
         raise UsageError("The graph is a page, not a picture. Give -o a name that ends in .html.")

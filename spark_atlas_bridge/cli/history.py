@@ -22,7 +22,7 @@ from spark_atlas_bridge.times import timestamp
 @format_option()
 @question_options
 def command(given: Given, name: str, output_format: str) -> None:
-    """List a table's or column's runs, failures and changes, newest first."""
+    """List the runs, failures and changes of a table, column or field, newest first."""
     found = history(name, **given)
     if not found:
         note(f"The store has seen {found.name} only being read.")

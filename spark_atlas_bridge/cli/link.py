@@ -52,7 +52,7 @@ class _ManySources(click.Command):
     "pairs",
     metavar="TARGET=SOURCE",
     multiple=True,
-    help="An output column and its sources, with commas. Repeatable.",
+    help="An output column or field, and its sources with commas. Repeatable.",
 )
 @click.option(
     "--kind",

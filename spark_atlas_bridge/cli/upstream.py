@@ -1,4 +1,4 @@
-"""`upstream`: where a table or column comes from."""
+"""`upstream`: where a table, column or field comes from."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ from spark_atlas_bridge.cli._walking import walk_options
 def command(
     given: Given, name: str, depth: int | None, as_of: str | None, output_format: str
 ) -> None:
-    """Show where a table or column comes from.
+    """Show where a table, column or field comes from.
 
-    NAME is db.table or db.table.column, or the URI of another dataset.
+    NAME is db.table or the URI of another dataset, and then any .column and .field.
     """
     expect_many_objects()
     print_walk(upstream(name, depth, as_of=as_of, **given), output_format)

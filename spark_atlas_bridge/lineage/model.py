@@ -211,18 +211,27 @@ class ColumnLineage(NamedTuple):
             sources=tuple(sorted(set(names.values()))), fields=tuple(sorted(fields))
         )
 
+    def with_strands_of(self, other: ColumnLineage) -> ColumnLineage:
+        """Also with what another flow from the same sources does with their fields."""
+        if other is self or not (self.fields or other.fields):
+            return self
+        return self._replace(fields=tuple(sorted({*self.strands(), *other.strands()})))
+
     def fields_as_json(self) -> Iterator[dict[str, object]]:
-        """Nothing if the column's own sources and kind say it all."""
+        for target, kinds in self.field_kinds().items():
+            yield {"target": target, "sources": sorted(kinds), "kinds": kinds}
+
+    def field_kinds(self) -> dict[str, dict[str, str]]:
+        """By field, the kind of each source. Nothing if `sources` and `kind` say it all."""
         implied = IMPLIED_EFFECTS.get(self.kind, Effect.READABLE).kind
         if not any(s.target or s.path or s.effect.kind != implied for s in self.fields):
-            return
+            return {}
         parts: dict[str, dict[str, str]] = defaultdict(dict)
         for strand in self.fields:
             kinds = parts[paths.shown(self.target, strand.target)]
             source, kind = paths.shown(strand.source, strand.path), strand.effect.kind
             kinds[source] = min(kind, kinds.get(source, kind), key=_SOURCE_KINDS.index)
-        for target, kinds in parts.items():
-            yield {"target": target, "sources": sorted(kinds), "kinds": kinds}
+        return parts
 
 
 @dataclass(frozen=True, slots=True)

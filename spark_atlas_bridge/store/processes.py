@@ -12,7 +12,7 @@ from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage import rewriting, rule
 from spark_atlas_bridge.lineage.events import Run
 from spark_atlas_bridge.lineage.facts import Step, What
-from spark_atlas_bridge.lineage.model import DatasetId, Lineage, Operation
+from spark_atlas_bridge.lineage.model import ColumnLineage, DatasetId, Lineage, Operation
 from spark_atlas_bridge.lineage.passages import passage_at
 from spark_atlas_bridge.lineage.rule import Cutoffs
 from spark_atlas_bridge.store.database import Database
@@ -182,7 +182,10 @@ class Processes:
         lineages = [codec.decode(Lineage, self._db.value(query, r), lenient=True) for r in rows]
         lineage, last = lineages[-1], ranked[-1]
         if len(lineages) > 1:
-            columns = {(c.key, c.kind): c for each in lineages for c in each.columns}
+            columns: dict[object, ColumnLineage] = {}
+            for column in (column for each in lineages for column in each.columns):
+                key = column.key, column.kind
+                columns[key] = column.with_strands_of(columns.get(key, column))
             merged = rewriting.combined(lineages)
             sql = next((each.sql for each in reversed(lineages) if each.sql), "")
             lineage = replace(merged, columns=tuple(columns.values()), sql=sql)
