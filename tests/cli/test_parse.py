@@ -52,6 +52,7 @@ def test_json():
                     "expression": "SUM(amount)",
                 }
             ],
+            "fields": [],
             "indirect": ["ods.orders.status"],
             "gaps": [],
         }
