@@ -6,11 +6,12 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from spark_atlas_bridge.ingest import retiring
 from spark_atlas_bridge.ingest.staging import Staging, is_scratch
-from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage import concealers, rule
 from spark_atlas_bridge.lineage.events import (
     Change,
     Describe,
@@ -55,7 +56,7 @@ class Recording:
 
     def accept(self, events: Iterable[Event]) -> list[Change | Skip]:
         """Returns those that were new: a worker that died may have stored some already."""
-        events = list(events)
+        events = list(map(self._with_concealers, events))
         until = now() + int(self._settings.scratch_hold * 1000)
         with self._staging() as (intake, staging):
             fresh = intake.take(events, self._is_scratch)
@@ -105,6 +106,11 @@ class Recording:
                 intake.publish()
         keep = int(self._settings.keep * 1000)
         expire(store.database, store.datasets, min(self._latest, now()), keep)
+
+    def _with_concealers(self, event: Event) -> Event:
+        if isinstance(event, Write) and (names := self._settings.concealers):
+            return replace(event, lineage=concealers.applied(event.lineage, names))
+        return event
 
     def _release(self, choose: Callable[[Staging], Iterable[DatasetId]]) -> None:
         with self._staging() as (_, staging):

@@ -31,8 +31,8 @@ def assembled(
     A column that feeds a target is not also indirect. A write that reads its own output, under
     any name, may write the old rows back, and so does not replace all.
     """
-    if replaces_all and operation is not Operation.LOCATION:
-        replaces_all = not any(shares_rows(output, each) for each in inputs.values())
+    may_rewrite = replaces_all and operation is not Operation.LOCATION
+    rewrites_all = may_rewrite and any(shares_rows(output, each) for each in inputs.values())
     of_columns = [Gap(gap, name) for name, value, _ in columns for gap in sorted(value.gaps)]
     known = {**inputs, output.id: output}
     return Lineage(
@@ -42,6 +42,7 @@ def assembled(
         tuple([recorded(ColumnId(output.id, name), value, text) for name, value, text in columns]),
         tuple(sorted(set(indirect).difference(*[value.sources for _, value, _ in columns]))),
         (*of_columns, *map(Gap, dict.fromkeys(gaps))),
-        replaces_all,
+        replaces_all and not rewrites_all,
         datasets=tuple([known[dataset] for dataset in sorted(known)]),
+        rewrites_all=rewrites_all,
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import NamedTuple
 
@@ -250,6 +250,8 @@ class Lineage:
     sql: str = ""  # masked
     file: str = ""
     line: int = 0
+    # It would replace all, had it not read the old rows: only what it carried over is left.
+    rewrites_all: bool = field(default=False, compare=False)
 
     @property
     def key(self) -> str:
@@ -260,6 +262,10 @@ class Lineage:
         """Without what differs between two runs of one statement, or two copies of it."""
         is_bare = not (self.datasets or self.file or self.line)
         return self if is_bare else replace(self, datasets=(), file="", line=0)
+
+    def as_append(self) -> Lineage:
+        """The same write, if it removed no rows."""
+        return replace(self, replaces_all=False, rewrites_all=False)
 
     def as_json(self) -> dict[str, object]:
         """The public form, without the keys that say where it was seen."""

@@ -43,8 +43,7 @@ class Timeline:
 
 def appending(flow: Flow) -> Flow:
     """A flow that is shown again must not remove rows a second time."""
-    lineage = flow.lineage
-    return flow._replace(lineage=replace(lineage, replaces_all=False))
+    return flow._replace(lineage=flow.lineage.as_append())
 
 
 def is_template(flow: Flow) -> bool:

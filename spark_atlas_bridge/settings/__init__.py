@@ -181,6 +181,12 @@ class Settings:
         "400d",
         "How long the store keeps the past. What is still current is kept for good.",
     )
+    concealers: tuple[str, ...] = _setting(
+        "concealers",
+        types.items,
+        "",
+        "The site's own functions that hash, mask or encrypt, with commas.",
+    )
 
     catalog_aliases: Mapping[str, str] = _setting(
         "catalogAliases",

@@ -55,6 +55,11 @@ def _compact(db: Database, graph: Graph, timeline: int, dataset: DatasetId, hori
     flows = db.rows(f"SELECT DISTINCT flow FROM entries {old} AND flow", timeline, horizon)
     db.rows(f"DELETE FROM facts {old}", timeline, horizon)
     db.rows(f"DELETE FROM purges {old}", timeline, horizon)
+    db.rows(
+        "DELETE FROM reshown WHERE timeline = ?1"
+        " AND lineage NOT IN (SELECT content FROM facts WHERE timeline = ?1)",
+        timeline,
+    )
     for fact in locations:
         Facts.add(graph, fact)  # with no replay, as it changes nothing
     graph.entries.keep_only_current(dataset, horizon)

@@ -106,6 +106,10 @@ class Facts:
         reader = timeline(lineage.output)
         return [e for e in lineage.inputs if self._db.changed(add, timeline(e), reader, is_stated)]
 
+    def note_reshown(self, lineage: Lineage) -> None:
+        row = self._values.timeline(lineage.output), self._values.text_id(lineage)
+        self._db.rows("INSERT OR IGNORE INTO reshown VALUES (?, ?)", *row)
+
     def readers(self, dataset: DatasetId) -> list[DatasetId]:
         """Every dataset that was ever written from this one."""
         return self._datasets_of("SELECT reader FROM reads WHERE source = ?", dataset)

@@ -75,7 +75,7 @@ class Graph(Facts):
         lineage, cutoffs = fact.lineage, self.cutoffs(fact.dataset, kept_since)
         if not (lineage and rule.is_current(lineage.operation, fact.run.at, cutoffs)):
             return False
-        run, appended = replace(fact.run, at=kept_since), replace(lineage, replaces_all=False)
+        run, appended = replace(fact.run, at=kept_since), lineage.as_append()
         return self.add(Fact(What.WRITE, fact.dataset, run, appended, fact.rows))
 
     def locate(self, table: Dataset, read_by: Run | None = None) -> None:
@@ -91,6 +91,7 @@ class Graph(Facts):
 
     def purge(self, dataset: DatasetId, process_key: str, at: int) -> None:
         super().purge(dataset, process_key, at)
+        self._db.rows("DELETE FROM reshown WHERE timeline = ?", self._values.timeline(dataset))
         self.entries.remove_before(dataset, process_key, min(at, self._values.kept_since(dataset)))
         self._outdate(dataset, 0)
 
@@ -103,7 +104,7 @@ class Graph(Facts):
             " FROM inputs WHERE dataset = (SELECT dataset FROM timelines WHERE id = ?1))",
             timeline,
         ):
-            for table in ("facts", "entries", "locations", "purges", "withdrawals"):
+            for table in ("facts", "entries", "locations", "purges", "withdrawals", "reshown"):
                 self._db.rows(f"DELETE FROM {table} WHERE timeline = ?", timeline)
             self._db.rows("DELETE FROM reads WHERE source = ?1 OR reader = ?1", timeline)
             self._values.forget_timeline(dataset)
@@ -185,6 +186,8 @@ class Graph(Facts):
                 entries.append(dataset, sequence, row, unsent)
                 rows.append(row)
                 if shown.flow and shown.flow.lineage is not fact.lineage:
+                    if fact.lineage and fact.dataset == dataset:
+                        self.note_reshown(fact.lineage)
                     # It may read a name that is new to this dataset, whose renames then count too.
                     fresh = [
                         e for e in self.note_reads(shown.flow.lineage, False) if e not in names

@@ -98,7 +98,7 @@ class Publisher:
         if at >= write.run.at and any(
             flow.lineage.key == lineage.key for flow in graph.flows(lineage.output)
         ):
-            appending = replace(lineage, replaces_all=False)
+            appending = lineage.as_append()
             yield replace(write, run=replace(write.run, at=at + 1), lineage=appending)
 
     def _unless_carried(self, dataset: DatasetId, entry: Entry) -> Iterator[Skip]:

@@ -259,6 +259,11 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
     CREATE INDEX entries_by_flow ON entries (flow, at) WHERE flow IS NOT NULL;
     CREATE INDEX entries_unsent ON entries (owner) WHERE owner IS NOT NULL;
+    CREATE TABLE reshown ( -- facts' lineages that are shown otherwise, and so may have no edges
+        timeline INTEGER NOT NULL,
+        lineage INTEGER NOT NULL, -- a text
+        PRIMARY KEY (timeline, lineage)
+    ) WITHOUT ROWID;
     CREATE TABLE flows (
         id INTEGER PRIMARY KEY,
         lineage INTEGER NOT NULL,

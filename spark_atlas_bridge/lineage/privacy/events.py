@@ -79,8 +79,8 @@ def _dataset(dataset: Dataset, mask: Mapping[str, str]) -> Dataset:
 
 
 def _lineage(lineage: Lineage) -> Lineage:
-    if lineage.replaces_all and any(part.endswith(f"={MASKED}") for part in lineage.output.parts):
-        lineage = replace(lineage, replaces_all=False)  # the name stands for many folders
+    if any(part.endswith(f"={MASKED}") for part in lineage.output.parts):
+        lineage = lineage.as_append()  # the name stands for many folders
     used = [*lineage.indirect]
     for column in lineage.columns:
         used += (column.target, *column.sources)

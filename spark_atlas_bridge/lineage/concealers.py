@@ -1,0 +1,35 @@
+"""A site's own functions that conceal a value, which the setting `concealers` names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spark_atlas_bridge.lineage.effects import Effect
+from spark_atlas_bridge.lineage.model import ColumnLineage, Lineage
+
+
+def effect_of(effect: Effect, function: str, concealers: Sequence[str]) -> Effect:
+    """A concealer counts as encryption, since another function may undo it."""
+    is_named = effect is Effect.OPENED and any(_is_same(function, each) for each in concealers)
+    return Effect.ENCRYPTED if is_named else effect
+
+
+def applied(lineage: Lineage, concealers: Sequence[str]) -> Lineage:
+    """Applying them again changes nothing."""
+
+    def concealed(column: ColumnLineage) -> ColumnLineage:
+        fields = {
+            each._replace(effect=effect, function="") if effect is not each.effect else each
+            for each in column.fields
+            for effect in [effect_of(each.effect, each.function, concealers)]
+        }
+        return column._replace(fields=tuple(sorted(fields)))
+
+    return replace(lineage, columns=tuple(map(concealed, lineage.columns)))
+
+
+def _is_same(one: str, other: str) -> bool:
+    """Either may leave out the database or the catalog."""
+    parts = (reversed(each.replace("`", "").lower().split(".")) for each in (one, other))
+    return bool(one) and all(mine == theirs for mine, theirs in zip(*parts, strict=False))
