@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
 from spark_atlas_bridge.lineage import paths, types
@@ -12,11 +13,11 @@ from spark_atlas_bridge.patterns import regex
 
 _PART = regex(r"`((?:[^`]|``)*)`(?=\.|\Z)|([^.]*)")
 # Any other type may hold a document, as a string, a binary or a variant does.
-_HAS_NO_FIELDS = regex(
+SCALARS = (
     r"((tiny|small|big)?int(eger)?|long|short|byte|float|double|real|decimal|numeric|boolean"
-    r"|date|datetime|timestamp(_[ln]tz)?)(\([\d, ]*\))?",
-    re.IGNORECASE,
+    r"|date|datetime|timestamp(_[ln]tz)?)(\([\d, ]*\))?"
 )
+_HAS_NO_FIELDS = regex(SCALARS, re.IGNORECASE)
 
 
 class NoSuchField(Exception):
@@ -51,8 +52,33 @@ def path_to(names: Sequence[str], type_: str, known: Collection[Path]) -> Path:
     else:
         if is_certain or not meant:
             return typed[: paths.DEEPEST]
-    shared = takewhile(lambda each: len(set(each)) == 1, zip(*meant, strict=False))
-    return tuple(each[0] for each in shared)  # which holds them all
+    return _holding(meant)
+
+
+def fields_of(type_: str, known: Collection[Path]) -> dict[str, tuple[Path, str]]:
+    """The path and type of each field that a column's type or lineage names, by how it is shown."""
+    meant: dict[str, set[Path]] = defaultdict(set)
+    for path in sorted(known):
+        for end, step in enumerate(path, 1):
+            if step not in (paths.VALUES, paths.KEYS):
+                meant[paths.shown("", path[:end])].add(path[:end])
+    typed = {paths.shown("", path): (path, own) for path, own in _typed_fields(type_, ())}
+    return typed | {name: (_holding(each), "") for name, each in meant.items() if name not in typed}
+
+
+def _typed_fields(type_: str, path: Path) -> Iterator[tuple[Path, str]]:
+    inner, maps = _within(type_)
+    for name, own in types.fields(inner) or ():
+        field = (*path, *[paths.VALUES] * maps, paths.step(name))
+        if len(field) <= paths.DEEPEST:
+            yield field, own
+            yield from _typed_fields(own, field)
+
+
+def _holding(fields: Collection[Path]) -> Path:
+    """The innermost field that holds them all."""
+    shared = takewhile(lambda each: len(set(each)) == 1, zip(*fields, strict=False))
+    return tuple(each[0] for each in shared)
 
 
 def type_at(type_: str, path: Path) -> str:

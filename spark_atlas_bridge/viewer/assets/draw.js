@@ -60,13 +60,13 @@ function fold(table) {
 }
 
 function row(column) {
-  const tone = view.path?.tones.get(column);
+  const [state, selected] = [view.path?.states.get(column), view.selected?.column === column];
   return el(
-    `button.row${when(tone, `lit.${tone}`)}${when(view.selected === column, "selected")}`,
+    `button.row${when(state, `lit.${state}`)}${when(selected, "selected")}`,
     { ...selects(column), tabindex: -1 },
-    el("span.clip", null, column.label),
+    el("span.clip", null, selected ? view.selected.label : column.label),
     gapMark(column),
-    el("span.type.clip", null, column.type),
+    state && !selected ? el("span.state", null, state) : el("span.type.clip", null, (selected ? view.selected : column).type),
   );
 }
 

@@ -65,7 +65,8 @@ function showMore(table, hidden) {
 /** With no name given, a large graph opens around its busiest table. */
 function home() {
   const { focus } = content;
-  if (focus) return tables[focus.table].columns[focus.column] ?? tables[focus.table];
+  const column = focus && tables[focus.table].columns[focus.column];
+  if (focus) return column ? fieldNamed(column, focus.path) : tables[focus.table];
   const degree = (table) => (table.up.length + 1) * (table.down.length + 1);
   return tables.reduce((best, table) => (degree(table) > degree(best) ? table : best));
 }

@@ -1,11 +1,7 @@
-// The details of the selected table or column.
+// The details of the selected table, column or field.
 
 const FIRST_ENTRIES = 8; // few, so that the sections below a long list stay in sight
 const FURTHER_ENTRIES = 100;
-const VERBS = {
-  copy: "copied", transform: "transformed", aggregate: "aggregated", hash: "hashed", mask: "masked",
-  concealed: "concealed",
-};
 const DESTINATIONS = {
   atlas: "Atlas", hook: "Atlas's topic", purview: "Purview", openmetadata: "OpenMetadata",
 };
@@ -49,30 +45,40 @@ function tableSections(table) {
   ];
 }
 
-function columnSections(column) {
+function columnSections(node) {
+  const { column } = node;
   const writers = column.table.writers.filter((process) =>
     column.flows.some((flow) => flow.process === process) || process.gaps.length || process.unmapped);
-  const unclear = [...new Set([column, ...view.path.down.keys()].flatMap((node) => node.table.down)
-    .filter((edge) => edge.unclear).map((edge) => edge.to))];
   const expressions = column.flows.filter((flow) => flow.expression && flow.kind !== "copy");
+  const others = [column, ...column.fields].filter((each) => each.name !== node.name);
   return [
     section("Computed as", [...new Set(expressions.map((flow) => flow.expression))].map(code)),
     section("Comes from", pathEntries("up")),
+    section("May also come from", behindGaps(node, "up")),
     section("Ends up in", pathEntries("down")),
-    section("May also reach", entries(unclear, (table) => entry(table, chip("gap", "gap")))),
+    section("May also reach", behindGaps(node, "down")),
     section("Chooses the rows of", entries([...new Set(column.filters)], (table) => entry(table))),
-    section("Written by", listed(writers, processDetails)),
-    !column.down.length && !column.filters.length && !unclear.length
+    !view.path.down.size && !column.filters.length
       && el("section.muted", null, "Nothing on this page is known to use it."),
+    el("section.muted", null, byId("coverage").content.cloneNode(true)),
+    section(node === column ? "Fields" : "Its column and other fields", entries(others, (each) => entry(each))),
+    section("Written by", listed(writers, processDetails)),
   ];
 }
 
+/** Those that show most come first, under a count of each state. */
 function pathEntries(direction) {
-  return entries([...view.path[direction]], ([node, edge]) => entry(
-    node,
-    edge.superseded && chip("plain", "superseded"),
-    chip(view.path.verdicts.get(node), VERBS[view.path.verdicts.get(node)]),
-  ));
+  const groups = rule.order.map((state) => [...view.path[direction]].filter(([, way]) => way.state === state));
+  const counts = groups.map((group, i) => group.length && `${group.length.toLocaleString("en")} ${rule.order[i]}`);
+  const items = entries(groups.flat(), ([node, { state, edge }]) =>
+    entry(node, edge.superseded && chip("plain", "superseded"), chip(state, state)));
+  return view.path[direction].size > 1 ? [el("p.muted", null, counts.filter(Boolean).join(" · ")), ...items] : items;
+}
+
+function behindGaps(start, direction) {
+  const edges = [start, ...view.path[direction].keys()].flatMap((node) => gapEdges(node, direction));
+  const found = new Set(edges.map((edge) => farEnd(edge, direction).table));
+  return entries([...found], (table) => entry(table, chip("gap", "gap")));
 }
 
 function processDetails(process) {

@@ -41,7 +41,7 @@ function cardBox(table, usedLayers) {
   };
 }
 
-const portOf = (box, node) => box.ports.get(node) ?? SIZE["head-height"] / 2;
+const portOf = (box, node) => box.ports.get(node.column) ?? SIZE["head-height"] / 2;
 
 /** Wires that cross a layer get a lane in it, so that they pass between its cards. */
 function bundle(edge, from, to, layers) {
@@ -83,8 +83,8 @@ function wiresOf(edge, from, to) {
     }
   }
   const { selected } = view;
-  if (selected?.table === edge.from && selected.filters?.includes(edge.to)) {
-    add(selected, edge.to, { kind: "indirect", lit: true });
+  if (selected?.table === edge.from && selected.column?.filters.includes(edge.to)) {
+    add(selected.column, edge.to, { kind: "indirect", lit: true });
   }
   if (!wires.size) {
     const kind = edge.moves ? "plain" : "indirect";

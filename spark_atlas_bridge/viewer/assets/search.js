@@ -1,22 +1,40 @@
-// The search box: every word typed must be somewhere in a table's or column's full name.
+// The search box: every word typed must be somewhere in the full name of a table, column or field.
 
 const MOST_MATCHES = 12;
 
 let searchIndex;
 
 function matchesOf(text) {
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = text.toLowerCase().replaceAll("`", "").split(/\s+/).filter(Boolean);
   if (!words.length) return [];
   const last = words.at(-1);
   const [exact, inLabel, elsewhere] = [[], [], []];
-  searchIndex ??= [...tables, ...tables.flatMap((table) => table.columns)]
-    .map((node) => ({ node, name: node.name.toLowerCase(), label: node.label.toLowerCase() }));
+  searchIndex ??= searchable();
   const holdsAll = ({ name }) => words.every((word) => name.includes(word));
   for (const { node, name, label } of searchIndex.filter(holdsAll)) {
     if (name === last || label === last) exact.push(node);
     else (label.includes(last) ? inLabel : elsewhere).push(node);
   }
-  return [...exact, ...inLabel, ...elsewhere];
+  const found = [...exact, ...inLabel, ...elsewhere];
+  return found.length || words.length > 1 ? found : anyKey(last);
+}
+
+function searchable() {
+  const columns = tables.flatMap((table) => table.columns);
+  return [...tables, ...columns, ...columns.flatMap((column) => column.fields)].map((node) => ({
+    node,
+    name: node.name.toLowerCase().replaceAll("`", ""),
+    label: (node.path.at(-1) ?? node.label).toLowerCase(),
+  }));
+}
+
+/** Text, a variant or a map may have a key that no job has named. */
+function anyKey(text) {
+  const parents = searchIndex.filter(({ node, name }) => isColumn(node) && text.startsWith(`${name}.`));
+  const { node, name } = parents.sort((a, b) => a.name.length - b.name.length).at(-1) ?? {};
+  const steps = node ? text.slice(name.length + 1).split(".") : [""];
+  if (steps.includes("") || new RegExp(rule.closedTypes, "i").test(node.type)) return [];
+  return [fieldAt(node.column, [...node.path, ...steps])];
 }
 
 function followSearch() {
@@ -27,7 +45,7 @@ function followSearch() {
     "li",
     { id: `match-${i}`, role: "option", "aria-selected": i === active, onclick: () => goTo(node) },
     nameOf(node),
-    el("span.muted", null, isColumn(node) ? "column" : "table"),
+    el("span.muted", null, node.path.length ? "field" : isColumn(node) ? "column" : "table"),
   );
   const show = (open) => {
     const note = total ? `${(total - found.length).toLocaleString("en")} more` : "Nothing has that name";

@@ -35,6 +35,6 @@ function hiddenNextTo(table, direction) {
 /** A closed table still lists the columns that are on the selected path. */
 function rowsOf(table) {
   const limit = view.whole.has(table) ? Infinity : view.open.has(table) ? MOST_ROWS : 0;
-  const columns = table.columns.filter((column, i) => i < limit || view.path?.tones.has(column));
+  const columns = table.columns.filter((column, i) => i < limit || view.path?.states.has(column));
   return { columns, more: limit ? table.columns.length - columns.length : 0 };
 }
