@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.answers.following import ByPath, Reached, beyond
 from spark_atlas_bridge.answers.names import Node
+from spark_atlas_bridge.lineage.concealers import effect_of
 from spark_atlas_bridge.lineage.effects import Effect
 from spark_atlas_bridge.lineage.model import Gap, Operation
 from spark_atlas_bridge.lineage.paths import Path
@@ -88,6 +89,12 @@ def _source_kind(strands: tuple[EdgeStrand, ...]) -> str:
     return next((effect.kind for effect in Effect if effect in effects), "")  # the most shown first
 
 
+def _concealed(concealers: Sequence[str], text: str) -> tuple[EdgeStrand, ...]:
+    return tuple(
+        s._replace(effect=effect_of(s.effect, s.function, concealers)) for s in decoded(text)
+    )
+
+
 def _ends(strand: EdgeStrand, direction: Direction) -> tuple[Path, Path]:
     """The near one, and then the far one."""
     is_upstream = direction is Direction.UPSTREAM
@@ -95,15 +102,18 @@ def _ends(strand: EdgeStrand, direction: Direction) -> tuple[Path, Path]:
 
 
 @contextmanager
-def reading(store: Store, scope: Scope) -> Iterator[Edges]:
+def reading(store: Store, scope: Scope, concealers: Sequence[str] = ()) -> Iterator[Edges]:
     with store.database.snapshot():
-        yield Edges(store, scope)
+        yield Edges(store, scope, concealers=concealers)
 
 
 class Edges:
     """Every method gives the edges of ended flows too, and leaves the choice to the question."""
 
-    def __init__(self, store: Store, scope: Scope, withdrawn: bool = False) -> None:
+    def __init__(
+        self, store: Store, scope: Scope, withdrawn: bool = False, concealers: Sequence[str] = ()
+    ) -> None:
+        self._decoded = cache(partial(_concealed, concealers)) if concealers else decoded
         self.scope = scope
         self.runs = Runs(store.database, scope.at)
         self._store = store
@@ -195,7 +205,7 @@ class Edges:
     def _edges(self, which: Neighbours, level: Sequence[Node]) -> list[Edge]:
         rows = adjacency.neighbours(self._store.database, which, [node.key for node in level])
         self._read({row[1] for row in rows}, {row[2] for row in rows if row[2]})
-        flows, names = self._flows, self._names
+        flows, names, read = self._flows, self._names, self._decoded
         return [
             Edge(
                 level[at],
@@ -203,7 +213,7 @@ class Edges:
                 flow,
                 kind,
                 text,
-                decoded(strands),
+                read(strands),
             )
             for at, lineage, far, column, kind, text, strands in rows
             for flow in flows[lineage]

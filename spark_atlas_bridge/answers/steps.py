@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from spark_atlas_bridge.answers import turns
 from spark_atlas_bridge.answers.edges import Direction, Edge, FieldFlow, Unknown
 from spark_atlas_bridge.answers.names import Node
-from spark_atlas_bridge.lineage.effects import Effect, prevails
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.lineage.paths import Path
+from spark_atlas_bridge.lineage.states import WORDS, State
 
-READABLE, CONCEALED, DERIVED = _STATES = ("readable", "concealed", "derived")
-_STATE_OF = {e: e.kind if e.kind in _STATES else CONCEALED for e in Effect}
+READABLE, _, CONCEALED, DERIVED = WORDS
 CONCEALING = frozenset({Kind.HASH.value, Kind.MASK.value})
 
 
@@ -34,7 +34,7 @@ class Step:
     concealed: bool = False  # it was hashed or masked, and no way leaves it readable
     cut: bool = False  # more lies beyond it, past the depth limit
     emptied: bool = False  # it has been dropped or emptied since the rows passed through it
-    state: str = ""  # of a column: readable, concealed or derived, by the way that shows most
+    state: str = ""  # of a column: one of `WORDS`, by the way that shows most
     fields: tuple[Field, ...] = ()  # the parts of it that were reached; empty for all of it
 
     @property
@@ -56,26 +56,28 @@ def own_kind(source_kind: str, kind: str) -> str:
 
 def mark_states(steps: Sequence[Step], direction: Direction) -> None:
     """Follows what each way does to the value. The start comes first, and then the nearest."""
-    onward: dict[str, list[Edge]] = defaultdict(list)
+    onward: dict[str, list[tuple[str, int]]] = defaultdict(list)
     for step in steps:
         for edge in step.via:
-            onward[edge.near.place].append(edge)
-    turns = _DOWNSTREAM if direction is Direction.DOWNSTREAM else _UPSTREAM
-    reached: dict[Effect, set[str]] = {effect: set() for effect in Effect}
-    waiting = [(steps[0].node.place, Effect.INTACT)]
-    reached[Effect.INTACT].add(waiting[0][0])
-    while waiting:
-        place, held = waiting.pop()
-        after = turns[held]
-        for edge in onward.get(place, ()):
             for strand in edge.strands:
-                if edge.far.place not in (places := reached[effect := after[strand.effect]]):
-                    places.add(edge.far.place)
-                    waiting.append((edge.far.place, effect))
-    states = {place: _STATE_OF[effect] for effect in reversed(Effect) for place in reached[effect]}
+                onward[edge.near.place].append((step.node.place, turns.OF_EFFECT[strand.effect]))
+    for near, far in _beside_gaps(steps, direction):
+        onward[near].append((far, turns.GAP))
+    then = turns.THEN if direction is Direction.DOWNSTREAM else list(zip(*turns.THEN, strict=True))
+    waiting = [(steps[0].node.place, turns.NONE)]
+    reached = set(waiting)
+    for place, so_far in waiting:
+        for far, turn in onward.get(place, ()):
+            if (found := (far, then[so_far][turn])) not in reached:
+                reached.add(found)
+                waiting.append(found)
+    states: dict[str, State] = {}
+    for place, turn in reached:
+        if turns.OUTCOMES[turn] > states.get(place, 0):
+            states[place] = turns.OUTCOMES[turn]
     concealed = set()
     for step in steps:
-        step.state = states.get(step.node.place, READABLE)
+        step.state = states[step.node.place].word
         if step.state == CONCEALED or (
             step.state == DERIVED
             and any(e.kind in CONCEALING or e.near.place in concealed for e in step.via)
@@ -84,17 +86,23 @@ def mark_states(steps: Sequence[Step], direction: Direction) -> None:
             concealed.add(step.node.place)
 
 
-# A hash ranks with a mask and what is intact with what is readable, so a walk tells none apart.
-_ALIKE = {Effect.READABLE: Effect.INTACT, Effect.MASKED: Effect.HASHED}
-
-
-def _in_turn(earlier: Effect, later: Effect) -> Effect:
-    effect = later if prevails(later, earlier) else earlier
-    return _ALIKE.get(effect, effect)
-
-
-_DOWNSTREAM = {held: {met: _in_turn(held, met) for met in Effect} for held in Effect}
-_UPSTREAM = {held: {met: _in_turn(met, held) for met in Effect} for held in Effect}
+def _beside_gaps(steps: Sequence[Step], direction: Direction) -> Iterator[tuple[str, str]]:
+    """The pairs of places that a gap may join as well, so that nothing there passes for safe."""
+    if not (gaps := [gap.edge for step in steps for gap in step.gaps]):
+        return
+    within: dict[object, list[str]] = defaultdict(list)
+    for step in steps:
+        node = step.node
+        if direction is Direction.DOWNSTREAM:
+            ends: set[object] = {node.key, node.whole_table.key}
+        else:
+            ends = {(edge.near.place, edge.process.process_key) for edge in step.via}
+        for end in ends:
+            within[end].append(node.place)
+    for gap in gaps:
+        near, is_downstream = gap.near.place, direction is Direction.DOWNSTREAM
+        beyond = within[gap.far.key if is_downstream else (near, gap.process.process_key)]
+        yield from ((near, far) for far in beyond)
 
 
 def by_column(steps: Sequence[Step], direction: Direction) -> list[Step]:
@@ -109,12 +117,12 @@ def by_column(steps: Sequence[Step], direction: Direction) -> list[Step]:
 
 
 def _gathered(parts: Sequence[Step], columns: dict[str, Node], direction: Direction) -> Step:
-    state = min((each.state for each in parts), key=_STATES.index)
+    state = min((each.state for each in parts), key=WORDS.index)
     step = Step(
         columns[parts[0].node.place],
         parts[0].depth,
         list(_ways((edge for each in parts for edge in each.via), columns, direction)),
-        concealed=state != READABLE and any(each.concealed for each in parts),
+        concealed=state in (CONCEALED, DERIVED) and any(each.concealed for each in parts),
         cut=any(each.cut for each in parts),
         emptied=all(each.emptied for each in parts),
         state=state,
@@ -127,15 +135,15 @@ def _gathered(parts: Sequence[Step], columns: dict[str, Node], direction: Direct
 
 def _fields(parts: Sequence[Step]) -> tuple[Field, ...]:
     """Leaves out a field within another that shows as much."""
-    ranks: dict[Path, int] = {each.node.path: _STATES.index(each.state) for each in parts}
+    ranks: dict[Path, int] = {each.node.path: WORDS.index(each.state) for each in parts}
     shown: dict[str, int] = {}
     for node in (each.node for each in parts):
-        around = (ranks.get(node.path[:end], len(_STATES)) for end in range(len(node.path)))
+        around = (ranks.get(node.path[:end], len(WORDS)) for end in range(len(node.path)))
         if all(ranks[node.path] < rank for rank in around):
-            shown[node.name] = min(ranks[node.path], shown.get(node.name, len(_STATES)))
+            shown[node.name] = min(ranks[node.path], shown.get(node.name, len(WORDS)))
     if list(shown) == [parts[0].node.column_name]:
         return ()
-    return tuple(Field(name, _STATES[rank]) for name, rank in sorted(shown.items()))
+    return tuple(Field(name, WORDS[rank]) for name, rank in sorted(shown.items()))
 
 
 def _ways(edges: Iterable[Edge], columns: dict[str, Node], direction: Direction) -> Iterator[Edge]:

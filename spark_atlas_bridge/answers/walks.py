@@ -43,11 +43,16 @@ class Walk:
 
 
 def walk(
-    store: Store, scope: Scope, start: Node, direction: Direction, depth: int | None = None
+    store: Store,
+    scope: Scope,
+    start: Node,
+    direction: Direction,
+    depth: int | None = None,
+    concealers: Sequence[str] = (),
 ) -> Walk:
     """Follows current flows, and passes through emptied tables whose rows were copied onward."""
     require_depth(depth)
-    with reading(store, scope) as edges:
+    with reading(store, scope, concealers) as edges:
         walker = _Walker(edges, direction, depth)
         reached = walker.reach(start)
         if start.column:

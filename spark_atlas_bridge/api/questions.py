@@ -6,7 +6,7 @@ the store's clusters. Each answer has a `basis`, which says what it rests on and
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ from spark_atlas_bridge.api.arguments import (
     settings_without,
 )
 from spark_atlas_bridge.errors import UsageError
+from spark_atlas_bridge.settings import find
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.store.values import earliest_kept
@@ -105,8 +106,9 @@ def graph(
     """
     from spark_atlas_bridge import viewer
 
-    with _asking(settings, as_of) as (store, scope):
-        return viewer.page(store, scope, name, depth)
+    concealers, others = _concealers_apart(settings)
+    with _asking(others, as_of) as (store, scope):
+        return viewer.page(store, scope, name, depth, concealers)
 
 
 def why(table: str, **settings: object) -> Outcomes:
@@ -129,8 +131,16 @@ def _walk(
     as_of: Moment | None,
     settings: Mapping[str, object],
 ) -> walks.Walk:
-    with _asking(settings, as_of) as (store, scope):
-        return walks.walk(store, scope, names.find(store, name, scope.cluster), direction, depth)
+    concealers, others = _concealers_apart(settings)
+    with _asking(others, as_of) as (store, scope):
+        start = names.find(store, name, scope.cluster)
+        return walks.walk(store, scope, start, direction, depth, concealers)
+
+
+def _concealers_apart(given: Mapping[str, object]) -> tuple[Sequence[str], dict[str, object]]:
+    """For the questions that tell what is concealed, and so can honour that setting."""
+    concealers = settings_without(NOT_FOR_QUESTIONS - {"concealers"}, given).concealers
+    return concealers, {k: v for k, v in given.items() if find(k) is not find("concealers")}
 
 
 @contextmanager

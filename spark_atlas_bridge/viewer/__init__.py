@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,8 +53,14 @@ class Page:
         )
 
 
-def page(store: Store, scope: Scope, name: str | None = None, depth: int | None = None) -> Page:
-    """Draws what is up- and downstream of a table or column, or without a name the whole store."""
+def page(
+    store: Store,
+    scope: Scope,
+    name: str | None = None,
+    depth: int | None = None,
+    concealers: Sequence[str] = (),
+) -> Page:
+    """Draws what is up- and downstream of the name, or without one the whole store."""
     focus = None if name is None else names.find(store, name, scope.cluster)
     tables, flows, left_out, cuts = select(store, scope, focus, depth)
     runs = ((flow.job, flow.last_run) for process in flows for flow in process)
@@ -63,7 +70,7 @@ def page(store: Store, scope: Scope, name: str | None = None, depth: int | None 
     text = templates.get_template("page.html").render(
         title=focus.name if focus else "",
         left_out=left_out,
-        content=content(store, tables, flows, focus),
+        content=content(store, tables, flows, focus, concealers),
         as_of="" if scope.at == Scope().at else timestamp(scope.at),
         notes=rests_on.notes,
     )

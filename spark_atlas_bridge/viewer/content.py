@@ -2,38 +2,75 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from spark_atlas_bridge.answers import field_names, following, turns
 from spark_atlas_bridge.answers.deliveries import deliveries
 from spark_atlas_bridge.answers.edges import UNMAPPED
 from spark_atlas_bridge.answers.names import Node, dataset_id
-from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, System, TableType
+from spark_atlas_bridge.answers.steps import own_kind
+from spark_atlas_bridge.lineage import paths
+from spark_atlas_bridge.lineage.concealers import applied
+from spark_atlas_bridge.lineage.effects import Effect
+from spark_atlas_bridge.lineage.model import (
+    ColumnId,
+    ColumnLineage,
+    Dataset,
+    DatasetId,
+    System,
+    TableType,
+)
+from spark_atlas_bridge.lineage.states import WORDS
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import FlowState
 from spark_atlas_bridge.viewer.layout import Place, places
 
 _LONGEST_SQL = 20_000
+_LONGEST_FIELD_TYPE = 100  # or each level of a struct would repeat all that is within it
 _VIEWS = (TableType.VIEW, TableType.MATERIALIZED_VIEW)
+_EFFECTS = list(Effect)  # from the one that shows most
+_RULE = {
+    "effects": [turns.OF_EFFECT[effect] for effect in _EFFECTS],
+    "intact": _EFFECTS.index(Effect.INTACT),
+    "start": turns.NONE,
+    "gap": turns.GAP,
+    "then": turns.THEN,
+    "states": [state.word for state in turns.OUTCOMES],
+    "order": WORDS,
+    "values": paths.VALUES,
+    "keys": paths.KEYS,
+    "unnamed": paths.UNNAMED,
+    "deepest": paths.DEEPEST,
+    "mostFields": following.MOST_FIELDS,
+    "mostRounds": following.MOST_ROUNDS,
+    "closedTypes": f"^((array<)*struct<[^?]|({field_names.SCALARS})$)",
+}
 
 
 def content(
-    store: Store, tables: Sequence[Node], flows: Sequence[Sequence[FlowState]], focus: Node | None
+    store: Store,
+    tables: Sequence[Node],
+    flows: Sequence[Sequence[FlowState]],
+    focus: Node | None,
+    concealers: Sequence[str],
 ) -> dict[str, Any]:
     """`flows` has a list for each process. The focus, if there is one, is in the first table."""
     ids = [dataset_id(store, table) for table in tables]
     datasets = [store.datasets.get(each) or Dataset(each) for each in ids]
     numbers = _Numbers(datasets)
-    processes = [_process(store, each, numbers) for each in flows]
+    processes = [_process(store, each, numbers, concealers) for each in flows]
     focused = numbers.column(ColumnId(ids[0], focus.column))[1] if focus and focus.column else None
     pairs = [(source, each["output"]) for each in processes for source in each["inputs"]]
     return {
         "tables": [
-            _table(dataset, numbers.columns[dataset.id], place)
+            _table(dataset, numbers, place)
             for dataset, place in zip(datasets, places(len(tables), pairs), strict=True)
         ],
         "processes": processes,
-        "focus": focus and {"table": 0, "column": focused},
+        "focus": focus and {"table": 0, "column": focused, "path": focus.path},
+        "rule": _RULE,
     }
 
 
@@ -43,6 +80,7 @@ class _Numbers:
     def __init__(self, datasets: Sequence[Dataset]) -> None:
         self.tables = {each.id: number for number, each in enumerate(datasets)}
         self.columns: dict[DatasetId, dict[str, int]] = {each.id: {} for each in datasets}
+        self.fields: dict[ColumnId, set[paths.Path]] = defaultdict(set)  # that lineage names
         for dataset in datasets:
             for column in dataset.columns:
                 self.column(ColumnId(dataset.id, column.name.lower()))
@@ -55,7 +93,7 @@ class _Numbers:
         return [self.column(each) for each in columns if each.dataset in self.tables]
 
 
-def _table(dataset: Dataset, columns: dict[str, int], place: Place) -> dict[str, object]:
+def _table(dataset: Dataset, numbers: _Numbers, place: Place) -> dict[str, object]:
     name = str(dataset.id)
     label = dataset.id.parts[-1] if dataset.id.parts else name
     types = {column.name.lower(): column.type for column in dataset.columns}
@@ -68,14 +106,27 @@ def _table(dataset: Dataset, columns: dict[str, int], place: Place) -> dict[str,
         "owner": dataset.owner,
         "comment": dataset.comment,
         "format": dataset.provider,
-        "columns": [(column, types.get(column, "")) for column in columns],
+        "columns": [
+            _column(name, types.get(name, ""), numbers.fields[ColumnId(dataset.id, name)])
+            for name in numbers.columns[dataset.id]
+        ],
         **place._asdict(),
     }
 
 
-def _process(store: Store, flows: Sequence[FlowState], numbers: _Numbers) -> dict[str, Any]:
+def _column(name: str, type_: str, known: set[paths.Path]) -> tuple[object, ...]:
+    if "<" not in type_ and not any(known):
+        return name, type_
+    fields = field_names.fields_of(type_, known).items()
+    return name, type_, [(shown, path, own[:_LONGEST_FIELD_TYPE]) for shown, (path, own) in fields]
+
+
+def _process(
+    store: Store, flows: Sequence[FlowState], numbers: _Numbers, concealers: Sequence[str]
+) -> dict[str, Any]:
     process = store.processes.of(flows)
     run, lineage = process.run, process.lineage
+    lineage = applied(lineage, concealers) if concealers else lineage
     key, sql = lineage.key, lineage.sql
     inputs = [numbers.tables[each] for each in lineage.inputs if each in numbers.tables]
     return {
@@ -102,20 +153,31 @@ def _process(store: Store, flows: Sequence[FlowState], numbers: _Numbers) -> dic
                 numbers.column(flow.target)[1],
                 flow.kind.value,
                 flow.expression,
-                numbers.on_page(flow.sources),
-                max(
-                    (
-                        {
-                            "opened": "decrypts",
-                            "encrypted": "encrypts",
-                            "masked": "hides",
-                            "hashed": "hides",
-                        }.get(s.effect.value, "shows")
-                        for s in flow.strands()
-                    ),
-                    default="shows",
-                ),
+                _sources(flow, numbers),
             )
             for flow in lineage.columns
         ],
     }
+
+
+def _number(effect: Effect) -> int:
+    """One that a newer release has added may show anything."""
+    return _EFFECTS.index(effect if effect in _EFFECTS else Effect.OPENED)
+
+
+def _sources(flow: ColumnLineage, numbers: _Numbers) -> list[list[object]]:
+    """Each has its table, its column, its strands, and its kind if that is not the flow's."""
+    by_source = defaultdict(list)
+    for strand in flow.strands():
+        numbers.fields[flow.target].add(strand.target)
+        if strand.source.dataset in numbers.tables:
+            numbers.fields[strand.source].add(strand.path)
+            by_source[strand.source].append(strand)
+    found: list[list[object]] = []
+    for source, strands in by_source.items():
+        rows = [(each.target, each.path, _number(each.effect)) for each in strands]
+        is_plain = len(rows) == 1 and rows[0][:2] == ((), ())
+        found.append([*numbers.column(source), rows[0][2] if is_plain else rows])
+        kind = own_kind(_EFFECTS[min(row[2] for row in rows)].kind, flow.kind.value)
+        found[-1] += [] if kind == flow.kind.value else [kind]
+    return found

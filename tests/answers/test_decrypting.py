@@ -60,9 +60,9 @@ def test_the_page_agrees(cli, tmp_path):
         page, faults = browsers.open_page(browser, file)
         page.get_by_text("3 more").click()
         shown = page.locator("#panel section", has_text="Ends up in").inner_text()
-    verdicts = dict(re.findall(r"(\w+\.\w+\.\w+)\s*(\w+ed)", shown))
+    verdicts = dict(re.findall(r"(\w+\.\w+\.\w+)\s*(readable|concealed)", shown))
     assert len(verdicts) == 11
-    assert {name for name in verdicts if verdicts[name] in ("copied", "transformed")} == READABLE
+    assert {name for name in verdicts if verdicts[name] == "readable"} == READABLE
     assert not faults
 
 

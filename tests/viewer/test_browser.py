@@ -97,7 +97,7 @@ def test_tables_are_laid_out_left_to_right_within_the_window(page):
 def test_a_click_lights_a_columns_whole_path_and_nothing_else(page):
     button(page, "dw.dim_customer.email").click()
     assert labels(page, ".row.lit") == EMAIL
-    assert labels(page, ".row.hash") == {name for name in EMAIL if name.endswith("hash")}
+    assert labels(page, ".row.concealed") == {name for name in EMAIL if name.endswith("hash")}
     expect(page.locator(".wire.lit")).to_have_count(4)
     for text in ("lower(trim(email))", "dimensions.sql", "in the local store", "CREATE TABLE dw."):
         expect(page.locator("#panel")).to_contain_text(text)

@@ -2,6 +2,7 @@
 // A field is a node with a `path` within its `column`, whose edges it shares.
 
 const content = JSON.parse(byId("content").textContent);
+const { rule } = content;
 
 const tables = content.tables.map((facts, number) => {
   const table = { ...facts, id: `${number}`, path: [], up: [], down: [], writers: [] };
@@ -32,7 +33,7 @@ function fieldAt(column, path) {
   const key = JSON.stringify(path);
   column.byPath ??= new Map();
   if (!column.byPath.has(key)) {
-    const steps = path.filter((step) => step !== content.rule.values && step !== content.rule.keys);
+    const steps = path.filter((step) => step !== rule.values && step !== rule.keys);
     const shown = steps.map((step) => (step.includes(".") ? `.\`${step}\`` : `.${step}`)).join("");
     column.byPath.set(key, namedField(column, path, shown));
   }
@@ -46,7 +47,9 @@ const fieldNamed = (column, path) =>
 
 /** One strand between whole columns comes as its effect alone. */
 const strandsOf = (given) => (Array.isArray(given) ? given : [[[], [], given]])
-  .map(([target, path, effect]) => ({ target, path, effect }));
+  .map(([target, path, effect]) => ({
+    target, path, turn: rule.effects[effect], intact: effect === rule.intact,
+  }));
 
 function connect(edge) {
   edge.from.down.push(edge);

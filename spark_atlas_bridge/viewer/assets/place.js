@@ -41,7 +41,7 @@ function cardBox(table, usedLayers) {
   };
 }
 
-const portOf = (box, node) => box.ports.get(node.column) ?? SIZE["head-height"] / 2;
+const portOf = (box, node) => box.ports.get(node?.column) ?? SIZE["head-height"] / 2;
 
 /** Wires that cross a layer get a lane in it, so that they pass between its cards. */
 function bundle(edge, from, to, layers) {

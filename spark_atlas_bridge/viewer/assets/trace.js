@@ -1,10 +1,10 @@
-// Following a column or field along the strands of its edges. The rule came with the content.
+// Following a column or field along the strands of its edges. The rule came with the content:
+// a turn is what some flows in a row do to the state of a value.
 
 const MOST_NEAR = 24;
 const MOST_IN_LAYER = 5;
 
-const { rule } = content;
-const GAP = [{ target: [], path: [], effect: rule.gap }];
+const GAP = [{ target: [], path: [], turn: rule.gap }];
 
 const isAny = (step) => step === rule.values || step === rule.unnamed;
 const mayMeet = (one, other) =>
@@ -48,23 +48,23 @@ function gapEdges(node, direction) {
 /** Maps each column or field that is reached, nearest first, to its state and first edge. */
 function follow(start, direction, throughGaps, edges = new Set()) {
   const [here, there] = direction === "down" ? ["path", "target"] : ["target", "path"];
-  const [found, effects, field] = [new Map(), new Map(), limited()];
+  const [found, field] = [new Map(), limited()];
   const waiting = [[start, rule.start]];
-  for (const [node, held] of waiting) {
+  for (const [node, soFar] of waiting) {
     const ways = isColumn(node) ? node.column[direction] : [];
     for (const edge of throughGaps ? [...ways, ...gapEdges(node, direction)] : ways) {
       for (const strand of edge.strands) {
         if (!overlap(strand[here], node.path)) continue;
-        const rest = strand.effect === rule.intact ? node.path.slice(strand[here].length) : [];
+        const rest = strand.intact ? node.path.slice(strand[here].length) : [];
         const end = farEnd(edge, direction);
         const far = strand[there].length || rest.length ? field(node, end, strand[there], rest) : end;
-        const effect = direction === "down" ? rule.turns[held][strand.effect] : rule.turns[strand.effect][held];
+        const turn = direction === "down" ? rule.then[soFar][strand.turn] : rule.then[strand.turn][soFar];
         edges.add(edge);
-        if (!found.has(far)) found.set(far, { edge });
-        if (effects.get(far) & (1 << effect)) continue;
-        effects.set(far, effects.get(far) | (1 << effect));
-        waiting.push([far, effect]);
-        if (showsMore(rule.states[effect], found.get(far).state)) found.get(far).state = rule.states[effect];
+        const way = found.get(far) ?? found.set(far, { edge, turns: [] }).get(far);
+        if (way.turns.includes(turn)) continue;
+        way.turns.push(turn);
+        waiting.push([far, turn]);
+        if (showsMore(rule.states[turn], way.state)) way.state = rule.states[turn];
       }
     }
   }
