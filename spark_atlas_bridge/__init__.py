@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spark_atlas_bridge.api.questions import (
         downstream,
         export,
+        exposure,
         graph,
         history,
         impact,
@@ -29,6 +30,7 @@ __all__ = [
     "doctor",
     "downstream",
     "export",
+    "exposure",
     "flush",
     "flush_preview",
     "graph",

@@ -80,7 +80,7 @@ class Unknown(NamedTuple):
 VIEWS = frozenset({Operation.CREATE_VIEW.value, Operation.ALTER_VIEW.value})
 # These move data, and say nothing of its columns unless those were paired.
 UNMAPPED = (Operation.LOCATION.value, Operation.LOAD_DATA.value, Operation.LINK.value)
-_NO_COLUMNS = Gap("the data moved with no record of its columns")
+NO_COLUMNS = Gap("the data moved with no record of its columns")
 
 
 @lru_cache(maxsize=1024)
@@ -176,7 +176,7 @@ class Edges:
             )
             for node in level
             for flow, gap in gaps[node.row]
-            if (node.column or gap is not _NO_COLUMNS)
+            if (node.column or gap is not NO_COLUMNS)
             and not (upstream and node.column and gap.column not in ("", node.column))
         ]
 
@@ -227,7 +227,7 @@ class Edges:
         for dataset, lineage, text, has_columns in rows:
             stated = codec.decode(tuple[Gap, ...], text)
             for flow in self._flows[lineage]:
-                unmapped = (_NO_COLUMNS,) if flow.operation in UNMAPPED and not has_columns else ()
+                unmapped = (NO_COLUMNS,) if flow.operation in UNMAPPED and not has_columns else ()
                 gaps[dataset] += [(flow, gap) for gap in (*stated, *unmapped)]
 
     def _read(self, lineages: set[int], datasets: Iterable[int] = ()) -> None:

@@ -23,7 +23,7 @@ from spark_atlas_bridge.api.arguments import (
     settings_without,
 )
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.settings import find
+from spark_atlas_bridge.settings import find, load
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.store.values import earliest_kept
@@ -31,6 +31,7 @@ from spark_atlas_bridge.times import timestamp
 
 if TYPE_CHECKING:  # each of these is imported only by the function that needs it
     from spark_atlas_bridge.answers.export import Export
+    from spark_atlas_bridge.answers.exposure import Exposure
     from spark_atlas_bridge.answers.history import History
     from spark_atlas_bridge.answers.why import Outcomes
     from spark_atlas_bridge.viewer import Page
@@ -69,6 +70,25 @@ def impact(
     with _asking(settings) as (store, scope):
         start = names.find(store, name, scope.cluster)
         return breaking.impact(store, scope, start, earliest, depth)
+
+
+def exposure(
+    *asked: str, tag: str | Sequence[str] = (), as_of: Moment | None = None, **settings: object
+) -> Exposure:
+    """Lists where the values of tables, columns or fields lie now, or of all that bears a `tag`.
+
+    For example: `[each.name for each in exposure("crm.people.email") if each.state == "readable"]`.
+    """
+    from spark_atlas_bridge.answers import exposure as tracing
+    from spark_atlas_bridge.answers.exposure.asking import starts
+
+    if isinstance(named := settings.get("concealers"), list | tuple | set):
+        settings["concealers"] = ",".join(named)
+    concealers = load(settings).concealers
+    others = {k: v for k, v in settings.items() if not ((s := find(k)) and s.key == "concealers")}
+    with _asking(others, as_of) as (store, scope):
+        nodes, notes = starts(store, scope, asked, [tag] if isinstance(tag, str) else tag or ())
+        return tracing.exposure(store, scope, nodes, concealers, notes)
 
 
 def history(name: str, **settings: object) -> History:

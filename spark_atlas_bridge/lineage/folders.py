@@ -49,7 +49,7 @@ def into_table(folder: Dataset, table: Dataset) -> Lineage:
     """The flow from a folder to a table over it. It has no columns where they cannot be paired."""
     names = [column.name.lower() for column in table.columns]
     pairs = list(zip(names, names, strict=True))
-    if _is_text(table):
+    if is_text(table):
         partitions = {column.name.lower() for column in table.columns if column.partition}
         written = [n for column in folder.columns if (n := column.name.lower()) not in partitions]
         stored = [name for name in names if name not in partitions]
@@ -62,7 +62,7 @@ def into_folder(table: Dataset, folder: DatasetId) -> Lineage:
     """The flow from a table to its folder, for those who read the files by path."""
     names = [column.name.lower() for column in table.columns]
     pairs = list(zip(names, names, strict=True))
-    if not _is_text(table):
+    if not is_text(table):
         return _copies(table.id, folder, pairs)
     unnamed = [(n, f"_c{at}") for at, n in enumerate(names) if not table.columns[at].partition]
     return _copies(table.id, folder, pairs + unnamed, (_READERS_NAME_THEM,))
@@ -105,7 +105,7 @@ def _table_columns_behind(
     return tuple(sorted(each for each in seen if each.dataset.system not in WITHOUT_COLUMN_TYPES))
 
 
-def _is_text(table: Dataset) -> bool:
+def is_text(table: Dataset) -> bool:
     # Spark gives a table of any other provider a text serde too, which it never uses.
     is_hives = table.provider in ("", "hive") and table.storage
     return table.provider in _TEXT_PROVIDERS or bool(

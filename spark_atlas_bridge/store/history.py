@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -81,11 +82,12 @@ class History:
         )
         return True
 
-    def unread(self, most: int) -> list[Unread]:
+    def unread(self, most: int, until: float = math.inf) -> list[Unread]:
         """The latest unread statement of each job, reason and dataset, newest first."""
         rows = self._db.rows(
             "SELECT max(at), job, detail, dataset FROM history WHERE outcome = 'unread'"
-            " GROUP BY job, detail, dataset ORDER BY 1 DESC LIMIT ?",
+            " AND at <= ? GROUP BY job, detail, dataset ORDER BY 1 DESC LIMIT ?",
+            until,
             most,
         )
         return [Unread(*row) for row in rows]
