@@ -23,7 +23,7 @@ from spark_atlas_bridge.api.arguments import (
     settings_without,
 )
 from spark_atlas_bridge.errors import UsageError
-from spark_atlas_bridge.settings import find, load
+from spark_atlas_bridge.settings import find
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.store.values import earliest_kept
@@ -82,10 +82,7 @@ def exposure(
     from spark_atlas_bridge.answers import exposure as tracing
     from spark_atlas_bridge.answers.exposure.asking import starts
 
-    if isinstance(named := settings.get("concealers"), list | tuple | set):
-        settings["concealers"] = ",".join(named)
-    concealers = load(settings).concealers
-    others = {k: v for k, v in settings.items() if not ((s := find(k)) and s.key == "concealers")}
+    concealers, others = _concealers_apart(settings)
     with _asking(others, as_of) as (store, scope):
         nodes, notes = starts(store, scope, asked, [tag] if isinstance(tag, str) else tag or ())
         return tracing.exposure(store, scope, nodes, concealers, notes)

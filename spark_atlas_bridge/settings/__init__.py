@@ -318,6 +318,8 @@ def load_leniently(given: Mapping[str, object], environ: Mapping[str, str]) -> S
     for key, value in given.items():
         if (spec := find(key)) is None:
             problems.append(_unknown(key))
+        elif isinstance(value, list | tuple):
+            texts[spec] = ",".join(map(str, value))
         elif value is not None:
             texts[spec] = str(value)
 

@@ -99,8 +99,8 @@ class Readings:
         """The job, the time and the cluster."""
         rows = self._db.rows(
             "SELECT j.name, (SELECT coalesce(max(at) FILTER (WHERE at <= ?2), min(at))"
-            f" FROM entries WHERE flow = f.id), cluster FROM (SELECT ?1 AS id) l CROSS JOIN {_FLOWS}"
-            " ORDER BY 2 DESC LIMIT 1",
+            " FROM entries WHERE flow = f.id), cluster FROM (SELECT ?1 AS id) l"
+            f" CROSS JOIN {_FLOWS} ORDER BY 2 DESC LIMIT 1",
             lineage,
             *self._scope,
         )

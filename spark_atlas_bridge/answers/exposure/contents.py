@@ -87,10 +87,9 @@ class Contents:
         """Its rows, and what it has by other means than the facts that wrote them."""
         more = self._unwritten(timeline, held, at)
         for twin in self._tracks.twins(timeline):
-            if twin.id in self._origins.by_timeline or twin.id in self._standing.by_timeline:
-                if self._sharing.is_shared(twin, timeline, at):
-                    its = self._unwritten(twin, held, at)
-                    more += self._sharing.passed(its, twin, timeline, at)
+            its = self._unwritten(twin, held._replace(is_gone=False), at)
+            if its and self._sharing.is_shared(twin, timeline, at):
+                more += self._sharing.passed(its, twin, timeline, at)
         if live := (*held.live, *self._standing.live(timeline, at, held.since)):
             if (timeline.id, at) not in self._shown:
                 shown = self._shown[timeline.id, at] = []  # views may form a cycle
@@ -201,7 +200,7 @@ class Contents:
     def _output(
         self, reader: Reader, owner: Timeline, fact: Noted, held: Held | None
     ) -> _Work[list[Trace]]:
-        """What a write gave its target. Once that has all that it could give, its runs are skipped."""
+        """What a write gave its target. It is skipped if that has all that it could give."""
         if fact in self._written:
             return self._written[fact]
         most = (self._expired() if fact.is_expired else self._reach).given.get(reader.id, {})
@@ -225,7 +224,7 @@ class Contents:
         last = next((each for each in earlier if each.content == fact.content), None)
         if last is None or last.application != fact.application:
             return set()
-        times = set()
+        times: set[int] = set()
         for source in self._sources(reader, owner.cluster):
             track = self._tracks.whole(source)
             between = track.moments[track.before(fact.at) : track.before(last.at)]

@@ -77,7 +77,7 @@ def in_table(
         if column == ROWS:
             continue
         if column == ANY or not names:
-            same, others = [column], []
+            same, others = [column], list[str]()
         elif layout and folders.is_text(table):
             same, others = _by_position(column, layout, table)
         else:

@@ -66,10 +66,10 @@ class Listing:
         table = self._places.name(dataset)
         for (column, *field), trace in _telling(best).items():
             name = _name(table, column, tuple(field))
-            path, word = self._path(trace), trace.spot.state.word
-            if path[-1].name != name:
-                path = (*path[:-1], replace(path[-1], name=name))
-            yield Holder(name, word, path, table, column, name[len(table) + len(column) + 2 :])
+            hops, word = self._path(trace), trace.spot.state.word
+            if hops[-1].name != name:
+                hops = (*hops[:-1], replace(hops[-1], name=name))
+            yield Holder(name, word, hops, table, column, name[len(table) + len(column) + 2 :])
 
     def _path(self, last: Trace) -> tuple[Hop, ...]:
         known, waiting = self._paths, []

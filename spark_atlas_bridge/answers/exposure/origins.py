@@ -64,9 +64,8 @@ class Origins:
                 if column in (names := journal.column_names(fact.content)):
                     return column == names[1]
             elif fact.description:
-                if any(
-                    e.name.lower() == column for e in journal.description(fact.description).columns
-                ):
+                described = journal.description(fact.description).columns
+                if any(each.name.lower() == column for each in described):
                     return True
         return True
 
@@ -93,7 +92,7 @@ class Origins:
         self.by_timeline[timeline.id].append(_Origin(Trace(timeline.dataset, spot), since, until))
 
     def _layout(self, node: Node) -> Layout | None:
-        """Its readers' names are taken to be the written ones, but for those that Spark makes up."""
+        """Its readers' names are taken as the written ones, but for those that Spark makes up."""
         places = self._places
         if not (node.column and places.is_schemaless(node.row)):
             return None

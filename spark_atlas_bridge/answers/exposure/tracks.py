@@ -105,7 +105,7 @@ class Tracks:
         return [each for each in timelines if each]
 
     def _locations_of(self, table: int) -> set[str]:
-        """A table that was renamed may have no description of its own, and may then lie anywhere."""
+        """A table that was renamed may have no description of its own."""
         places = self._places
         known = {each.location for each in places.descriptions(table)} - {""}
         return known or {places.name(each) for each in places.folders[table]}
