@@ -10,7 +10,11 @@ from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.lineage.paths import DEEPEST, KEYS, VALUES, step
 
 _TRANSFORM = Kind.TRANSFORM
-_NEVER_DOCUMENTS = ("bigint", "date", "decimal", "double", "float", "int", "smallint", "time")
+WITHOUT_FIELDS = (
+    *("bigint", "boolean", "date", "decimal", "double", "float", "int", "smallint"),
+    *("time", "tinyint"),
+)
+"""How the types start that can hold no JSON."""
 
 
 def conformed(value: Derivation, old: str, new: str, or_by_name: bool = False) -> Derivation:
@@ -19,7 +23,7 @@ def conformed(value: Derivation, old: str, new: str, or_by_name: bool = False) -
     Spark pairs the fields of structs by position. Some writers pair them by name instead, and
     with `or_by_name` a field takes both. The kind stays as it is.
     """
-    if types.is_scalar(new) or not derivation.has_fields(value):
+    if (old == new and types.is_scalar(old)) or not derivation.has_fields(value):
         return value
     found = _paired(value, old, new, or_by_name, 0)
     return value if found is value else derivation.relabelled(found, value.kind)
@@ -27,7 +31,7 @@ def conformed(value: Derivation, old: str, new: str, or_by_name: bool = False) -
 
 def cast(value: Derivation, old: str, new: str) -> Derivation:
     """A CAST that the user wrote. Text and bytes keep the fields of the JSON that they hold."""
-    if new.startswith(_NEVER_DOCUMENTS):
+    if new.startswith(WITHOUT_FIELDS):
         return derivation.apply(_TRANSFORM, [value])
     return derivation.labelled(conformed(value, old, new), _TRANSFORM)
 
@@ -38,26 +42,27 @@ def parsed(text: Derivation, type_: str, corrupt: Collection[str] | None = ()) -
     The field for corrupt records takes all the text. `corrupt` has the names that options or
     settings give it, or is None if they are not known.
     """
-    if not (type_ == "variant" or "<" in type_):
-        return derivation.apply(_TRANSFORM, [text])
     fields = types.fields(type_)
-    if fields is None and types.is_a(type_, "struct"):
-        return derivation.apply(_TRANSFORM, [text])
-    whole = [
-        (step(name), text)
-        for name, member in fields or ()
-        if "corrupt" in name or (types.may_be_text(member) if corrupt is None else name in corrupt)
-    ]
-    found = [_picked(text, type_, 0), *([struct(whole)] if whole else [])]
-    return derivation.chosen(found, [])
+    if fields is None:
+        is_known = types.is_variant(type_) or type_.startswith(("array<", "map<"))
+        return derivation.chosen([_picked(text, type_, 0) if is_known else blurred(text)], [])
+
+    def part(name: str, inner: str) -> Derivation:
+        is_named = types.may_be_text(inner) if corrupt is None else name in corrupt
+        return text if is_named or "corrupt" in name else _picked(field(text, step(name)), inner, 1)
+
+    return struct([(step(name), part(name, inner)) for name, inner in fields])
 
 
 def _paired(value: Derivation, old: str, new: str, or_by_name: bool, depth: int) -> Derivation:
-    old, new = types.innermost(old), types.innermost(new)
-    if old == "variant":
+    while types.is_a(old, "array") and types.is_a(new, "array"):
+        old, new = types.element(old), types.element(new)
+    if types.is_variant(old):
         return _picked(value, new, depth)
-    if types.is_scalar(old) or types.is_scalar(new) or (old == new and types.is_exact(old)):
+    if types.is_scalar(old) or types.is_variant(new) or (old == new and types.is_exact(old)):
         return value
+    if types.is_scalar(new):  # as text a struct is `{1, x}`, which has no fields
+        return blurred(value) if "<" in old or value.shape else value
     if depth >= DEEPEST:
         return blurred(value)
     if types.is_a(old, "map") and types.is_a(new, "map"):

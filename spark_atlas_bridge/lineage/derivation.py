@@ -36,6 +36,12 @@ class Shape:
         self.size: int = len(fields) + sum(each.size for each in inner)
         self.depth: int = 1 + max((each.depth for each in inner), default=0)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shape) and (self.rest, self.fields) == (other.rest, other.fields)
+
+    def __hash__(self) -> int:
+        return self.size
+
 
 class DerivedColumn(NamedTuple):
     name: str
@@ -99,7 +105,7 @@ def either(branches: Sequence[Derivation]) -> Derivation:
     sources, kind, gaps = _summary(branches)
     if any(each.shape for each in branches):
         fields = defaultdict(list)
-        for shape in dict.fromkeys(each.shape for each in branches if each.shape):
+        for shape in {id(each.shape): each.shape for each in branches if each.shape}.values():
             for name, value in shape.fields.items():
                 fields[name].append(value)
         rest = either([each.shape.rest if each.shape else each for each in branches])
@@ -261,16 +267,9 @@ def settled(
     while True:
         found = [either(pair) for pair in zip(values, again(values), strict=True)]
         found = [blurred(each) if n in endless else each for n, each in enumerate(found)]
-        changed = {n for n, each in enumerate(found) if _content(each) != _content(values[n])}
+        changed = {n for n, each in enumerate(found) if each != values[n]}
         if not changed:
             return found
         values, rounds = found, rounds + 1
         if rounds >= _ROUNDS_WITH_FIELDS:
             endless |= changed
-
-
-def _content(value: Derivation) -> object:
-    """Equal for two values that hold the same in the same places."""
-    if shape := value.shape:
-        return _content(shape.rest), {name: _content(v) for name, v in shape.fields.items()}
-    return uses_of(value), value.kind, value.gaps

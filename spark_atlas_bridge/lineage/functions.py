@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from spark_atlas_bridge.lineage import derivation, types
+from spark_atlas_bridge.lineage import conversions, derivation, types
 from spark_atlas_bridge.lineage.derivation import Derivation, apply, either, field, shaping
 from spark_atlas_bridge.lineage.effects import Effect
 from spark_atlas_bridge.lineage.model import DECRYPTING, Kind
@@ -43,8 +43,8 @@ FUNCTION_KINDS = {name: kind for kind, names in _KINDS.items() for name in names
 _SIGNATURES = {
     "i": """
         array array_agg array_append array_compact array_distinct array_intersect array_max
-        array_min array_prepend array_union coalesce collect_list collect_set flatten greatest
-        ifnull least map_concat nanvl nvl
+        array_min array_prepend array_union coalesce collect_list collect_set flatten
+        greatest ifnull least map_concat nanvl nvl
     """,
     "id": """
         any_value array_except array_remove array_repeat array_sort encode first first_value get
@@ -54,22 +54,22 @@ _SIGNATURES = {
     "di": "if nvl2",
     "idi": "array_insert lag lead",
     "d": """
-        != < <= <=> <> = == > >= between in
-        approx_count_distinct array_contains array_position array_size arrays_overlap bit_length
-        cardinality char_length character_length contains corr count count_if covar_pop covar_samp
-        cume_dist dense_rank endswith equal_null find_in_set grouping grouping_id
-        ilike instr is_valid_utf8 is_variant_null isnan isnotnull isnull json_array_length kurtosis
-        len length levenshtein like locate luhn_check map_contains_key ntile octet_length
-        percent_rank position rank regexp regexp_count regexp_instr regexp_like regr_count rlike
-        row_number size skewness startswith std stddev stddev_pop stddev_samp typeof var_pop
-        var_samp variance
+        != < <= <=> <> = == > >= and approx_count_distinct array_binary_search array_contains
+        array_position array_size arrays_overlap between bit_length cardinality char_length
+        character_length contains corr count count_if covar_pop covar_samp cume_dist dense_rank
+        endswith equal_null find_in_set grouping grouping_id hll_sketch_estimate ilike in instr
+        is_valid_utf8 is_valid_variant is_variant_null isnan isnotnull isnull
+        jaro_winkler_similarity json_array_length kurtosis len length levenshtein like locate
+        luhn_check map_contains_key ntile octet_length or percent_rank position rank regexp
+        regexp_count regexp_instr regexp_like regr_count rlike row_number size skewness startswith
+        std stddev stddev_pop stddev_samp theta_sketch_estimate typeof var_pop var_samp variance
     """,
     "dr": "elt",
 }
 SIGNATURES = {name: letters for letters, names in _SIGNATURES.items() for name in names.split()}
 """A function that is not here may show any argument anywhere in its result."""
 
-NEED_A_TYPE = frozenset({"concat", "map_from_entries", "reverse"})
+NEED_A_TYPE = frozenset({"binary", "concat", "map_from_entries", "reverse", "string"})
 
 
 def call(
@@ -79,6 +79,8 @@ def call(
 
     `type_` is that of the first argument, for the functions that NEED_A_TYPE.
     """
+    if name in ("binary", "string"):
+        return conversions.cast(either(arguments), type_, name)
     if name in NEED_A_TYPE and arguments and types.is_a(type_, "array"):
         is_map = name == "map_from_entries"
         return from_entries(arguments[0], type_) if is_map else derivation.chosen(arguments, [])
@@ -141,3 +143,5 @@ _RULES: dict[str, Callable[..., Derivation]] = {
     "try_aes_decrypt": _decrypted,
     "try_reflect": lambda *arguments: call_unknown("try_reflect", Kind.TRANSFORM, arguments),
 }
+WITH_RULES = NEED_A_TYPE | SIGNATURES.keys() | _RULES.keys()
+"""The functions for which `call` does more than give every part every source."""

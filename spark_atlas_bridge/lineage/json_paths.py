@@ -32,11 +32,14 @@ def shown(text: str) -> str:
     return "$" + "".join(_shown_part(key, index) for key, index in parts)
 
 
+def shown_key(key: str) -> str:
+    return key if key_step(key) != paths.UNNAMED and key.isidentifier() else "?"
+
+
 def _shown_part(key: str, index: str) -> str:
     if index:
         return "[*]" if index == "*" else "[?]"
-    is_shown = key == "*" or (key_step(key) != paths.UNNAMED and key.isidentifier())
-    return f".{key}" if is_shown else ".?"
+    return ".*" if key == "*" else f".{shown_key(key)}"
 
 
 def _parts(text: str) -> list[tuple[str, str]] | None:

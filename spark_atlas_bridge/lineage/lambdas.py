@@ -17,8 +17,8 @@ Lambda = Callable[[Sequence[Derivation]], Derivation]
 
 FOLDS = frozenset({"aggregate", "reduce"})
 _OF_TWO = FOLDS | {"map_zip_with", "zip_with"}
-_OF_MAPS = frozenset({"map_filter", "map_zip_with", "transform_keys", "transform_values"})
-HIGHER_ORDER = _OF_TWO | _OF_MAPS | {"array_sort", "exists", "filter", "forall", "transform"}
+OF_MAPS = frozenset({"map_filter", "map_zip_with", "transform_keys", "transform_values"})
+HIGHER_ORDER = _OF_TWO | OF_MAPS | {"array_sort", "exists", "filter", "forall", "transform"}
 
 # A fold reads its body several times, so folds within folds multiply.
 _MOST_NESTED_FOLDS = 3
@@ -37,7 +37,7 @@ def call(name: str, arguments: Sequence[Derivation], lambdas: Sequence[Lambda]) 
     if name in FOLDS:
         total = _folded(first, last, function)
         return _over([first], lambdas[1]([total]) if lambdas[1:] else total)
-    if name in _OF_MAPS:
+    if name in OF_MAPS:
         keys = either([field(each, KEYS) for each in arguments])
         values = [field(each, VALUES) for each in arguments]
         body = function([keys, *values])

@@ -11,21 +11,26 @@ from spark_atlas_bridge.lineage.paths import KEYS, UNNAMED, VALUES, Path, step
 
 def member(value: Derivation, type_: str, name: str) -> Derivation:
     """`value.name`. A map's key is data, so it is never a step."""
-    return field(value, VALUES if types.is_a(type_, "map") else step(name))
+    if types.is_a(type_, "map"):
+        return field(value, VALUES)
+    listed = types.by_name(types.innermost(type_))
+    if value.shape and listed and name.lower() not in listed:
+        return chosen([blurred(value)], [])  # Spark has named the fields in another way
+    return field(value, step(name))
 
 
 def subscript(value: Derivation, type_: str, key: Derivation, text: str | None) -> Derivation:
     """`value[key]` or `element_at`. `text` is the key, if that is a string literal."""
-    is_name = text is not None and not text.strip(" +-").isdecimal()
+    is_name = bool(text and text.isidentifier())  # which no cast makes an index of
     inner = types.innermost(type_)
     if types.is_a(type_, "map"):
         found = [field(value, VALUES)]
-    elif text is not None and types.is_a(inner, "struct"):
-        found = [field(value, step(text))]
-    elif types.is_a(type_, "array") and not is_name:
-        found = [value]
+    elif text and (types.is_a(inner, "struct") or types.is_variant(type_)):
+        found = [member(value, type_, text)]
     elif types.is_a(type_, "struct") or is_name:
         found = [field(value, VALUES)]
+    elif types.is_a(type_, "array") or types.is_variant(type_):
+        found = [value]
     else:
         found = [value, field(value, VALUES)]
     return chosen(found, [key])

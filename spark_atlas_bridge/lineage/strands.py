@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.derivation import Derivation
 from spark_atlas_bridge.lineage.effects import Effect
+from spark_atlas_bridge.lineage.functions import is_decryption
 from spark_atlas_bridge.lineage.model import IMPLIED_EFFECTS, ColumnId, ColumnLineage, Kind, Strand
 from spark_atlas_bridge.lineage.paths import Path
 
+_CONCEALED = (Kind.HASH, Kind.MASK)
 _KINDS = {Effect.HASHED: Kind.HASH, Effect.MASKED: Kind.MASK, Effect.ENCRYPTED: Kind.MASK}
 
 
@@ -39,16 +41,19 @@ def replayed(
     placed = []
     for strand in column.strands():
         value = derivation.at(behind(strand.source), strand.path)
-        if strand.effect is Effect.OPENED and column.kind not in (Kind.HASH, Kind.MASK):
+        decrypts = not strand.function or is_decryption(strand.function)
+        if strand.effect is Effect.OPENED and decrypts and column.kind not in _CONCEALED:
             value = derivation.decrypted([value], strand.function)
         elif strand.effect is not Effect.INTACT:
             kind = _KINDS.get(strand.effect, Kind.TRANSFORM)
             value = derivation.apply(kind, [value], strand.effect, strand.function)
         placed.append((strand.target, value))
     value = _put_together(placed)
-    if column.kind in (Kind.HASH, Kind.MASK) and value.sources:
-        uses = None if value.shape else derivation.uses_of(value)
-        return value._replace(kind=column.kind, uses=uses)
+    if column.kind in _CONCEALED and value.sources:
+        return derivation.relabelled(value, column.kind)
+    if column.kind is Kind.COPY and column.fields and value.sources:  # only its fields have moved
+        copied = derivation.either([behind(source) for source in column.sources])
+        return derivation.relabelled(value, copied.kind)
     return derivation.labelled(value, column.kind)
 
 

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from spark_atlas_bridge.patterns import regex
 
 # Stands for a type that is not known. After a type, it says that Spark may have widened its leaves.
 UNKNOWN = "?"
+NULL = "void?"  # which takes the type of whatever it is put with
 
 _MAX_LENGTH = 100_000  # struct(s, s) over and over doubles a type's text each time
 _PUNCTUATION = regex(r"`[^`]*`|[<>(),]")
@@ -26,7 +27,11 @@ def is_exact(type_: str) -> bool:
 
 def is_scalar(type_: str) -> bool:
     """Whether it is known to be no struct, array or map."""
-    return bool(type_) and "<" not in type_ and type_[0] != UNKNOWN
+    return bool(type_) and "<" not in type_ and not type_.startswith((UNKNOWN, "void"))
+
+
+def is_variant(type_: str) -> bool:
+    return type_.startswith("variant")
 
 
 def may_be_text(type_: str) -> bool:
@@ -34,7 +39,7 @@ def may_be_text(type_: str) -> bool:
 
 
 def roughly(type_: str) -> str:
-    if "<" not in type_:
+    if "<" not in type_ and not is_scalar(type_):
         return UNKNOWN
     return type_ if type_.endswith(UNKNOWN) else type_ + UNKNOWN
 
@@ -44,7 +49,8 @@ def common(types: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(types))
     if len(distinct) == 1:
         return distinct[0]
-    return roughly(next((each for each in distinct if "<" in each), UNKNOWN))
+    known = [each for each in distinct if "<" in each] or list(filter(is_scalar, distinct))
+    return roughly(known[0]) if known else UNKNOWN
 
 
 def array_of(element: str) -> str:
@@ -102,19 +108,26 @@ def entry(type_: str) -> tuple[str, str]:
     return (members[0], members[1]) if len(members) == 2 else (UNKNOWN, UNKNOWN)
 
 
-def fields(type_: str) -> list[tuple[str, str]] | None:
+@lru_cache(maxsize=256)
+def fields(type_: str) -> Sequence[tuple[str, str]] | None:
     """A struct's field names and types, or None if this is not known to be a struct."""
     found = [_FIELD.fullmatch(member) for member in _members(type_, "struct")]
     named = [((match[1] or match[2] or "").lower(), match[3]) for match in found if match]
     named = [(name.replace("``", "`"), member_type) for name, member_type in named]
-    return named if found and len(named) == len(found) else None
+    return tuple(named) if found and len(named) == len(found) else None
+
+
+@lru_cache(maxsize=256)
+def by_name(type_: str) -> Mapping[str, str]:
+    """The types of a struct's fields; none if this is not known to be a struct."""
+    return dict(fields(type_) or ())
 
 
 def member(type_: str, name: str) -> str:
-    """The type of `value.name`, which reaches into structs, maps and arrays of structs."""
+    """The type of `value.name`, which reaches into structs, maps, variants and arrays."""
     if is_a(type_, "array"):
         return array_of(member(element(type_), name))
-    return dict(fields(type_) or ()).get(name) or entry(type_)[1]
+    return type_ if is_variant(type_) else by_name(type_).get(name) or entry(type_)[1]
 
 
 def is_a(type_: str, container: str) -> bool:

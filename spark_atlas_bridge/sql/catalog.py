@@ -77,7 +77,7 @@ class Catalog:
         self.temporary_tables: list[DatasetId] = []  # Hive's, which last as long as the script
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, Function] = {}
-        self.settings: dict[str, str] = {}  # those that decide what an overwrite spares
+        self.settings: dict[str, str] = {}  # those that bear on lineage
         self._lookup = lookup
         self._drafts: dict[DatasetId, Dataset | None] = {}
         self._resolved: dict[tuple[Name, Name], Table] = {}
@@ -191,6 +191,9 @@ class Catalog:
         key = name[-1] if name[:-1] in _SESSION_QUALIFIERS else name[0]
         variable = self.variables.get(key)
         return variable.field if variable else None
+
+    def setting(self, key: str) -> str:
+        return self.settings.get(key, "")
 
     def function(self, name: str) -> Function | None:
         if not self.functions:

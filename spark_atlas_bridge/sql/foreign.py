@@ -32,6 +32,9 @@ class _Tables:
         parts = max(dataset.id.parts, name, key=len)
         return stored_table(dataset, tuple([part.lower() for part in parts]))
 
+    def setting(self, key: str) -> str:
+        return ""
+
     def variable(self, name: Name) -> None:
         return None
 
@@ -58,7 +61,7 @@ def trace(text: str, dialect_name: str, source: Callable[[Name], Dataset]) -> Ta
     check_length(len(text))
     dialect = dialect_of(dialect_name)
     with contained():
-        resolver = Resolver(_Tables(source), _Texts(dialect), has_structs=False)
+        resolver = Resolver(_Tables(source), _Texts(dialect), is_spark=False)
         query = _parse(text, dialect)
         return resolver.trace(query)
 

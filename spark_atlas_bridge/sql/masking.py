@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 from sqlglot import Dialect, TokenType
 from sqlglot.errors import SqlglotError
@@ -42,6 +43,13 @@ def mask_code(code: str) -> str:
     """For Spark SQL that is known to have no comments and no open quote."""
     masked = _LITERAL.sub(_name_or_mask if "`" in code else "?", code)
     return "\n".join(filter(None, map(str.rstrip, masked.split("\n"))))
+
+
+def mask_but(code: str, start: int, end: int, shown: Mapping[int, str]) -> str:
+    """A piece of such SQL, with the text in `shown` for each literal that starts at its key."""
+    return _LITERAL.sub(
+        lambda match: shown.get(start + match.start()) or _name_or_mask(match), code[start:end]
+    )
 
 
 def without_literals(code: str) -> str:

@@ -1,4 +1,4 @@
-"""The sources and kind of an expression."""
+"""What the value of an expression comes from."""
 
 from __future__ import annotations
 
@@ -7,68 +7,99 @@ from typing import Any
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import derivation, functions
-from spark_atlas_bridge.lineage.derivation import Derivation
-from spark_atlas_bridge.lineage.functions import FUNCTION_KINDS
+from spark_atlas_bridge.lineage import conversions, derivation, parts, types
+from spark_atlas_bridge.lineage.derivation import CONSTANT, Derivation, chosen, shaping
 from spark_atlas_bridge.lineage.model import Kind
-from spark_atlas_bridge.sql.resolve import grouping
-from spark_atlas_bridge.sql.resolve.nodes import column_name, function_name, is_star, long_name
-from spark_atlas_bridge.sql.resolve.relation import Field
+from spark_atlas_bridge.sql.resolve import calls, grouping
+from spark_atlas_bridge.sql.resolve.nodes import (
+    cast_parts,
+    column_name,
+    function_name,
+    is_star,
+    key_of,
+    long_name,
+    starts_variant_path,
+    string_in,
+)
 from spark_atlas_bridge.sql.resolve.scope import Scope
+from spark_atlas_bridge.sql.resolve.shapes import extracted, type_of, within
 from spark_atlas_bridge.sql.resolve.stars import expand_star
 from spark_atlas_bridge.sql.syntax import markers
-from spark_atlas_bridge.sql.syntax.parser import name_of, text_of
+from spark_atlas_bridge.sql.syntax.parser import name_of
 
-_AGGREGATE, _TRANSFORM = Kind.AGGREGATE, Kind.TRANSFORM
-_REPLACEMENTS = ("upperchar", "lowerchar", "digitchar")
-_LEAVES = frozenset({exp.Literal, exp.Null, exp.Boolean, exp.Identifier, exp.Var, exp.DataType})
-# The commonest of the nodes that only combine their children, for which no call is worth making.
-_OPERATORS = frozenset(
-    {
-        exp.And,
-        exp.Or,
-        exp.Not,
-        exp.Paren,
-        exp.Case,
-        exp.If,
-        exp.Between,
-        exp.In,
-        exp.Is,
-        exp.Ordered,
-    }
-    | {exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Add, exp.Sub, exp.Mul, exp.Div}
+_TRANSFORM = Kind.TRANSFORM
+_LEAVES = frozenset({exp.Literal, exp.Null, exp.Boolean, exp.Var, exp.DataType})
+_ARITHMETIC = frozenset({exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Not, exp.Ordered})
+_WRAPPERS = frozenset({exp.Paren, exp.Alias, exp.IgnoreNulls, exp.RespectNulls})
+_CONDITIONS = frozenset(
+    {exp.And, exp.Or, exp.Between, exp.In, exp.Is, exp.Like, exp.ILike, exp.RegexpLike}
+    | {exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ}
 )
+# The nodes that only combine their children, so that no call is worth making for them.
+_OPERATORS = _ARITHMETIC | {exp.Paren}
+_OPERATORS_IN_CONDITIONS = _OPERATORS | _CONDITIONS
 
 
 def derive(node: exp.Expr, scope: Scope) -> Derivation:
     """The value of an expression that is more than a column's name."""
-    return derivation.apply(_TRANSFORM, operands([node], scope))
+    return derivation.labelled(value_of(node, scope), _TRANSFORM)
+
+
+def value_of(node: exp.Expr, scope: Scope) -> Derivation:
+    """With its fields in place, as far as that is known."""
+    while (kind := type(node)) in _WRAPPERS:
+        node = node.args["this"]
+    if kind in _LEAVES:
+        return CONSTANT
+    if kind is exp.Column:
+        return derivation.either(operands([node], scope))
+    visit = _VISITORS.get(kind)
+    value = visit(node, scope) if visit else None
+    if value is not None:
+        return value
+    nodes = node.iter_expressions() if visit else [node]
+    return derivation.apply(_TRANSFORM, operands(nodes, scope))
 
 
 def note_indirect(nodes: Iterable[exp.Expr], scope: Scope) -> None:
-    found = operands(nodes, scope)
+    found = operands(nodes, scope, True)
     scope.resolver.usage.indirect += found
 
 
-def operands(nodes: Iterable[exp.Expr], scope: Scope) -> list[Derivation]:
+def operands(
+    nodes: Iterable[exp.Expr], scope: Scope, in_condition: bool = False
+) -> list[Derivation]:
     """The values that the nodes combine. A loop, as `a + b + ...` is as deep as it is long."""
     found: list[Derivation] = []
     pending, find = list(nodes), scope.find
+    operators = _OPERATORS_IN_CONDITIONS if in_condition else _OPERATORS
     while pending:
         node = pending.pop()
         kind = type(node)
         if kind is exp.Column:
             name = column_name(node)
-            if not name or name[0] == "grouping__id":
-                (_all_grouping_columns if name else _star)(node, scope, found, pending)
-            elif name[0][:1] == markers.COLUMN:
+            if not name:
+                found += expand_star(node, scope).values()
+            elif name[0] == "grouping__id":
+                found.append(_grouping_id(scope))
+            elif name[0][:1] != markers.COLUMN:
+                found.append(find(name).value)
+            elif in_condition:
                 found += _values_in(name[0], scope)
             else:
-                found.append(find(name).value)
-        elif kind in _OPERATORS:
+                found.append(shaping(_values_in(name[0], scope)))
+        elif kind in operators:
             pending += node.iter_expressions()
-        elif kind not in _LEAVES:
-            (_VISITORS.get(kind) or _other)(node, scope, found, pending)
+        elif kind in _LEAVES:
+            continue
+        elif kind in _CONDITIONS:
+            found.append(shaping(operands([node], scope, True)))
+        elif kind in _WRAPPERS:
+            pending.append(node.this)
+        elif (value := _VISITORS.get(kind, _other)(node, scope)) is not None:
+            found.append(value)
+        else:
+            pending += node.iter_expressions()
     return found
 
 
@@ -81,127 +112,156 @@ def _values_in(condition: str, scope: Scope) -> list[Derivation]:
 def has_aggregate(node: exp.Expr) -> bool:
     """Whether the expression's own query must aggregate for it."""
     return any(
-        isinstance(each, exp.Func) and _kind_of(each, function_name(each)) is _AGGREGATE
+        isinstance(each, exp.Func) and calls.kind_of(each, function_name(each)) is Kind.AGGREGATE
         for each in node.walk(prune=lambda inner: isinstance(inner, exp.Query))
     )
 
 
-def _kind_of(function: exp.Expr, name: str) -> Kind | None:
-    """None for a plain transform. Other dialects have aggregates that only sqlglot knows."""
-    return FUNCTION_KINDS.get(name) or (_AGGREGATE if isinstance(function, exp.AggFunc) else None)
+# A visitor gives None for a node that may show any of its children anywhere in its value.
+_Visitor = Callable[[Any, Scope], Derivation | None]
 
 
-# Each visitor adds values to `found`, or nodes that are still to be looked at to `pending`.
-_Visitor = Callable[[Any, Scope, list[Derivation], list[exp.Expr]], None]
-
-
-def _other(node: exp.Expr, scope: Scope, found: list[Derivation], pending: list[exp.Expr]) -> None:
+def _other(node: exp.Expr, scope: Scope) -> Derivation | None:
     if isinstance(node, exp.Query):
-        found += scope.resolver.subquery(node, scope).values()
-    elif isinstance(node, exp.Func):  # only in other dialects
-        _function(node, scope, found, pending)
-    else:
-        pending += node.iter_expressions()
+        return _subquery(node, scope)
+    return _function(node, scope) if isinstance(node, exp.Func) else None  # in other dialects
 
 
-def _function(
-    node: exp.Expr, scope: Scope, found: list[Derivation], pending: list[exp.Expr]
-) -> None:
-    name, arguments = function_name(node), list(node.iter_expressions())
-    kind = _kind_of(node, name)
-    if name == "count" and len(arguments) == 1 and is_star(arguments[0]):
-        arguments = [] if type(arguments[0]) is exp.Star else arguments
-    if name == "mask" and _keeps_characters(arguments):
-        pending += arguments
-    elif kind:
-        inner = scope.local() if kind is _AGGREGATE else scope
-        found.append(functions.call(name, kind, [derive(each, inner) for each in arguments]))
-    elif name == "grouping_id" and not arguments:
-        _all_grouping_columns(node, scope, found, pending)
-    elif result := scope.resolver.call(node, scope):
-        found += result.values()
-    elif functions.is_decryption(name):
-        found.append(functions.call_unknown(name, _TRANSFORM, operands(arguments, scope)))
-    else:
-        pending += arguments
+def _subquery(node: exp.Expr, scope: Scope) -> Derivation:
+    return derivation.either(scope.resolver.subquery(node, scope).values())
 
 
-def _keeps_characters(arguments: list[exp.Expr]) -> bool:
-    """Whether mask() may keep letters or digits, as NULL or Hive's -1 tells it to."""
-    for position, argument in enumerate(arguments):
-        name = argument.name.lower() if type(argument) is exp.Kwarg else ""
-        is_replacement = name in _REPLACEMENTS if name else 1 <= position <= len(_REPLACEMENTS)
-        value = argument.expression if name else argument
-        if is_replacement and not (value.is_string and len(text_of(value)) == 1):
-            return True
-    return False
+def _function(node: exp.Expr, scope: Scope) -> Derivation | None:
+    name = function_name(node)
+    if name == "grouping_id" and not node.expressions:
+        return _grouping_id(scope)
+    return calls.result(node, name, scope, value_of)
 
 
-def _all_grouping_columns(
-    node: exp.Expr, scope: Scope, found: list[Derivation], pending: list[exp.Expr]
-) -> None:
-    if scope.select and (group := scope.select.args.get("group")):
-        inner = scope.inner(scope.rows)
-        inner.aliases = scope.aliases
-        found += operands(grouping.keys(group, scope.select, scope), inner)
+def _grouping_id(scope: Scope) -> Derivation:
+    if not (scope.select and (group := scope.select.args.get("group"))):
+        return CONSTANT
+    inner = scope.inner(scope.rows)
+    inner.aliases = scope.aliases
+    return shaping(operands(grouping.keys(group, scope.select, scope), inner, True))
 
 
-def _star(node: exp.Expr, scope: Scope, found: list[Derivation], pending: list[exp.Expr]) -> None:
-    found += expand_star(node, scope).values()
+def _star(node: exp.Expr, scope: Scope) -> Derivation:
+    return derivation.either(expand_star(node, scope).values())
 
 
-def _dot(node: exp.Expr, scope: Scope, found: list[Derivation], pending: list[exp.Expr]) -> None:
+def _parameter(node: exp.Identifier, scope: Scope) -> Derivation:
+    """sqlglot makes no column of a lambda's parameter."""
+    parameter = scope.parameters and scope.parameters.get(name_of(node))
+    return parameter.value if parameter else CONSTANT
+
+
+def _part(node: exp.Expr, scope: Scope) -> Derivation | None:
+    """A chain of dots, subscripts and `::`, which is as deep as it is long."""
     if is_star(node):
-        _star(node, scope, found, pending)
-    elif name := long_name(node):
-        found.append(scope.find(name).value)
+        return _star(node, scope)
+    chain = []
+    while type(node) is exp.Bracket or (type(node) is exp.Dot and not long_name(node)):
+        run = [node]
+        while type(node) is exp.Dot and type(node.this) is exp.Dot:
+            run.append(node := node.this)
+        chain += run
+        node = node.this
+    if name := long_name(node):
+        _, value, type_, _ = scope.find(name)
     else:
-        while type(node) is exp.Dot:
-            pending.append(node.expression)
-            node = node.this
-        pending.append(node)
+        value, type_ = value_of(node, scope), type_of(node, scope)
+    for access in reversed(chain):
+        value, type_ = _taken_out(value, type_, access, scope)
+    return value
 
 
-def _exists(
-    node: exp.Exists, scope: Scope, found: list[Derivation], pending: list[exp.Expr]
-) -> None:
-    if isinstance(node.this, exp.Query):
-        scope.resolver.subquery(node.this, scope)
-    else:
-        pending += node.iter_expressions()
+def _taken_out(
+    value: Derivation, type_: str, access: exp.Expr, scope: Scope
+) -> tuple[Derivation, str]:
+    key = key_of(access)
+    if cast := cast_parts(access):
+        return conversions.cast(value, type_, cast[1]), cast[1]
+    if type(access) is exp.Dot and type(key) is exp.Identifier and scope.resolver.is_spark:
+        value = parts.member(value, type_, name_of(key))
+    elif type(access) is exp.Dot or not scope.resolver.is_spark:
+        others = [each for each in access.iter_expressions() if each is not access.this]
+        value = derivation.apply(_TRANSFORM, [value, *operands(others, scope)])
+    elif not (type(key) is exp.Null or starts_variant_path(access)):  # COLLATE leaves a NULL
+        index = derivation.either(operands(access.expressions, scope, True))
+        value = parts.subscript(value, type_, index, string_in(key))
+    return value, extracted(type_, access)
 
 
-def _lambda(
-    node: exp.Lambda, scope: Scope, found: list[Derivation], pending: list[exp.Expr]
-) -> None:
-    """The array that the parameters range over is an argument of the call, and counts there."""
-    names = map(name_of, node.expressions)
-    parameters = {name: Field(name, derivation.CONSTANT) for name in names}
-    found += operands([node.this], scope.with_parameters(parameters))
+def _exists(node: exp.Exists, scope: Scope) -> Derivation | None:
+    if not isinstance(node.this, exp.Query):
+        return None
+    scope.resolver.subquery(node.this, scope)
+    return CONSTANT
 
 
-def _window(
-    node: exp.Window, scope: Scope, found: list[Derivation], pending: list[exp.Expr]
-) -> None:
-    pending += node.iter_expressions()
-    if not node.args.get("alias"):
-        return
+def _case(node: exp.Case, scope: Scope) -> Derivation:
+    branches = [each.args for each in node.args["ifs"]]
+    results = [*[each["true"] for each in branches], node.args.get("default")]
+    tested = [node.args.get("this"), *[each["this"] for each in branches]]
+    conditions = operands(filter(None, tested), scope, True)
+    return chosen([value_of(each, scope) for each in results if each], conditions)
+
+
+def _if(node: exp.If, scope: Scope) -> Derivation:
+    results = [value_of(each, scope) for key in ("true", "false") if (each := node.args.get(key))]
+    return chosen(results, operands([node.this], scope, True))
+
+
+def _filter(node: exp.Expr, scope: Scope) -> Derivation:
+    return chosen([value_of(node.this, scope)], operands([node.expression], scope, True))
+
+
+def _within_group(node: exp.WithinGroup, scope: Scope) -> Derivation | None:
+    """A percentile or a mode is one of the values that it is ordered by."""
+    is_list = function_name(node.this) in ("group_concat", "listagg", "string_agg")
+    return _filter(node, scope) if is_list else None
+
+
+def _concatenation(node: exp.DPipe, scope: Scope) -> Derivation | None:
+    if not types.is_a(type_of(node.expression, scope), "array"):
+        return None
+    arrays = []
+    while type(node) is exp.DPipe:
+        arrays.append(node.expression)
+        node = node.this
+    return chosen([value_of(each, scope) for each in (*arrays, node)], [])
+
+
+def _window(node: exp.Window, scope: Scope) -> Derivation:
     defined = scope.select.args.get("windows") if scope.select else None
     windows = {name_of(window.this): window for window in defined or ()}
+    keys: list[Derivation] = []
     window: exp.Expr | None = node
-    while window and (reference := window.args.get("alias")):
-        window = windows.pop(name_of(reference), None)
-        if window:
-            pending += window.iter_expressions()
-        else:
-            found.append(derivation.unknown(f"the window {name_of(reference)} is not defined"))
+    while window:
+        clauses = [each for each in window.iter_expressions() if each is not window.this]
+        keys += operands(clauses, scope, True)
+        reference = window.args.get("alias")
+        window = reference and windows.pop(name_of(reference), None)
+        if reference and not window:
+            keys.append(derivation.unknown(f"the window {name_of(reference)} is not defined"))
+    return chosen([value_of(node.this, scope)], keys)
 
 
 _VISITORS: dict[type[exp.Expr], _Visitor] = {
-    exp.Star: _star,
-    exp.Dot: _dot,
-    exp.Exists: _exists,
-    exp.Lambda: _lambda,
-    exp.Window: _window,
     exp.Anonymous: _function,
+    exp.Bracket: _part,
+    exp.Case: _case,
+    exp.Dot: _part,
+    exp.DPipe: _concatenation,
+    exp.Exists: _exists,
+    exp.Filter: _filter,
+    exp.Identifier: _parameter,
+    exp.If: _if,
+    exp.Lambda: lambda node, scope: value_of(node.this, within(node, scope, ())),
+    exp.Star: _star,
+    exp.Subquery: _subquery,
+    exp.Tuple: lambda node, scope: calls.struct_of(node.expressions, scope, value_of),
+    exp.Window: _window,
+    exp.WithinGroup: _within_group,
 }

@@ -77,7 +77,7 @@ def _coalesced(left: Source, right: Source) -> Source:
     fields = [left.relation.fields[0], right.relation.fields[0]]
     name = fields[0].name
     key = merged(name, fields)
-    value = derivation.apply(Kind.TRANSFORM, [key.value])
+    value = derivation.labelled(key.value, Kind.TRANSFORM)
     return Source((), Relation([key._replace(value=value, expression=name)]))
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from spark_atlas_bridge.sql.syntax.parser import name_of
+from spark_atlas_bridge.sql.syntax import markers
+from spark_atlas_bridge.sql.syntax.parser import name_of, text_of
 
 _QUALIFIERS = ("catalog", "db", "table")
 
@@ -38,6 +39,59 @@ def long_name(node: exp.Expr) -> tuple[str, ...]:
         node = node.this
     first = column_name(node) if type(node) is exp.Column else ()
     return (*first, *reversed(fields)) if first else ()
+
+
+def last_name(node: exp.Expr) -> str:
+    """The `c` of `a.b.c`, or nothing for any other expression."""
+    return "".join(long_name(unwrapped(node))[-1:])
+
+
+def string_in(node: exp.Expr) -> str | None:
+    """The text of a string literal. A parameter looks like an empty one, so that is not known."""
+    node = unwrapped(node)
+    return (text_of(node) or None) if type(node) is exp.Literal and node.is_string else None
+
+
+def key_of(access: exp.Expr) -> exp.Expr:
+    """What follows a dot, or stands within a subscript."""
+    key: exp.Expr = access.args.get("expression") or next(iter(access.expressions), exp.Null())
+    return unwrapped(key)
+
+
+def starts_variant_path(node: exp.Expr) -> bool:
+    return type(node) is exp.Bracket and type(key_of(node)) is exp.Boolean
+
+
+def cast_parts(node: exp.Expr) -> tuple[exp.Expr, str] | None:
+    """The value and the type of `CAST(value AS type)` or `value::type`."""
+    if type(node) is exp.Anonymous and name_of(node) == markers.CAST and node.expressions[1:]:
+        return node.expressions[0], text_of(node.expressions[-1])
+    if type(node) is exp.Bracket and function_name(key := key_of(node)) == markers.CAST:
+        return node.this, text_of(key.expressions[-1])
+    return None
+
+
+def field_name(argument: exp.Expr, position: int) -> str:
+    """What `struct` calls an argument."""
+    return _own_name(argument) or f"col{position + 1}"
+
+
+def zipped_name(argument: exp.Expr, position: int) -> str:
+    return _own_name(argument) or str(position)
+
+
+def _own_name(node: exp.Expr) -> str:
+    root = node = unwrapped(node)
+    while type(root) in (exp.Dot, exp.Bracket):
+        if starts_variant_path(root):
+            return ""
+        root = root.this
+    if type(node) is exp.Bracket:
+        return (string_in(key_of(node)) or "").lower()
+    name = {exp.Alias: "alias", exp.Dot: "expression"}.get(type(node))
+    if name or type(node) is exp.Identifier:
+        return name_of(node.args[name] if name else node)
+    return last_name(node)
 
 
 def function_name(node: exp.Expr) -> str:

@@ -8,14 +8,16 @@ from functools import partial
 from sqlglot import exp
 
 from spark_atlas_bridge.lineage import derivation, types
+from spark_atlas_bridge.lineage.derivation import chosen, labelled
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.sql.problems import SqlError
-from spark_atlas_bridge.sql.resolve.expressions import operands
-from spark_atlas_bridge.sql.resolve.nodes import column_name, is_star, members, unaliased
+from spark_atlas_bridge.sql.resolve.expressions import operands, value_of
+from spark_atlas_bridge.sql.resolve.names import shown
+from spark_atlas_bridge.sql.resolve.nodes import column_name, is_star, last_name, members, unaliased
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, merged
 from spark_atlas_bridge.sql.resolve.scope import Rows, Scope, Source
 from spark_atlas_bridge.sql.resolve.selects import field_of
-from spark_atlas_bridge.sql.resolve.shapes import last_name, shown, type_of
+from spark_atlas_bridge.sql.resolve.shapes import type_of
 from spark_atlas_bridge.sql.resolve.stars import drop_columns, with_column
 from spark_atlas_bridge.sql.syntax.parser import name_of, text_of
 
@@ -27,7 +29,7 @@ def pivot(call: exp.Expr, scope: Scope) -> Rows:
     measures = [
         Field(
             _alias(aggregate) or shown(aggregate, scope),
-            derivation.apply(Kind.AGGREGATE, operands([aggregate], scope) + spread),
+            labelled(chosen([value_of(aggregate, scope)], spread), Kind.AGGREGATE),
             type_of(aggregate, scope),
             text,
         )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import derivation, types
+from spark_atlas_bridge.lineage.derivation import Derivation
+from spark_atlas_bridge.lineage.model import Column
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.from_clause import read_from
 from spark_atlas_bridge.sql.resolve.nodes import alias_of, function_name
@@ -23,6 +26,8 @@ from spark_atlas_bridge.sql.resolve.scope import Name, Rows, Scope
 from spark_atlas_bridge.sql.resolve.selects import field_of, note_ordering, read_select
 from spark_atlas_bridge.sql.syntax.parser import Parser
 
+CORRUPT_RECORD = "spark.sql.columnNameOfCorruptRecord"
+
 # Recursive CTEs and SQL functions are the only things read more than once.
 _MAX_REREADS = 20_000
 _MISMATCH = Relation(
@@ -33,8 +38,8 @@ _MISMATCH = Relation(
 class Function(NamedTuple):
     """A function written in SQL. Its body is a query, even where it returns one value."""
 
-    parameters: list[str]
-    columns: list[str]
+    parameters: list[Column]
+    columns: list[Column]  # one with no name, if it returns a value
     body: exp.Expr
     parser: Parser
 
@@ -48,10 +53,12 @@ class Names(Protocol):
 
     def function(self, name: str) -> Function | None: ...
 
+    def setting(self, key: str) -> str: ...
+
 
 class Resolver:
-    def __init__(self, names: Names, parser: Parser, has_structs: bool = True) -> None:
-        self.has_structs = has_structs  # whether `a.b` may be a field of the column a
+    def __init__(self, names: Names, parser: Parser, is_spark: bool = True) -> None:
+        self.is_spark = is_spark  # if not, columns have no fields and functions other arguments
         self.table = names.table
         self.variable = names.variable
         self.parser = parser
@@ -59,6 +66,10 @@ class Resolver:
         self._names = names
         self._rereads = 0
         self._last_seen: dict[int, tuple[Rows, Relation]] = {}
+
+    @property
+    def corrupt_record(self) -> str:
+        return self._names.setting(CORRUPT_RECORD)
 
     def scope(self, rows: Rows | None = None) -> Scope:
         """A scope at the top of a statement."""
@@ -98,17 +109,26 @@ class Resolver:
         if function is None:
             return None
         self._spend_reread()
-        arguments = {name: Field(name, derivation.CONSTANT) for name in function.parameters}
-        for name, argument in zip(function.parameters, node.expressions, strict=False):
+        declared = {each.name: each.type for each in function.parameters}
+        arguments = {name: Field(name, derivation.CONSTANT) for name in declared}
+        for name, argument in zip(declared, node.expressions, strict=False):
             if type(argument) is exp.Kwarg:
                 name, argument = argument.name.lower(), argument.expression
-            arguments[name] = field_of(argument, scope).named(name)
+            arguments[name] = field_of(argument, scope).cast(declared.get(name, "")).named(name)
         qualifier = tuple(function_name(node).split("."))
         outer = self.scope(rows=Rows.of(Relation(list(arguments.values())), qualifier))
         caller, self.parser = self.parser, function.parser
         relation = self.query(function.body, outer.subquery())
         self.parser = caller
-        return relation.renamed(function.columns)
+        columns = enumerate(function.columns)
+        fields = [relation.at(n).cast(each.type).named(each.name) for n, each in columns]
+        return Relation(fields, relation.shaped_by) if fields else relation
+
+    def returned(self, node: exp.Expr) -> str:
+        """The type that the script declared for the value of the function in a call."""
+        function = self._names.function(function_name(node))
+        is_value = function and len(function.columns) == 1 and not function.columns[0].name
+        return function.columns[0].type if function and is_value else types.UNKNOWN
 
     def with_ctes(self, clause: exp.Expr, scope: Scope) -> Scope:
         scope = scope.copy()
@@ -117,14 +137,24 @@ class Resolver:
             name, columns = alias_of(cte)
             anchor = _anchor(cte.this, name) if clause.args.get("recursive") else None
             ctes[name] = self._cte(anchor or cte.this, columns, scope)
-            while anchor:
-                # Each round lets sources travel one more step, as in SELECT b, c, a FROM itself.
-                self._spend_reread()
-                before = ctes[name].relation.values()
-                ctes[name] = self._cte(cte.this, columns, scope)
-                if ctes[name].relation.values() == before:
-                    break
+            if anchor:
+                self._recur(cte, ctes, scope)
         return scope
+
+    def _recur(self, cte: exp.Expr, ctes: dict[str, Table], scope: Scope) -> None:
+        """Each round lets sources travel one more step, as in SELECT b, c, a FROM itself."""
+        name, columns = alias_of(cte)
+
+        def hold(values: Sequence[Derivation]) -> None:
+            ctes[name] = ctes[name]._replace(relation=ctes[name].relation.holding(values))
+
+        def again(values: Sequence[Derivation]) -> list[Derivation]:
+            self._spend_reread()
+            hold(values)
+            ctes[name] = self._cte(cte.this, columns, scope)
+            return ctes[name].relation.values()
+
+        hold(derivation.settled(ctes[name].relation.values(), again))
 
     def _cte(self, body: exp.Expr, columns: list[str], scope: Scope) -> Table:
         relation, usage, _ = self.trace(body, scope)
@@ -173,6 +203,20 @@ def _anchor(body: exp.Expr, name: str) -> exp.Expr | None:
     return anchor
 
 
+def _united(fields: list[Field]) -> Field:
+    """The fields of structs are paired by position, and take the names of the first branch's."""
+    kinds = dict.fromkeys([field.type for field in fields if field.type != types.NULL])
+    first = next(iter(kinds), types.NULL)
+    if not types.is_scalar(first):
+        # Where only a later branch's type is known, the union seems to have that one's names.
+        keeps_first = "<" in first or not any("<" in each for each in kinds)
+        fields = [
+            each if keeps_first and not n else each._replace(value=each.cast(first).value)
+            for n, each in enumerate(fields)
+        ]
+    return merged(fields[0].name, fields)
+
+
 def _union(branches: list[Relation]) -> Relation:
     first, *others = branches
     if not others:
@@ -181,7 +225,7 @@ def _union(branches: list[Relation]) -> Relation:
         width = len(first.fields)
         others = [b if b.unlisted or len(b.fields) == width else _MISMATCH for b in others]
     entries: list[Entry] = [
-        merged(field.name, [field, *(branch.at(position) for branch in others)])
+        _united([field, *(branch.at(position) for branch in others)])
         for position, field in enumerate(first.placed)
     ]
     for entry in first.entries[len(entries) :]:

@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from spark_atlas_bridge.lineage import derivation, types
+from spark_atlas_bridge.lineage.conversions import conformed
 from spark_atlas_bridge.lineage.derivation import Derivation, DerivedTable
 from spark_atlas_bridge.lineage.memo import per_schema
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, Kind
@@ -25,6 +26,11 @@ class Field(NamedTuple):
 
     def named(self, name: str) -> Field:
         return Field(name, self.value, self.type, self.expression)
+
+    def cast(self, type_: str, or_by_name: bool = False) -> Field:
+        """As Spark puts it where a value of that type is wanted."""
+        value = conformed(self.value, self.type, type_, or_by_name)
+        return Field(self.name, value, type_ or types.UNKNOWN, self.expression)
 
 
 class Unlisted(NamedTuple):
@@ -96,6 +102,12 @@ class Relation:
         if not names:
             return self
         return Relation([self.at(i).named(name) for i, name in enumerate(names)], self.shaped_by)
+
+    def holding(self, values: Sequence[Derivation]) -> Relation:
+        """With other values, one for each entry, in the columns that are listed."""
+        pairs = zip(self.entries, values, strict=True)
+        entries = [each._replace(value=v) if isinstance(each, Field) else each for each, v in pairs]
+        return Relation(entries, self.shaped_by)
 
     def without(self, names: Collection[str]) -> Relation:
         if not self.unlisted and self.by_name.keys().isdisjoint(names):

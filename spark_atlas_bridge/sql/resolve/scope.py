@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from spark_atlas_bridge.lineage import derivation, types
-from spark_atlas_bridge.lineage.model import Kind
+from spark_atlas_bridge.lineage.parts import member
 from spark_atlas_bridge.lineage.privacy.columns import ONLY_MASK, shown
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import lakehouse
@@ -193,10 +193,9 @@ class Scope:
         field, path = self._search(parts)
         if not path:
             return field
-        type_ = field.type
+        value, type_ = field.value, field.type
         for name in path:
-            type_ = types.member(type_, name)
-        value = derivation.apply(Kind.TRANSFORM, [field.value])
+            value, type_ = member(value, type_, name), types.member(type_, name)
         return Field(path[-1], value, type_, ".".join(parts))
 
     def _search(self, parts: Name) -> tuple[Field, Name]:
@@ -205,7 +204,7 @@ class Scope:
             return self.parameters[name], path
         candidates: list[tuple[Source | None, Field]] = []
         scope: Scope | None = self
-        may_be_unlisted = name not in _WITHOUT_SOURCE and (not path or self.resolver.has_structs)
+        may_be_unlisted = name not in _WITHOUT_SOURCE and (not path or self.resolver.is_spark)
         while scope:
             if path and (found := scope.rows.qualified(parts)):
                 return found

@@ -12,6 +12,7 @@ from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import grouping
 from spark_atlas_bridge.sql.resolve.expressions import derive, has_aggregate, note_indirect
 from spark_atlas_bridge.sql.resolve.generators import GENERATORS, generate
+from spark_atlas_bridge.sql.resolve.names import default_name
 from spark_atlas_bridge.sql.resolve.nodes import (
     column_name,
     function_name,
@@ -22,7 +23,7 @@ from spark_atlas_bridge.sql.resolve.nodes import (
 )
 from spark_atlas_bridge.sql.resolve.relation import Entry, Field, Relation, Text, values_of
 from spark_atlas_bridge.sql.resolve.scope import BARE_FUNCTIONS, Scope
-from spark_atlas_bridge.sql.resolve.shapes import default_name, type_of
+from spark_atlas_bridge.sql.resolve.shapes import type_of
 from spark_atlas_bridge.sql.resolve.stars import expand_pattern, expand_star
 from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.parser import name_of

@@ -1,84 +1,34 @@
-"""The name that Spark gives an expression, and as much of its type as lineage needs."""
+"""As much of an expression's type as lineage needs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import types
-from spark_atlas_bridge.lineage.derivation import CONSTANT
+from spark_atlas_bridge.lineage import lambdas, types
+from spark_atlas_bridge.lineage.derivation import CONSTANT, Derivation
 from spark_atlas_bridge.sql.resolve.nodes import (
+    cast_parts,
     column_name,
+    field_name,
     function_name,
     is_star,
-    long_name,
+    key_of,
+    starts_variant_path,
+    string_in,
     unaliased,
-    unwrapped,
+    zipped_name,
 )
 from spark_atlas_bridge.sql.resolve.relation import Field
 from spark_atlas_bridge.sql.resolve.scope import Scope
 from spark_atlas_bridge.sql.resolve.stars import expand_star
-from spark_atlas_bridge.sql.syntax import markers
 from spark_atlas_bridge.sql.syntax.data_types import type_in
 from spark_atlas_bridge.sql.syntax.parser import name_of, text_of
 
-# Spark shows these just as they are called, with no default arguments added.
-_SHOWN_AS_CALLED = frozenset(
-    {"avg", "collect_list", "collect_set", "count", "max", "min", "sum"}
-    | {"any_value", "first", "last", "max_by", "median", "min_by", "stddev", "variance"}
-    | {"abs", "coalesce", "concat", "length", "lower", "md5", "nvl", "size", "upper"}
-    | {"datediff", "day", "greatest", "least", "month", "to_date", "year"}
-)
-_NUMBERS = ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal")
-_OPERATORS: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
-_MAX_NAME_DEPTH = 8
-
-
-def default_name(node: exp.Expr, scope: Scope) -> str:
-    """Nothing where the name would hold a literal, or depends on the version of Spark."""
-    node = unwrapped(node)
-    if type(node) in (exp.Null, exp.Boolean):
-        return node.sql().lower()
-    cast = _cast_parts(node)
-    return last_name(cast[0]) if cast else shown(node, scope)
-
-
-def last_name(node: exp.Expr) -> str:
-    """The `c` of `a.b.c`, or nothing for any other expression."""
-    return "".join(long_name(unwrapped(node))[-1:])
-
-
-def shown(node: exp.Expr, scope: Scope, depth: int = 0) -> str:
-    """As Spark prints an expression of plain columns in a column's name, or else nothing."""
-    node = unwrapped(node)
-    name, symbol = function_name(node), _OPERATORS.get(type(node))
-    if depth > _MAX_NAME_DEPTH or not (symbol or name in _SHOWN_AS_CALLED):
-        return last_name(node) if not depth or _is_plain_column(node, scope) else ""
-    arguments, prefix = list(node.iter_expressions()), ""
-    if len(arguments) == 1 and type(arguments[0]) is exp.Distinct:
-        arguments, prefix = arguments[0].expressions, "distinct "
-    if name == "count" and not prefix and arguments in ([exp.Star()], [exp.Literal.number(1)]):
-        return "count(1)"
-    parts = [shown(argument, scope, depth + 1) for argument in arguments]
-    if not all(parts) or (symbol and not all(_is_number(each, scope) for each in arguments)):
-        return ""
-    return f"({f' {symbol} '.join(parts)})" if symbol else f"{name}({prefix}{', '.join(parts)})"
-
-
-def _is_plain_column(node: exp.Expr, scope: Scope) -> bool:
-    """Within a name, a struct's field or a variable is printed in other ways."""
-    name = long_name(node)
-    if len(name) == 1:
-        return scope.rows.column(name[0]) is not None
-    found = scope.rows.qualified(name)
-    return found is not None and not found[1]
-
-
-def _is_number(node: exp.Expr, scope: Scope) -> bool:
-    """Arithmetic on dates and intervals is printed in other ways."""
-    node = unwrapped(node)
-    return type(node) in _OPERATORS or type_of(node, scope).partition("(")[0] in _NUMBERS
+_ARITHMETIC = frozenset({exp.Add, exp.Sub, exp.Mul, exp.Div})
+_OF_PAIRS = ("array_sort", "zip_with")
 
 
 def type_of(node: exp.Expr, scope: Scope) -> str:
@@ -86,18 +36,21 @@ def type_of(node: exp.Expr, scope: Scope) -> str:
     kind = type(node)
     if kind is exp.Column:
         return scope.find(name).type if (name := column_name(node)) else types.UNKNOWN
-    if kind in _OPERATORS:
+    if kind in _ARITHMETIC or kind is exp.Literal:
         return types.UNKNOWN
-    if cast := _cast_parts(node):
+    if kind is exp.Null:
+        return types.NULL
+    if kind is exp.Identifier:  # sqlglot's form for a lambda's parameter
+        return scope.find((name_of(node),)).type
+    if cast := cast_parts(node):
         return cast[1]
     if kind is exp.Anonymous:
         rule = _FUNCTIONS.get(name_of(node))
-        return rule(node.expressions, scope) if rule else types.UNKNOWN
+        return rule(node.expressions, scope) if rule else scope.resolver.returned(node)
     if kind in (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup):
         return type_of(node.this, scope)
     if kind in (exp.Dot, exp.Bracket):
-        key = node.expression if kind is exp.Dot else next(iter(node.expressions), node)
-        return _extracted(type_of(node.this, scope), key, kind is exp.Bracket)
+        return extracted(type_of(node.this, scope), node)
     if kind is exp.Tuple:
         return _struct(node.expressions, scope)
     if kind is exp.Distinct:
@@ -114,22 +67,39 @@ def type_of(node: exp.Expr, scope: Scope) -> str:
     return types.UNKNOWN
 
 
-def _cast_parts(node: exp.Expr) -> tuple[exp.Expr, str] | None:
-    if type(node) is exp.Anonymous and name_of(node) == markers.CAST:
-        return (
-            (node.expressions[0], text_of(node.expressions[-1])) if node.expressions[1:] else None
-        )
-    if type(node) is exp.Bracket and node.expressions:
-        subscript = node.expressions[0]
-        if function_name(subscript) == markers.CAST:
-            return node.this, text_of(subscript.expressions[-1])
-    return None
-
-
-def _extracted(container: str, key: exp.Expr, is_subscript: bool) -> str:
-    if is_subscript and types.is_a(container, "array") and not key.is_string:
-        return types.element(container)
+def extracted(container: str, access: exp.Expr) -> str:
+    """The type of what a dot or a subscript takes out."""
+    key = key_of(access)
+    if type(key) is exp.Null:  # stands for COLLATE
+        return types.roughly(container)
+    if starts_variant_path(access):
+        return types.roughly("variant")
+    if type(access) is exp.Bracket and types.is_a(container, "array"):
+        is_field = key.is_string and not types.is_scalar(types.innermost(container))
+        if not is_field:
+            return types.element(container)
     return types.member(container, text_of(key).lower())
+
+
+def parameter_types(function: str, arguments: Sequence[str]) -> list[str]:
+    """Of a function's lambdas, given the types of its other arguments."""
+    first, last = (arguments[0], arguments[-1]) if arguments else (types.UNKNOWN, types.UNKNOWN)
+    if function in lambdas.FOLDS:
+        return [last, types.element(first)]
+    if function in lambdas.OF_MAPS:
+        return [types.entry(first)[0], *[types.entry(each)[1] for each in arguments]]
+    return [types.element(first), types.element(last) if function in _OF_PAIRS else "int"]
+
+
+def within(
+    function: exp.Expr, scope: Scope, known: Sequence[str], values: Sequence[Derivation] = ()
+) -> Scope:
+    """The scope of a lambda's body, given the types and the values of its parameters."""
+    names = map(name_of, function.expressions)
+    found = zip(
+        names, chain(values, repeat(CONSTANT)), chain(known, repeat(types.UNKNOWN)), strict=False
+    )
+    return scope.with_parameters({each[0]: Field(*each) for each in found})
 
 
 _Rule = Callable[[list[exp.Expr], Scope], str]
@@ -140,8 +110,7 @@ def _first(arguments: list[exp.Expr], scope: Scope) -> str:
 
 
 def _any_of(arguments: list[exp.Expr], scope: Scope) -> str:
-    found = (type_of(argument, scope) for argument in arguments)
-    return types.roughly(next((type_ for type_ in found if "<" in type_), types.UNKNOWN))
+    return types.roughly(types.common([type_of(argument, scope) for argument in arguments]))
 
 
 def _struct(arguments: list[exp.Expr], scope: Scope) -> str:
@@ -153,22 +122,13 @@ def _struct(arguments: list[exp.Expr], scope: Scope) -> str:
                 return types.UNKNOWN
             fields += [(field.name, field.type) for field in expanded.fields]
         else:
-            fields.append((_field_name(argument, len(fields)), type_of(argument, scope)))
+            fields.append((field_name(argument, len(fields)), type_of(argument, scope)))
     return types.struct_of(fields)
-
-
-def _field_name(argument: exp.Expr, position: int) -> str:
-    argument = unwrapped(argument)
-    if type(argument) is exp.Alias:
-        return name_of(argument.args["alias"])
-    if type(argument) is exp.Dot:
-        return name_of(argument.expression)
-    return last_name(argument) or f"col{position + 1}"
 
 
 def _named_struct(arguments: list[exp.Expr], scope: Scope) -> str:
     names, values = arguments[::2], arguments[1::2]
-    if not all(name.is_string for name in names):
+    if not all(map(string_in, names)):
         return types.UNKNOWN
     return types.struct_of(
         (text_of(n), type_of(v, scope)) for n, v in zip(names, values, strict=False)
@@ -176,8 +136,10 @@ def _named_struct(arguments: list[exp.Expr], scope: Scope) -> str:
 
 
 def _zipped(arguments: list[exp.Expr], scope: Scope) -> str:
+    if any(map(is_star, arguments)):
+        return types.array_of(types.UNKNOWN)
     fields = [
-        (last_name(argument) or str(position), types.element(type_of(argument, scope)))
+        (zipped_name(argument, position), types.element(type_of(argument, scope)))
         for position, argument in enumerate(arguments)
     ]
     return types.array_of(types.struct_of(fields))
@@ -192,25 +154,36 @@ def _parsed(arguments: list[exp.Expr], scope: Scope) -> str:
     return types.UNKNOWN
 
 
+def _body(name: str, arguments: list[exp.Expr], scope: Scope) -> tuple[list[str], str]:
+    """The types of the parameters of a call's last lambda, and that of its body."""
+    plain = [type_of(each, scope) for each in arguments if type(each) is not exp.Lambda]
+    known = parameter_types(name, plain)
+    if not arguments or type(last := arguments[-1]) is not exp.Lambda:
+        return known, types.UNKNOWN
+    return known, type_of(last.this, within(last, scope, known))
+
+
 def _folded(arguments: list[exp.Expr], scope: Scope) -> str:
-    start = _first(arguments[1:], scope)
-    return _lambda_result(arguments, scope, start) if arguments[3:] else start
+    return _body("reduce", arguments, scope)[1] if arguments[3:] else _first(arguments[1:], scope)
 
 
-def _lambda_result(arguments: list[exp.Expr], scope: Scope, *parameter_types: str) -> str:
-    function = arguments[-1] if arguments else None
-    if type(function) is not exp.Lambda:
-        return types.UNKNOWN
-    names = [name_of(parameter) for parameter in function.expressions]
-    known = dict(zip(names, parameter_types, strict=False))
-    if type(function.this) is exp.Identifier:  # sqlglot's form for a parameter
-        return known.get(name_of(function.this), types.UNKNOWN)
-    parameters = {name: Field(name, CONSTANT, known.get(name, types.UNKNOWN)) for name in names}
-    return type_of(function.this, scope.with_parameters(parameters))
+def _with_new_keys(arguments: list[exp.Expr], scope: Scope) -> str:
+    known, body = _body("transform_keys", arguments, scope)
+    return types.map_of(body, known[1])
 
 
-def _mapped(arguments: list[exp.Expr], scope: Scope) -> str:
-    return types.array_of(_lambda_result(arguments, scope, types.element(_first(arguments, scope))))
+def _with_new_values(arguments: list[exp.Expr], scope: Scope) -> str:
+    known, body = _body("transform_values", arguments, scope)
+    return types.roughly(types.map_of(known[0], body))
+
+
+def _from_entries(arguments: list[exp.Expr], scope: Scope) -> str:
+    found = [type_ for _, type_ in types.fields(types.element(_first(arguments, scope))) or ()]
+    return types.map_of(*(found if len(found) == 2 else [types.UNKNOWN] * 2))
+
+
+def _from_variant(arguments: list[exp.Expr], scope: Scope) -> str:
+    return _parsed(arguments[1:], scope) if arguments[2:] else "variant"
 
 
 def _element_at(arguments: list[exp.Expr], scope: Scope) -> str:
@@ -238,9 +211,12 @@ _RULES: dict[str, _Rule] = {
     last_value lead map_filter max max_by min min_by mode nth_value nullif shuffle slice sort_array
     """: _first,
     """
-    array_append array_except array_insert array_intersect array_prepend array_union coalesce concat
-    greatest ifnull least map_concat nvl reverse
+    array_except array_intersect array_union coalesce concat greatest ifnull least map_concat nvl
+    reverse
     """: _any_of,
+    "array_append array_insert array_prepend": lambda arguments, scope: _any_of(
+        arguments[:1], scope
+    ),
     "if nvl2": lambda arguments, scope: _any_of(arguments[1:], scope),
     "struct": _struct,
     "named_struct": _named_struct,
@@ -248,16 +224,18 @@ _RULES: dict[str, _Rule] = {
     "array_agg array_repeat collect_list collect_set": lambda arguments, scope: types.array_of(
         _first(arguments, scope)
     ),
-    "map": lambda arguments, scope: types.map_of(types.UNKNOWN, _any_of(arguments[1::2], scope)),
+    "map": lambda arguments, scope: types.map_of(
+        _any_of(arguments[::2], scope), _any_of(arguments[1::2], scope)
+    ),
     "map_from_arrays": _from_arrays,
     "map_keys": lambda arguments, scope: types.array_of(types.entry(_first(arguments, scope))[0]),
     "map_values": lambda arguments, scope: types.array_of(types.entry(_first(arguments, scope))[1]),
     "map_entries": _entries,
     "arrays_zip": _zipped,
     "array_max array_min element_at flatten get try_element_at": _element_at,
-    "transform": _mapped,
+    "transform": lambda arguments, scope: types.array_of(_body("transform", arguments, scope)[1]),
     "aggregate reduce": _folded,
-    "zip_with": lambda arguments, scope: types.array_of(_lambda_result(arguments, scope)),
+    "zip_with": lambda arguments, scope: types.array_of(_body("zip_with", arguments, scope)[1]),
     "from_csv from_json from_xml": _parsed,
     "json_object_keys regexp_extract_all split": _fixed("array<string>"),
     "sentences": _fixed("array<array<string>>"),
@@ -267,7 +245,13 @@ _RULES: dict[str, _Rule] = {
     "sequence": _fixed("array<?>"),
     "histogram_numeric": _fixed("array<struct<x:?,y:double>>"),
     "str_to_map": _fixed("map<string,string>"),
-    "map_from_entries map_zip_with transform_keys transform_values": _fixed("map<?,?>"),
+    "map_from_entries": _from_entries,
+    "transform_keys": _with_new_keys,
+    "map_zip_with transform_values": _with_new_values,
+    "try_variant_get variant_get": _from_variant,
+    "parse_json to_variant_object try_parse_json": _fixed("variant"),
+    "get_json_object string to_json": _fixed("string"),
+    "binary encode": _fixed("binary"),
     "session_window window": _fixed("struct<start:?,end:?>"),
     "count": _fixed("bigint"),
 }

@@ -6,7 +6,8 @@ import re
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import derivation, types
+from spark_atlas_bridge.lineage import derivation, parts, types
+from spark_atlas_bridge.lineage.derivation import Derivation
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql.problems import SqlError
@@ -85,11 +86,14 @@ def _first_of_each_name(sources: list[Source]) -> list[Source]:
 
 
 def _struct_fields(struct: Field, written: str) -> list[Entry]:
-    value = derivation.apply(Kind.TRANSFORM, [struct.value])
     fields = types.fields(struct.type)
     if fields is None:
+        value = derivation.apply(Kind.TRANSFORM, [struct.value])
         return [Unlisted(f"the fields of {shown(written)} are not known", value=value)]
-    return [Field(name, value, type_, f"{written}.{name}") for name, type_ in fields]
+    return [
+        Field(name, parts.member(struct.value, struct.type, name), type_, f"{written}.{name}")
+        for name, type_ in fields
+    ]
 
 
 def with_column(sources: list[Source], field: Field) -> list[Source]:
@@ -134,7 +138,7 @@ def _dropped(relation: Relation, path: Name) -> Relation:
         return Relation(without(relation.entries, path), relation.shaped_by)
     entries = [
         entry._replace(
-            value=derivation.apply(Kind.TRANSFORM, [entry.value]),
+            value=_value_without(entry.value, entry.type, path[1:]),
             type=_type_without(entry.type, path[1:]),
         )
         if isinstance(entry, Field) and entry.name == path[0]
@@ -142,6 +146,14 @@ def _dropped(relation: Relation, path: Name) -> Relation:
         for entry in relation.entries
     ]
     return Relation(entries, relation.shaped_by)
+
+
+def _value_without(value: Derivation, type_: str, path: Name) -> Derivation:
+    name = path[0]
+    if len(path) == 1 or name not in types.by_name(type_):
+        return parts.without_field(value, type_, None if path[1:] else name)
+    inner = _value_without(parts.member(value, type_, name), types.member(type_, name), path[1:])
+    return parts.with_field(value, type_, name, inner)
 
 
 def _type_without(type_: str, path: Name) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from spark_atlas_bridge.lineage import derivation
+from spark_atlas_bridge.lineage import parts, types
 from spark_atlas_bridge.lineage.events import Truncate
-from spark_atlas_bridge.lineage.model import Dataset, Kind, Lineage, Operation
+from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation
 from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.expressions import note_indirect
@@ -34,6 +34,7 @@ class _Change:
         self.rows = Rows.of(stored(self.target), self.qualifier)
         self.assigned: dict[str, list[Field]] = {}
         self.gaps: list[str] = []
+        self._types = {column.name.lower(): column.type for column in self.target.columns}
         context.resolver.usage.datasets.append(published(self.target))
 
     def filter(self, condition: list[Item], rows: Rows) -> None:
@@ -50,9 +51,19 @@ class _Change:
     def assign(self, name: Name, items: list[Item], rows: Rows) -> None:
         column, *path = self._unqualified(tuple([part.lower() for part in name]))
         field = self.context.value(items, self.context.scope.inner(rows))
-        if path:  # SET address.city = x
-            field = field._replace(value=derivation.apply(Kind.TRANSFORM, [field.value]))
-        self.assigned.setdefault(column, []).append(field)
+        self._put(column, path, field)
+
+    def _put(self, column: str, path: Sequence[str], field: Field) -> None:
+        """With a path, as in SET address.city = x, no value flows to the other fields."""
+        type_ = self._types.get(column, "")
+        for name in path:
+            type_ = types.member(type_, name)
+        value = field.value
+        if "iceberg" not in self.target.provider:  # which goes by name, as Spark itself does
+            value = field.cast(type_, or_by_name=True).value
+        for name in reversed(path):
+            value = parts.named([name], [value])
+        self.assigned.setdefault(column, []).append(field._replace(value=value))
 
     def assign_all(self, source: Rows, adds_columns: bool) -> None:
         """UPDATE SET * and INSERT *, which go by name."""
@@ -67,7 +78,7 @@ class _Change:
             names = []
         scope = self.context.resolver.scope(rows=source)
         for name in names:
-            self.assigned.setdefault(name, []).append(scope.find((name,)))
+            self._put(name, (), scope.find((name,)))
 
     def lineage(self, operation: Operation, adds_columns: bool = False) -> Lineage:
         known = [column.name.lower() for column in self.target.columns]

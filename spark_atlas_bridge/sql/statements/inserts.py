@@ -209,13 +209,21 @@ def _placed(header: Insert, relation: Relation) -> result.Written:
         # Hudi drops its metadata columns, and goes by name if the query has just the table's names.
         relation = relation.without(lakehouse.METADATA_COLUMNS)
         if not relation.unlisted and sorted(each.name for each in relation.fields) == sorted(names):
-            return result.as_named(relation)
+            return _cast(result.as_named(relation), target, True)
     if header.by_name:
-        return _by_name(relation, names)
+        written = _by_name(relation, names)
+        return _cast(written, target, True) if result.has_own_casts(target) else written
     if header.columns or target.columns:
-        return result.by_position(relation, header.columns or names, target.id)
+        written = result.by_position(relation, header.columns or names, target.id)
+        return _cast(written, target, bool(header.columns))
     reason = f"the columns of {target.id} are not known; give its schema or a column list"
     return result.Written(result.unplaced(relation), [reason], relation.shaped_by)
+
+
+def _cast(written: result.Written, target: Dataset, or_by_name: bool) -> result.Written:
+    declared = {column.name.lower(): column.type for column in target.columns}
+    fields = [each.cast(declared.get(each.name, ""), or_by_name) for each in written.fields]
+    return written._replace(fields=fields)
 
 
 def _by_name(relation: Relation, names: list[str]) -> result.Written:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from spark_atlas_bridge.sql.resolve.queries import CORRUPT_RECORD
 from spark_atlas_bridge.sql.catalog import BRANCH_SETTINGS, OVERWRITE_MODE, Catalog
 from spark_atlas_bridge.sql.masking import mask_code, without_literals
 from spark_atlas_bridge.sql.problems import SqlError, check_length, contained
@@ -98,7 +99,7 @@ class Reader:
 
     def _set(self, key: str, value: str) -> None:
         self._variables.set(key, value)
-        if key in (OVERWRITE_MODE, *BRANCH_SETTINGS):
+        if key in (CORRUPT_RECORD, OVERWRITE_MODE, *BRANCH_SETTINGS):
             self._catalog.settings[key] = value.strip("'\" ")
         elif catalog := _CATALOG_SETTING.fullmatch(key):
             self._catalog.known_catalogs.add(catalog[1].lower())

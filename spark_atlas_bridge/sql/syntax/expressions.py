@@ -86,14 +86,14 @@ def _double_colon(items: list[Item], index: int, out: list[Item]) -> int:
 
 
 def _colon(items: list[Item], index: int, out: list[Item]) -> int:
-    """Either the path into a variant, `payload:a.b`, or a named parameter."""
+    """Either a named parameter, or the path into a variant: `v:a.b` becomes `v[TRUE].a.b`."""
     colon = items[index]
     if last_kind(out) not in VALUE_ENDS:
         cursor = Cursor(items, index + 1)
         cursor.identifier()
         out.append(made(T.STRING, colon, markers.STRING, items[index + 1]))
         return cursor.index
-    _subscript(out, [made(T.NULL, colon)], colon, colon)
+    _subscript(out, [made(T.TRUE, colon)], colon, colon)
     if kind_at(items, index + 1) is not T.L_BRACKET:
         out.append(made(T.DOT, colon))
     return index + 1
@@ -140,8 +140,8 @@ def _prefix(items: list[Item], index: int, out: list[Item]) -> int:
 
 
 def _greater(items: list[Item], index: int, out: list[Item]) -> int:
-    """The shifts >> and >>> become >, which has the same sources."""
-    if last_kind(out) is not T.GT:
+    """The shift >>> becomes >>, which has the same sources."""
+    if last_kind(out) is not T.GT or kind_at(items, index + 1) is not T.GT:
         out.append(items[index])
     return index + 1
 

@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token
 
-from spark_atlas_bridge.sql.masking import mask_code
+from spark_atlas_bridge.sql.masking import mask_but, mask_code
 from spark_atlas_bridge.sql.problems import MAX_NESTING, SqlError, too_deep
 from spark_atlas_bridge.sql.syntax import conditions, expressions, markers, relations
 from spark_atlas_bridge.sql.syntax.expressions import Rule
@@ -46,6 +46,7 @@ class Parser:
         """`twins` are the names that the statement spells in two ways, if case tells them apart."""
         self._code = code
         self.twins = twins
+        self.shown_keys: dict[int, str] = {}  # what expressions show of JSON paths, by their start
         # sqlglot keeps no positions for most nodes, but it moves a SELECT token's comment to its
         # node. Ours is a number, under which the select list's items are kept here.
         self._select_lists: list[tuple[list[Item], int]] = []
@@ -73,6 +74,8 @@ class Parser:
         return expression
 
     def masked(self, start: int, end: int) -> str:
+        if self.shown_keys:
+            return mask_but(self._code, start, end + 1, self.shown_keys)
         return mask_code(self._code[start : end + 1])
 
     def text_between(self, start: int, end: int) -> str:
