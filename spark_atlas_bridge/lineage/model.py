@@ -231,7 +231,8 @@ class ColumnLineage(NamedTuple):
             kinds = parts[paths.shown(self.target, strand.target)]
             source, kind = paths.shown(strand.source, strand.path), strand.effect.kind
             kinds[source] = min(kind, kinds.get(source, kind), key=_SOURCE_KINDS.index)
-        return parts
+        plain = {str(self.target): dict.fromkeys(map(str, self.sources), implied)}
+        return {} if parts == plain else parts  # a map's steps are not shown
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,6 +53,9 @@ def _lineage(lineage: Lineage) -> str:
     for column in lineage.columns:
         shown = f"{column.kind.value} {column.expression}".rstrip()
         lines.append(f"  {column.target.name} <- {_listed(column.sources)}  ({shown})")
+        for target, kinds in column.field_kinds().items():
+            sources = _listed(f"{name} {kind}" for name, kind in sorted(kinds.items()))
+            lines.append(f"    {target.removeprefix(f'{lineage.output}.')} <- {sources}")
     if lineage.indirect:
         lines.append(f"  indirect: {_listed(lineage.indirect)}")
     if lineage.star_inputs:
