@@ -90,7 +90,9 @@ def call(
         return derivation.labelled(either(found), kind)
     if (rule := _RULES.get(name)) and arguments:
         return rule(*arguments)
-    return apply(kind, arguments)
+    if name in _OF_A_MAP and len(arguments) == 1:
+        return _OF_A_MAP[name](arguments[0])
+    return call_unknown(name, kind, arguments) if name in _RUN_ANY_CODE else apply(kind, arguments)
 
 
 def call_unknown(name: str, kind: Kind, arguments: Sequence[Derivation]) -> Derivation:
@@ -126,22 +128,22 @@ _ROLES: dict[str, Callable[[Derivation], Derivation]] = {
     "r": lambda value: apply(Kind.TRANSFORM, [value]),
     "d": lambda value: shaping([value]),
 }
+_OF_A_MAP: dict[str, Callable[[Derivation], Derivation]] = {
+    "json_object_keys": lambda value: field(value, KEYS),
+    "map_entries": lambda value: derivation.struct(
+        [("key", field(value, KEYS)), ("value", field(value, VALUES))]
+    ),
+    "map_keys": lambda value: field(value, KEYS),
+    "map_values": lambda value: field(value, VALUES),
+}
 _RULES: dict[str, Callable[..., Derivation]] = {
     "aes_decrypt": _decrypted,
     "aes_encrypt": _encrypted,
     "decode": _decoded,
-    "java_method": lambda *arguments: call_unknown("java_method", Kind.TRANSFORM, arguments),
-    "json_object_keys": lambda value, *_: field(value, KEYS),
     "map": lambda *pairs: map_of(pairs[::2], pairs[1::2]),
-    "map_entries": lambda value, *_: derivation.struct(
-        [("key", field(value, KEYS)), ("value", field(value, VALUES))]
-    ),
     "map_from_arrays": lambda keys, *values: map_of([keys], values),
-    "map_keys": lambda value, *_: field(value, KEYS),
-    "map_values": lambda value, *_: field(value, VALUES),
-    "reflect": lambda *arguments: call_unknown("reflect", Kind.TRANSFORM, arguments),
     "try_aes_decrypt": _decrypted,
-    "try_reflect": lambda *arguments: call_unknown("try_reflect", Kind.TRANSFORM, arguments),
 }
-WITH_RULES = NEED_A_TYPE | SIGNATURES.keys() | _RULES.keys()
+_RUN_ANY_CODE = ("java_method", "reflect", "try_reflect")
+WITH_RULES = NEED_A_TYPE.union(SIGNATURES, _OF_A_MAP, _RULES, _RUN_ANY_CODE)
 """The functions for which `call` does more than give every part every source."""

@@ -235,6 +235,7 @@ class _ViewNames:
     def __init__(self, catalog: Catalog, namespace: Name, views: set[Name] | None) -> None:
         self.variable = catalog.variable
         self.function = catalog.function
+        self.setting = catalog.setting
         self.used: set[Name] = set()
         self._catalog = catalog
         self._namespace = namespace

@@ -12,6 +12,8 @@ from tests.support.sql_cases import load_cases
 
 MARKER = "hunter2"
 # Literals that become the names of stored things, which are not masked.
+# In these a string may name a field, which is shown if it is plain words.
+NAMES_FIELDS = re.compile(r"json_tuple|\w:\w|address\[|basket\[|struct\(attrs\[")
 NAMING = re.compile(
     "PIVOT|named_struct|from_json|IDENTIFIER|DIRECTORY|INPATH|COPY|LOCATION|CATALOG|path|jdbc"
 )
@@ -68,7 +70,8 @@ def is_comment(outcome):
 def test_a_marker_in_every_literal_of_the_cases(schema, caplog):
     for case in load_cases():
         if not NAMING.search(case.sql):
-            text = re.sub(r"(?<=[ (\[])'\w*'", f"'{MARKER}'", case.sql)
+            marker = f"'{MARKER}@x.org'" if NAMES_FIELDS.search(case.sql) else f"'{MARKER}'"
+            text = re.sub(r"(?<=[ (\[])'\w*'", marker, case.sql)
             assert MARKER not in everything_from(text, schema, caplog), text
 
 
@@ -76,6 +79,8 @@ def test_a_marker_in_every_literal_of_the_cases(schema, caplog):
 def test_a_marker_in_place_of_any_word(marker, schema, caplog):
     for case in load_cases():
         if NAMING.search(case.sql) or re.search(r"['\"`]|/\*|SET \S+=", case.sql):
+            continue
+        if NAMES_FIELDS.search(case.sql) and marker[0] in "'\"":
             continue
         for word in re.finditer(r"(?<![\w$])\w+", case.sql):
             text = f"{case.sql[: word.start()]} {marker} {case.sql[word.end() :]}"

@@ -88,10 +88,9 @@ def _own_name(node: exp.Expr) -> str:
         root = root.this
     if type(node) is exp.Bracket:
         return (string_in(key_of(node)) or "").lower()
-    name = {exp.Alias: "alias", exp.Dot: "expression"}.get(type(node))
-    if name or type(node) is exp.Identifier:
-        return name_of(node.args[name] if name else node)
-    return last_name(node)
+    if type(node) in (exp.Alias, exp.Dot):
+        node = node.args.get("alias") or node.expression
+    return name_of(node) if type(node) is exp.Identifier else last_name(node)
 
 
 def function_name(node: exp.Expr) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from spark_atlas_bridge.sql.resolve.queries import CORRUPT_RECORD
 from spark_atlas_bridge.sql.catalog import BRANCH_SETTINGS, OVERWRITE_MODE, Catalog
 from spark_atlas_bridge.sql.masking import mask_code, without_literals
 from spark_atlas_bridge.sql.problems import SqlError, check_length, contained
+from spark_atlas_bridge.sql.resolve.queries import CORRUPT_RECORD
 from spark_atlas_bridge.sql.result import Origin, Outcome
 from spark_atlas_bridge.sql.statements import dispatch, passed_over, scripting
 from spark_atlas_bridge.sql.statements.context import Context
