@@ -287,7 +287,7 @@ class Entries:
             [(row, inputs[column.dataset], column.name) for column in lineage.indirect],
         )
         self._db.each(
-            "INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)",
             [
                 (row, target, inputs[source.dataset], source.name, *rest)
                 for target, source, *rest in strands.edges_of(lineage)

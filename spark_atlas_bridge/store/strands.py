@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from spark_atlas_bridge.lineage.effects import Effect
-from spark_atlas_bridge.lineage.model import ColumnId, Lineage, Strand
+from spark_atlas_bridge.lineage.model import ColumnId, Lineage, Strand, implied_effect
 from spark_atlas_bridge.lineage.paths import Path
 
 _EFFECTS = {each.value: each for each in Effect}
@@ -23,18 +24,23 @@ class EdgeStrand(NamedTuple):
     function: str = ""
 
 
-def edges_of(lineage: Lineage) -> list[tuple[str, ColumnId, str, str, str]]:
+def edges_of(lineage: Lineage) -> Iterator[tuple[str, ColumnId, str, str, str]]:
     """For each edge: the target's name, the source, the kind, the expression and the strands."""
+    is_each_once = len({column.target.name for column in lineage.columns}) == len(lineage.columns)
     found: dict[tuple[str, ColumnId, str], tuple[str, list[Strand]]] = {}
     for column in lineage.columns:
+        target, kind, expression = column.target.name, column.kind.value, column.expression
+        if is_each_once and not column.fields:  # as most are, so this spares making their strands
+            effect = implied_effect(column.kind, expression).value
+            yield from [(target, source, kind, expression, effect) for source in column.sources]
+            continue
         for strand in column.strands():
-            key = column.target.name, strand.source, column.kind.value
-            found.setdefault(key, (column.expression, []))[1].append(strand)
-    return [(*key, text, _encoded(strands)) for key, (text, strands) in found.items()]
+            found.setdefault((target, strand.source, kind), (expression, []))[1].append(strand)
+    yield from ((*key, text, _encoded(strands)) for key, (text, strands) in found.items())
 
 
 def _encoded(strands: Iterable[Strand]) -> str:
-    """Most edges have one strand between whole columns. That is kept as its effect alone."""
+    """One strand between whole columns is kept as its effect alone."""
     found = sorted({(s.target, s.path, s.effect.value, s.function) for s in strands})
     if len(found) == 1 and found[0] == ((), (), found[0][2], ""):
         return found[0][2]
