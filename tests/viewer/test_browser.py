@@ -243,3 +243,80 @@ def test_an_empty_store_says_what_to_do(show, tmp_path):
     page = show(bridge.graph(store=stored(tmp_path / "store.db")).html)
     expect(page.get_by_text("No lineage yet")).to_be_visible()
     page.keyboard.press("0")
+
+
+@pytest.fixture(scope="module")
+def fields(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fields")
+    (folder / "more.sql").write_text(
+        """CREATE TABLE dw.tokens AS SELECT tokenise(email) AS token FROM mart.mailing;
+        CREATE TABLE dw.opened AS SELECT aes_decrypt(token, 'k') AS email FROM dw.tokens;
+        CREATE TABLE dw.log (s STRING);
+        INSERT INTO dw.log SELECT to_json(named_struct('email', email)) FROM mart.mailing;
+        INSERT INTO dw.log SELECT to_json(named_struct('a', s, 'b', s)) FROM dw.log;
+        CREATE TABLE ext.feed (line STRING)"""
+    )
+    store = folder / "store.db"
+    bridge.load([Path(__file__).parents[1] / "fixtures/fields", folder / "more.sql"], store=store)
+    bridge.link("dw.tokens", "ext.feed", store=store)
+    return {"store": store, "concealers": "tokenise"}
+
+
+def traced(page, heading):
+    section = page.locator("#panel section", has=page.get_by_role("heading", name=heading))
+    for more in section.get_by_text("more…").all():
+        more.click()
+    pairs = section.locator(".entry[title]").evaluate_all(
+        "all => all.map(each => [each.title, each.lastChild.textContent])"
+    )
+    return dict(pairs)
+
+
+def search(page, text):
+    page.get_by_role("combobox").fill(text)
+    page.keyboard.press("Enter")
+
+
+def test_a_trace_labels_columns_with_the_four_words(show, fields):
+    page = show(bridge.graph("crm.people.email", **fields).html)
+    rows = page.locator(".row:has(.state)").evaluate_all(
+        "all => all.map(each => [each.ariaLabel, each.lastChild.textContent])"
+    )
+    assert dict(rows) == {
+        **dict.fromkeys(("bus.events.payload", "lake.events.payload", "dw.log.s"), "readable"),
+        **dict.fromkeys(("mart.mailing.email", "dw.opened.email"), "readable"),
+        **dict.fromkeys(("mart.keys.key", "dw.labels.label", "dw.tokens.token"), "concealed"),
+        "dw.labels.size": "derived",
+        "ext.feed.line": "unknown",
+    }
+    expect(page.locator("#panel")).to_contain_text("exposure also follows time")
+
+
+def test_search_finds_fields_and_their_traces_are_those_of_the_commands(show, fields):
+    page = show(bridge.graph(**fields).html)
+    for typed, name in (
+        ("people address zip", "crm.people.profile.address.zip"),
+        ("CRM.people.`homes`.rooms", "crm.people.homes.rooms"),
+        ("bus.events.payload.key", "bus.events.payload.key"),
+        ("lake.events.payload.place.city", "lake.events.payload.place.city"),  # that no job names
+        ("dw.opened.email", "dw.opened.email"),
+        ("dw.log.s.a.b.email", "dw.log.s.a.b.email"),
+    ):
+        search(page, typed)
+        expect(page.locator("#panel h2")).to_have_text(name.split(".", 2)[2])
+        for heading, ask in (("Comes from", bridge.upstream), ("Ends up in", bridge.downstream)):
+            found = {f.name: f.state for step in ask(name, **fields) for f in step.fields or [step]}
+            assert traced(page, heading) == found, name
+    page.get_by_role("combobox").fill("crm.people.profile.missing")
+    expect(page.locator("#matches")).to_have_text("Nothing has that name")
+
+
+def test_the_page_opens_on_a_field_and_markup_in_a_key_stays_text(show, fields):
+    page = show(bridge.graph("dw.copy.profile.address.zip", **fields).html)
+    expect(page.locator(".row.selected")).to_have_text("profile.address.zipstring")
+    assert traced(page, "Ends up in") == {"mart.places.zip": "readable"}
+    page.locator("#panel").get_by_title("dw.copy.profile.age").click()
+    assert traced(page, "Ends up in") == {"mart.ages.age": "readable"}
+    search(page, "crm.people.email.<img/src=x/onerror=alert(1)>")
+    expect(page.locator("#panel h2")).to_contain_text("<img/src=x")
+    expect(page.locator("img")).to_have_count(0)
