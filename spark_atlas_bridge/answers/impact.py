@@ -120,7 +120,7 @@ class _Search:
                 edge.far.column_name,
                 distance,
                 reason,
-                edge.near.name if edge.near is self._start else edge.near.column_name,
+                self._cause(reason, edge.near),
                 edge.far.table,
                 edge.process.operation,
                 edge.process.job,
@@ -130,6 +130,11 @@ class _Search:
             )
             for reason, edge in level
         ]
+
+    def _cause(self, reason: Reason, near: Node) -> str:
+        """The field that was asked about only where it is known to be used, and else a column."""
+        is_known = near is self._start and reason in (Reason.VALUE, Reason.VIEW)
+        return near.name if is_known else near.column_name
 
     def _fields(self, edge: Edge) -> tuple[str, ...]:
         parts = self._parts[edge.far.key, edge.process.process_key, edge.process.job]

@@ -59,6 +59,12 @@ def test_downstream_of_a_column_leaves_out_the_readers_of_its_siblings(cli):
     ]
 
 
+@pytest.mark.parametrize("name", ["crm.people.email", "crm.people.profile.address", ZIP])
+def test_downstream_agrees_with_exposure_where_time_plays_no_part(cli, name):
+    holders = {each["name"]: each["state"] for each in cli.json("exposure", name)}
+    assert {name: "readable", **states(cli.json("downstream", name))} == holders
+
+
 def test_the_tree_names_fields_and_each_sources_own_kind(cli):
     lines = cli("downstream", "crm.people.email", "--depth", 1).stdout.splitlines()
     assert [line[3:].split(":")[0] for line in lines if "more beyond" not in line][1:] == [
@@ -108,7 +114,8 @@ def test_impact_of_a_field_counts_whole_copies_stars_and_filters_but_no_siblings
         ("mart.v", "view"),
         ("dw.adults", "indirect"),
     }
-    assert {each["cause"] for each in broken if each["depth"] == 1} == {ZIP}
+    causes = {each["name"]: each["cause"] for each in broken}
+    assert (causes["mart.v.zip"], causes["dw.adults"]) == (ZIP, "crm.people.profile")
     assert "dw.copy.profile.address.zip  " in cli("impact", ZIP, status=1).stdout
 
 
