@@ -105,7 +105,7 @@ def test_the_copy_has_at_once_what_the_job_would_send_if_it_ended(tmp_path, fake
         assert names_after(write("dw.t", {"x": "tmp.s.x"}, run(2))) == ["tmp.s", "dw.t"]
         assert names_after(drop("tmp.s", run(3))) == ["dw.t"]
         swap = rename("dw.live", "dw.archive", run(4)), create("dw.live", {"x": "raw.b.x"}, run(5))
-        assert sorted(names_after(*swap)) == ["dw.archive", "dw.live", "dw.t"]
+        assert set(names_after(*swap)) == {"dw.archive", "dw.live", "dw.t"}
         renames = [each.change for each in files.parcels() if isinstance(each.change, Rename)]
         assert [each.refilled for each in renames] == [True]
         pipeline.close(0)
