@@ -64,7 +64,7 @@ def find_sources(paths: Iterable[str]) -> Sources:
     logs: dict[Path, dict[str, Path]] = defaultdict(dict)  # a part may be reached twice
     for path in map(_checked, paths):
         found = False
-        for file in visible_files(path) if path.is_dir() else [path]:
+        for file in map(Path, visible_files(path)) if path.is_dir() else [path]:
             is_script = file.suffix.lower() in SUFFIXES or not file.is_file()
             if not is_script and (log := log_files.identify(file)):
                 logs[log][file.name] = file

@@ -28,7 +28,7 @@ DELIVERY_KEYS = (
 )
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
-_encode = json.JSONEncoder(check_circular=False).encode
+json_line = json.JSONEncoder(check_circular=False).encode
 
 
 def format_option(*more: str) -> Callable[[Command], Command]:
@@ -98,7 +98,7 @@ def print_json(value: object) -> None:
 
 
 def print_json_lines(values: Iterable[object]) -> None:
-    write_lines(map(_encode, values))
+    write_lines(map(json_line, values))
 
 
 def note(message: str) -> None:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 
 from spark_atlas_bridge.errors import UsageError
@@ -19,14 +20,14 @@ STDIN = "-"
 SUFFIXES = (".sql", ".hql", ".ddl", ".q")
 
 
-def visible_files(folder: Path) -> list[Path]:
+def visible_files(folder: str | Path) -> list[str]:
     """At any depth, in the order of their names, and without what is hidden, such as .git."""
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        base = Path(parent)
-        found += [base / name for name in names if not name.startswith(".")]
-    return sorted(found, key=lambda file: file.parts)
+        base = str(Path(parent, "_")).removesuffix("_")  # a Path for each file would be slow
+        found += [base + name for name in names if not name.startswith(".")]
+    return sorted(found, key=methodcaller("split", os.sep))
 
 
 def script_files(paths: Iterable[str]) -> Iterator[str]:
@@ -35,7 +36,7 @@ def script_files(paths: Iterable[str]) -> Iterator[str]:
         if path == STDIN or not Path(path).is_dir():
             yield path
             continue
-        found = [str(file) for file in visible_files(Path(path)) if file.suffix.lower() in SUFFIXES]
+        found = [file for file in visible_files(path) if file.lower().endswith(SUFFIXES)]
         if not found:
             raise UsageError(f"{path} holds no file that ends in {', '.join(SUFFIXES)}")
         yield from found
