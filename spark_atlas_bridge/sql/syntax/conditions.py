@@ -1,38 +1,51 @@
 """Shortens conditions, which are about half of a typical query's tokens.
 
 All that lineage needs of a condition is its columns, and sqlglot's nodes are slow to make,
-walk and collect. The rule has the form of those in `expressions`.
+walk and collect.
 """
 
 from __future__ import annotations
 
 from spark_atlas_bridge.sql.syntax import markers
-from spark_atlas_bridge.sql.syntax.expressions import Rule
-from spark_atlas_bridge.sql.syntax.kinds import JOIN_WORDS, holds_only_literals
+from spark_atlas_bridge.sql.syntax.kinds import JOIN_WORDS, holds_only_literals, places_of
 from spark_atlas_bridge.sql.syntax.token_types import T
-from spark_atlas_bridge.sql.syntax.tokens import CLAUSES, Group, Item, made
+from spark_atlas_bridge.sql.syntax.tokens import CLAUSES, Group, Item, kind_at, made
+
+OPENERS = frozenset({T.WHERE, T.ON, T.HAVING, T.WHEN})
+_AFTER_CONDITION = CLAUSES | JOIN_WORDS | {T.JOIN, T.THEN}
+_CONNECTORS = frozenset({T.AND, T.OR})
+_EDGES = OPENERS | _CONNECTORS | _AFTER_CONDITION | {T.SELECT}
 
 _LITERALS = frozenset({T.NUMBER, T.STRING, T.NULL, T.TRUE, T.FALSE})
 _OPERATORS = frozenset(
-    {T.EQ, T.NEQ, T.LT, T.LTE, T.GT, T.GTE, T.PLUS, T.DASH, T.STAR, T.SLASH, T.LIKE}
+    {T.EQ, T.NEQ, T.LT, T.LTE, T.GT, T.GTE, T.PLUS, T.DASH, T.STAR, T.SLASH, T.LIKE, T.IN, T.IS}
 )
-_AFTER_CONDITION = CLAUSES | JOIN_WORDS | {T.JOIN, T.THEN}
+_PARTICULAR = frozenset({T.DOT, T.IN, T.IS})  # not any value may follow these
 
 
-def _condition(items: list[Item], index: int, out: list[Item]) -> int:
+def shortened(items: list[Item], kinds: list[T | None]) -> list[Item]:
     """WHERE t.a = 1 AND b IN (2, 3) AND f(c) becomes WHERE `t.a, b` AND f(c), with markers."""
-    out.append(items[index])
-    names: list[str] = []
-    end = _simple_terms(items, index + 1, names)
-    text = "".join(names).lower()
-    if not text or "grouping__id" in text:  # which is no column
-        return index + 1
-    out.append(made(T.IDENTIFIER, items[index + 1], text, items[end - 1]))
-    return end
+    out: list[Item] = []
+    taken, is_within = 0, False
+    for place in places_of(_EDGES, kinds):
+        if place < taken:
+            continue
+        is_within = kinds[place] in OPENERS or (is_within and kinds[place] in _CONNECTORS)
+        if is_within:
+            names: list[str] = []
+            end = _simple_terms(items, place + 1, names)
+            text = "".join(names).lower()
+            if text and "grouping__id" not in text:  # which is no column
+                out += items[taken : place + 1]
+                out.append(made(T.IDENTIFIER, items[place + 1], text, items[end - 1]))
+            else:
+                out += items[taken:end]
+            taken = end
+    return out + items[taken:]
 
 
 def _simple_terms(items: list[Item], start: int, names: list[str]) -> int:
-    """Where the leading terms end that hold only columns, literals and binary operators.
+    """Where the leading terms end that hold only columns, literals and operators.
 
     A term is what stands between AND and OR. Their columns are added to `names`, with markers.
     """
@@ -43,21 +56,30 @@ def _simple_terms(items: list[Item], start: int, names: list[str]) -> int:
         item = items[place]
         kind = item.token_type
         if wants_value:
-            if kind is T.L_PAREN and before is not T.DOT:
+            if kind is T.IDENTIFIER and before is not T.IN and before is not T.IS:
+                names += (markers.PART if before is T.DOT else markers.COLUMN, item.text)
+            elif kind in _LITERALS:
+                if before in _PARTICULAR and (before, kind) != (T.IS, T.NULL):
+                    break
+            elif kind is T.L_PAREN and before is not T.DOT and before is not T.IS:
                 if not _is_simple(item, before, names):
                     break
-            elif kind is T.IDENTIFIER and before is not T.IN:
-                names += (markers.PART if before is T.DOT else markers.COLUMN, item.text)
-            elif kind not in _LITERALS or before is T.DOT or before is T.IN:
+            elif (kind is T.DASH and before not in _PARTICULAR) or (before, kind) == (T.IS, T.NOT):
+                continue
+            else:
                 break
-        elif kind in _OPERATORS or kind is T.IN or (kind is T.DOT and before is T.IDENTIFIER):
+        elif kind in _OPERATORS or (kind is T.DOT and before is T.IDENTIFIER):
             pass
-        elif kind is (T.AND if in_between else T.BETWEEN):
-            in_between = not in_between
-        elif not in_between and (kind is T.AND or kind is T.OR):
-            end, count = place, len(names)
-        elif not in_between and kind in _AFTER_CONDITION:
+        elif kind is T.AND or (kind is T.OR and not in_between):
+            end, count, in_between = place, len(names), False
+        elif in_between:
+            break
+        elif kind in _AFTER_CONDITION:
             return place
+        elif kind is T.BETWEEN:
+            in_between = True
+        elif kind is T.NOT and kind_at(items, place + 1) in (T.IN, T.LIKE, T.BETWEEN):
+            continue
         else:
             break
         wants_value, before = not wants_value, kind
@@ -74,6 +96,3 @@ def _is_simple(group: Item, before: T, names: list[str]) -> bool:
     if before is T.IN:
         return holds_only_literals(group)
     return bool(group.items) and _simple_terms(group.items, 0, names) == len(group.items)
-
-
-RULES: dict[T, Rule] = dict.fromkeys((T.WHERE, T.ON, T.HAVING, T.WHEN), _condition)

@@ -12,7 +12,6 @@ from sqlglot.tokenizer_core import Token
 from spark_atlas_bridge.sql.masking import mask_code
 from spark_atlas_bridge.sql.problems import MAX_NESTING, SqlError, too_deep
 from spark_atlas_bridge.sql.syntax import conditions, expressions, markers, relations
-from spark_atlas_bridge.sql.syntax.expressions import Rule
 from spark_atlas_bridge.sql.syntax.keywords import quote_names
 from spark_atlas_bridge.sql.syntax.kinds import kinds_of, places_of
 from spark_atlas_bridge.sql.syntax.queries import needs_rewriting, rewrite_query, select_list_end
@@ -29,8 +28,7 @@ from spark_atlas_bridge.sql.syntax.tokens import (
     split_at,
 )
 
-_VERBATIM_RULES = expressions.RULES | relations.RULES
-_RULES = _VERBATIM_RULES | conditions.RULES
+_RULES = expressions.RULES | relations.RULES
 # Beside these the resolver searches and compares whole trees, so conditions must stay as written.
 _NEEDS_VERBATIM = frozenset({T.PIVOT, T.UNPIVOT, T.GROUPING_SETS})
 _VISITED = frozenset({T.L_PAREN, T.L_BRACKET, T.SELECT, T.CASE, T.END, T.ARROW})
@@ -107,7 +105,7 @@ class Parser:
         if not self._names_are_quoted:
             quote_names(items, "query")
         flat: list[Item] = []
-        self._flatten(items, flat, 0, _RULES)
+        self._flatten(items, flat, 0, shortens=True)
         tokens = cast(list[Token], flat)
         try:
             tree = next(iter(SQLGLOT.parser.parse(tokens, self._code)), None)
@@ -119,20 +117,17 @@ class Parser:
             raise SqlError(_SYNTAX_ERROR, items[0].start)
         return tree
 
-    def _flatten(
-        self, items: list[Item], out: list[Item], depth: int, rules: dict[T, Rule]
-    ) -> None:
+    def _flatten(self, items: list[Item], out: list[Item], depth: int, shortens: bool) -> None:
         """Adds the rewritten tokens to `out`, with brackets in place of groups."""
         kinds = kinds_of(items)
-        present = set(kinds)
-        if present.isdisjoint(_NOT_PLAIN):
+        if _NOT_PLAIN.isdisjoint(kinds):
             out += items
             return
         if len(items) > MAX_NESTING and _nests_without_brackets(kinds):
             raise too_deep(items[0].start)
-        if not present.isdisjoint(_NEEDS_VERBATIM):
-            rules = _VERBATIM_RULES
-        items = _rewrite(items, kinds, present, rules)
+        present = set(kinds)
+        shortens = shortens and present.isdisjoint(_NEEDS_VERBATIM)
+        items = _rewrite(items, kinds, present, shortens)
         nested = taken = 0
         for index in [i for i, item in enumerate(items) if item.token_type in _VISITED]:
             item = items[index]
@@ -143,7 +138,7 @@ class Parser:
             if isinstance(item, Group):
                 kind, start, end = item.token_type, item.start, item.end
                 out.append(Token(kind, "(", 1, start, start, start))
-                self._flatten(item.items, out, depth + nested + 1, rules)
+                self._flatten(item.items, out, depth + nested + 1, shortens)
                 out.append(Token(CLOSERS[kind], ")", 1, end, end, end))
             elif item.token_type is T.SELECT:
                 select = made(T.SELECT, item)
@@ -164,18 +159,21 @@ def _nests_without_brackets(kinds: list[T | None]) -> bool:
 
 
 def _rewrite(
-    items: list[Item], kinds: list[T | None], present: set[T | None], rules: dict[T, Rule]
+    items: list[Item], kinds: list[T | None], present: set[T | None], shortens: bool
 ) -> list[Item]:
     """The items of one pair of brackets; those further in wait for their own turn."""
     if is_rewritten := needs_rewriting(kinds, present):
         items = rewrite_query(items, present)
         kinds = kinds_of(items)
+    if shortens and not present.isdisjoint(conditions.OPENERS):
+        items = conditions.shortened(items, kinds)
+        kinds = kinds_of(items)
     out: list[Item] = []
     taken = 0
-    for index in places_of(rules, kinds):
+    for index in places_of(_RULES, kinds):
         if index >= taken:
             out += items[taken:index]
-            taken = rules[items[index].token_type](items, index, out)
+            taken = _RULES[items[index].token_type](items, index, out)
     out += items[taken:]
     may_join = T.JOIN in present or is_rewritten
     has_open_joins = may_join and kinds.count(T.JOIN) > kinds.count(T.ON)
