@@ -54,7 +54,7 @@ class ViewQuery(NamedTuple):
     gaps: tuple[str, ...]  # of its text as a whole
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class TempView:
     """Spark keeps a view's text and reads it again at each use, with the names that it had then."""
 
@@ -95,16 +95,7 @@ class Catalog:
             self.namespace = (self.namespace[0], *name)
 
     def full_name(self, name: Name, namespace: Name = ()) -> Name:
-        name, namespace = _lower(name), namespace or self.namespace
-        if len(name) == 1 and namespace[0] == naming.SESSION_CATALOG:
-            name = tuple(name[0].split("."))  # Hive's SHOW CREATE TABLE prints `db.table`
-        if len(name) == 1:
-            return (*namespace, *name)
-        if len(name) > 2:
-            return name
-        if name[0] == naming.SESSION_CATALOG:
-            return (name[0], "default", name[1])
-        return (namespace[0], *name)
+        return _full_name(name, namespace or self.namespace)
 
     def path(self, uri: str, is_local: bool = False) -> DatasetId:
         dataset = naming.path(uri, Site().base if is_local else self.site.base, self.site.hosts)
@@ -116,7 +107,8 @@ class Catalog:
         return naming.is_whole(uri, Site().base if is_local else self.site.base)
 
     def location(self, uri: str) -> str:
-        return "" if "${" in uri else naming.location(uri, self.site.base, self.site.hosts)
+        is_known = uri and "${" not in uri
+        return naming.location(uri, self.site.base, self.site.hosts) if is_known else ""
 
     def identify(self, name: Name, namespace: Name = ()) -> DatasetId:
         if is_path(name):
@@ -176,7 +168,8 @@ class Catalog:
         return self.read_view(view) if view else self.stored(name, self.namespace)
 
     def stored(self, name: Name, namespace: Name) -> Table:
-        if (name, namespace) not in self._resolved:
+        table = self._resolved.get((name, namespace))
+        if table is None:
             dataset = self.identify(name, namespace)
             qualifier = () if is_path(name) else self.full_name(name, namespace)
             draft = self.find(dataset) or Dataset(dataset)
@@ -185,7 +178,7 @@ class Catalog:
             if qualifier and qualifier[-1] != dataset.parts[-1]:
                 table = lakehouse.selected(table, qualifier[-1])
             self._resolved[name, namespace] = table
-        return self._resolved[name, namespace]
+        return table
 
     def variable(self, name: Name) -> Field | None:
         """The row of a FOR loop is a variable too, and so is each of its columns."""
@@ -253,7 +246,22 @@ def _trace(query: ViewQuery, names: _ViewNames) -> Table:
     return table
 
 
+# Scripts name the same tables over and over.
 _table_id = lru_cache(maxsize=4096)(naming.table)
+
+
+@lru_cache(maxsize=4096)
+def _full_name(name: Name, namespace: Name) -> Name:
+    name = _lower(name)
+    if len(name) == 1 and namespace[0] == naming.SESSION_CATALOG:
+        name = tuple(name[0].split("."))  # Hive's SHOW CREATE TABLE prints `db.table`
+    if len(name) == 1:
+        return (*namespace, *name)
+    if len(name) > 2:
+        return name
+    if name[0] == naming.SESSION_CATALOG:
+        return (name[0], "default", name[1])
+    return (namespace[0], *name)
 
 
 def is_path(name: Name) -> bool:

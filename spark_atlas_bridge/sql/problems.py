@@ -5,8 +5,6 @@ from __future__ import annotations
 import gc
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 from spark_atlas_bridge.errors import BridgeError
@@ -56,7 +54,7 @@ def check_length(length: int) -> None:
         )
 
 
-class _Room:
+class _Containment:
     """Raises the recursion limit and pauses the collector, for as long as any thread reads."""
 
     def __init__(self) -> None:
@@ -73,33 +71,28 @@ class _Room:
                 gc.disable()
             self._readers += 1
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         with self._lock:
             self._readers -= 1
             if not self._readers:
                 sys.setrecursionlimit(self._hosts_limit)
                 if self._was_collecting:
                     gc.enable()
+        if isinstance(error, RecursionError):
+            raise too_deep() from None
+        if isinstance(error, Exception) and not isinstance(error, BridgeError):
+            raise ReaderFault(
+                f"the reader failed ({type(error).__name__}); check the statement's syntax, "
+                "and report this if Spark accepts it"
+            ) from None
 
 
-_ROOM = _Room()
+_CONTAINMENT = _Containment()
 
 
-@contextmanager
-def contained() -> Iterator[None]:
+def contained() -> _Containment:
     """Makes room for deep statements, and turns any failure into an error that is safe to show.
 
     sqlglot's parser fails in many ways on malformed text, with messages that may quote it.
     """
-    try:
-        with _ROOM:
-            yield
-    except BridgeError:
-        raise
-    except RecursionError:
-        raise too_deep() from None
-    except Exception as error:
-        raise ReaderFault(
-            f"the reader failed ({type(error).__name__}); check the statement's syntax, "
-            "and report this if Spark accepts it"
-        ) from None
+    return _CONTAINMENT

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from spark_atlas_bridge.lineage.events import Drop
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId
 from spark_atlas_bridge.lineage.privacy.events import masked
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP, Catalog, Lookup, Site, TempView
 from spark_atlas_bridge.sql.problems import SqlError, Unreadable
 from spark_atlas_bridge.sql.resolve.relation import unknown_table
@@ -20,11 +21,11 @@ Sourced = Callable[[str, tuple[str, ...]], tuple[str, str]]
 """Given what SOURCE names and the files being read, that file's path and text. Raises SqlError."""
 
 SOURCE = re.compile(r"source\s+([^\s:].*)", re.IGNORECASE)
-_STATEMENT_START = re.compile(
+_STATEMENT_START = regex(
     r"(?:alter|create|drop)\s+(?:table|view|or|external|temp)|(?:insert|merge)\s+(?:into|overwrite)",
     re.IGNORECASE,
 )
-_TEMPORARY_VIEW = re.compile(
+_TEMPORARY_VIEW = regex(
     r"""(?: create\s+(?:or\s+replace\s+)? (?P<global>global\s+)? temp(?:orary)?\s+view
           | cache\s+(?:lazy\s+)?table ) \s+ `?(?P<name>\w+)`? [\s(]""",
     re.IGNORECASE | re.VERBOSE,

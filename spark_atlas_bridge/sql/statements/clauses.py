@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from spark_atlas_bridge.lineage.model import Column
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.catalog import FILE_FORMATS
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
 from spark_atlas_bridge.sql.syntax.data_types import read_column
@@ -24,11 +24,13 @@ _DELIMITERS = (
 )
 
 _OF_FILES = FILE_FORMATS | {"", "excel", "hive", "iceberg", "image", "libsvm", "paimon"}
-_FILE_PATH = re.compile(r"(?i)/|(abfss?|adl|dbfs|file|gs|oss|s3[an]?|wasbs?|\w*fs):/|\$\{")
+_FILE_PATH = regex(r"(?i)/|(abfss?|adl|dbfs|file|gs|oss|s3[an]?|wasbs?|\w*fs):/|\$\{")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Clauses:
+    """What the clauses of one statement have said."""
+
     provider: str = ""
     location: str = ""
     partitions: list[Column] = field(default_factory=list)

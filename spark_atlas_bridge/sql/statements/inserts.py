@@ -36,7 +36,7 @@ from spark_atlas_bridge.sql.syntax.tokens import (
 _FORMATS_WITHOUT_NAMES = ("hive", "csv", "text")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Insert:
     """All that comes before the query."""
 

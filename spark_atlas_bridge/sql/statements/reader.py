@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.catalog import BRANCH_SETTINGS, OVERWRITE_MODE, Catalog
 from spark_atlas_bridge.sql.masking import mask_code, without_literals
 from spark_atlas_bridge.sql.problems import SqlError, check_length, contained
@@ -28,11 +29,11 @@ from spark_atlas_bridge.sql.variables import Variables, blank_unset, unset, with
 
 _FIRST_WORD = re.compile(r"\w+")
 _REMOVES_RESOURCE = re.compile(r"delete\s+(?:jar|file|archive)s?\b", re.IGNORECASE)
-_SETTING = re.compile(
+_SETTING = regex(
     r"set\s+(?!(?:var|variable|catalog)\s+[^=\s]|\()`?([^=`]*?)`?\s*(?:=\s*(.*))?",
     re.IGNORECASE | re.DOTALL,
 )
-_CATALOG_SETTING = re.compile(r"spark\.sql\.catalog\.(\w+)")
+_CATALOG_SETTING = regex(r"spark\.sql\.catalog\.(\w+)")
 _CASE_SENSITIVE = "spark.sql.caseSensitive"
 _DEEPEST_EXECUTE = 10
 _NOT_TEXT = ("\0", "\1", "\2", "\ufffd")
@@ -110,8 +111,9 @@ class Reader:
         self, statement: Statement, parameters: constants.Values, missing: dict[int, str]
     ) -> list[Outcome]:
         code = statement.text
-        if any(mark in code and mark in without_literals(code) for mark in _NOT_TEXT):
-            raise SqlError("a name is not valid text; save it as UTF-8 or pass --encoding")
+        for mark in _NOT_TEXT:
+            if mark in code and mark in without_literals(code):
+                raise SqlError("a name is not valid text; save it as UTF-8 or pass --encoding")
         cursor = Cursor(tokenize(code))
 
         def origin() -> Origin:

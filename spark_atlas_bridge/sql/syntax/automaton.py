@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Container
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 _MOST_READINGS = 16  # only a deep nest of CASE has more, as each `case` might be a column
 _DEEPEST = 5_000  # patterns left to match, which is several for each CASE that is open
@@ -74,6 +74,7 @@ class _State(dict[str, "_State"]):
 
 # `state[symbol]` would look this method up at each step, as it does for any subclass of dict.
 _next_state: Callable[[_State, str], _State] = dict.__getitem__
+_STUCK = cast(_State, {})  # no symbol leads on from it, so the rest are not looked at
 
 
 class Automaton:
@@ -95,8 +96,12 @@ class Automaton:
         if start is None:
             reading = self._reading(rule, self._reading(_END, None))
             start = self._starts[rule] = _State((reading,), (), self._step)
-        states = list(accumulate(symbols, _next_state, initial=start))
-        if not (last := states[-1][_END]).origins:
+        try:
+            states = list(accumulate(symbols, _next_state, initial=start))
+            last = states[-1][_END]
+        except KeyError:
+            return None
+        if last is _STUCK:
             return None
         found = []
         chosen, place = last.origins[0][0], len(symbols)
@@ -115,6 +120,8 @@ class Automaton:
             for (symbols, role), rest in self._moves(reading):
                 if symbol in symbols and len(origins) < _MOST_READINGS and rest.depth < _DEEPEST:
                     origins.setdefault(rest, (place, role))
+        if not origins:
+            return _STUCK
         key = tuple(origins), tuple(origins.values())
         return self._states.setdefault(key, _State(*key, self._step))
 

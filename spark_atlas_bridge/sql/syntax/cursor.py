@@ -55,8 +55,9 @@ class Cursor:
 
     def accept(self, *phrases: str) -> str:
         """Passes over the first of the phrases that comes next, and returns it."""
-        first = word_at(self.items, self.index)
-        for phrase, words in _by_first_word(phrases).get(first, ()):
+        if self.index >= len(self.items):
+            return ""
+        for phrase, words in _by_first_word(phrases).get(word(self.items[self.index]), ()):
             if len(words) == 1 or self._is_next(words):
                 self.index += len(words)
                 return phrase
