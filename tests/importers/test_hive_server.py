@@ -39,4 +39,8 @@ def test_sparks_built_in_client_imports_from_hive_4(address, tmp_path, monkeypat
         ("amount", "decimal(12,2)"),
         ("day", "string"),
     ]
-    assert stored.edges() == {"dw.totals.total <- ods.orders.amount"}
+    from_folder = {edge for edge in stored.edges() if ".external.ods.db.orders." in edge}
+    assert stored.edges() - from_folder == {"dw.totals.total <- ods.orders.amount"}
+    assert {edge.partition(" ")[0] for edge in from_folder} == {
+        f"ods.orders.{name}" for name in ("id", "amount", "day")
+    }
