@@ -32,7 +32,7 @@ class Undecodable(BridgeError, ValueError):
 
 
 def encode(value: object) -> str:
-    return json.dumps(value, default=_as_object, separators=(",", ":"))
+    return _ENCODER.encode(value)
 
 
 def decode(kind: type[_T], text: str | bytes, lenient: bool = False) -> _T:
@@ -64,12 +64,20 @@ def member(kind: type[_E], value: str) -> _E:
 
 
 def _as_object(value: Any) -> dict[str, object]:
-    found = {
-        each.name: item
-        for each in fields(value)
-        if (item := getattr(value, each.name)) != each.default
-    }
-    return {_TAG: type(value).__name__, **found}
+    found: dict[str, object] = {_TAG: type(value).__name__}
+    for name, default in _defaults(type(value)):
+        if (item := getattr(value, name)) != default:
+            found[name] = item
+    return found
+
+
+@cache
+def _defaults(kind: Any) -> list[tuple[str, object]]:
+    return [(each.name, each.default) for each in fields(kind)]
+
+
+# Immutable values hold no cycles, so none are looked for.
+_ENCODER = json.JSONEncoder(default=_as_object, separators=(",", ":"), check_circular=False)
 
 
 @cache
