@@ -64,8 +64,9 @@ def member(kind: type[_E], value: str) -> _E:
 
 
 def _as_object(value: Any) -> dict[str, object]:
-    found: dict[str, object] = {_TAG: type(value).__name__}
-    for name, default in _defaults(type(value)):
+    kind: type = type(value)
+    found: dict[str, object] = {_TAG: kind.__name__}
+    for name, default in _defaults(kind):
         if (item := getattr(value, name)) != default:
             found[name] = item
     return found

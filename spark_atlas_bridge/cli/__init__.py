@@ -5,11 +5,12 @@ from __future__ import annotations
 import errno
 import gc
 import io
-import pkgutil
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.util import find_spec
+from keyword import iskeyword
 from typing import Any
 
 import click
@@ -32,22 +33,24 @@ def _uncollected() -> Iterator[None]:
 class _Commands(Mapping[str, click.Command]):
     """Imports only the command that runs, which keeps start-up short."""
 
-    def __init__(self) -> None:
-        names = (module.name for module in pkgutil.iter_modules(__path__))
-        self._modules = {name.rstrip("_"): name for name in names if not name.startswith("_")}
-
     def __getitem__(self, name: str) -> click.Command:
+        module = f"{__name__}.{name}_" if iskeyword(name) else f"{__name__}.{name}"
+        if not (name.isalpha() and find_spec(module)):
+            raise KeyError(name)
         with _uncollected():
-            command: click.Command = import_module(f"{__name__}.{self._modules[name]}").command
+            command: click.Command = import_module(module).command
         command.name = name
         command.short_help = command.get_short_help_str(limit=200)  # wrapped, rather than cut
         return command
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._modules)
+        from pkgutil import iter_modules
+
+        names = (module.name for module in iter_modules(__path__))
+        return (name.rstrip("_") for name in names if not name.startswith("_"))
 
     def __len__(self) -> int:
-        return len(self._modules)
+        return sum(1 for _ in self)
 
 
 class _Program(click.Group):

@@ -9,9 +9,11 @@ from typing import TypeVar
 
 import click
 
+from spark_atlas_bridge.patterns import regex
+
 _T = TypeVar("_T")
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = regex(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _BATCH = 250
 _WIDEST_PADDING = 60
 _LONGEST_EXPRESSION = 80

@@ -16,14 +16,15 @@ from typing import NamedTuple
 from spark_atlas_bridge.lineage.folding import folded
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
 from spark_atlas_bridge.lineage.privacy import addresses, jdbc
+from spark_atlas_bridge.patterns import regex
 
 SESSION_CATALOG = "spark_catalog"
 NO_ALIASES: Mapping[str, str] = MappingProxyType({})
 
-_URI = re.compile(r"(?:([A-Za-z][\w+.-]*):(?=/))?(?://([^/]*))?(.*)", re.DOTALL)
+_URI = regex(r"(?:([A-Za-z][\w+.-]*):(?=/))?(?://([^/]*))?(.*)", re.DOTALL)
 _SAME_STORE = {"s3": "s3a", "s3n": "s3a"}
 _CONTAINER_IN_AUTHORITY = frozenset({"abfs", "abfss", "wasb", "wasbs"})
-_STANDS_FOR_MANY = re.compile(rf"\*|={addresses.MASKED}$")
+_STANDS_FOR_MANY = regex(rf"\*|={addresses.MASKED}$")
 
 _SAME_DATABASE = {"mariadb": "mysql", "postgres": "postgresql", "jtds": "sqlserver"}
 _DEFAULT_PORTS = {

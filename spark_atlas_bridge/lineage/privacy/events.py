@@ -35,7 +35,7 @@ def masked(found: _T) -> _T:
             result = replace(found, lineage=_lineage(found.lineage))
         case Dataset() if not _is_plain_schema(found):
             result = _dataset(found, masks(_names(found.columns)))
-        case Describe():
+        case Describe() if not _is_plain_schema(found.dataset):
             dataset = found.dataset
             if found.adds_columns:  # a mask depends on the other columns, so these must wait
                 dataset = replace(

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, RenameColumn
 from spark_atlas_bridge.lineage.model import Column, Dataset, Operation, TableType
 from spark_atlas_bridge.lineage.privacy.columns import renames
-from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql import types
 from spark_atlas_bridge.sql.catalog import is_path
 from spark_atlas_bridge.sql.problems import SqlError
@@ -31,7 +31,7 @@ _ACTIONS = """
     DROP ENABLE NOT OWNER RECOVER RENAME REPLACE SET SKEWED SYNC TOUCH UNARCHIVE UNSET UPDATE WRITE
 """
 _KNOWN_ACTIONS = frozenset({*_ACTIONS.split(), "CLUSTER BY"})
-_ABSOLUTE = regex(r"/|\$\{|.*:/")
+_ABSOLUTE = re.compile(r"/|\$\{|.*:/")
 
 
 def use(cursor: Cursor, context: Context) -> Iterator[Outcome]:

@@ -33,7 +33,8 @@ def view_over(clauses: Clauses, columns: list[Column], context: Context) -> Temp
 
 def backing_of(clauses: Clauses, columns: list[Column], catalog: Catalog) -> Dataset | None:
     """The database table or the topic that the options name, if they name just one."""
-    options = clauses.options
+    if not (options := clauses.options):
+        return None
     topics = connectors.subscribed_topics(options) or connectors.topics(options.get("topic", ""))
     if "kafka" in clauses.provider and len(topics) == 1:
         return _declared(topics[0], list(map(Column, _KAFKA_COLUMNS)), catalog)

@@ -72,9 +72,10 @@ _READERS: dict[str, _Reader] = {
 def read(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     if cursor.done:
         return
-    if cursor.word in passed_over.FIRST_WORDS:
+    first, kind = cursor.word, cursor.kind
+    if first in passed_over.FIRST_WORDS:
         passed_over.check(context.code, cursor.items[cursor.index].start)
-    elif cursor.word in _DATA_WORDS or cursor.kind in QUERY_STARTS or cursor.kind is T.L_PAREN:
+    elif first in _DATA_WORDS or kind in QUERY_STARTS or kind is T.L_PAREN:
         yield from _query_or_write(cursor, context)
     elif phrase := cursor.accept(*_READERS):
         yield from _READERS[phrase](cursor, context)
@@ -82,8 +83,8 @@ def read(cursor: Cursor, context: Context) -> Iterator[Outcome]:
         yield from _set(cursor, context)
     elif cursor.accept(*_ALTERS_NOTHING):
         context.skips_from(cursor)
-    elif word_at(cursor.items, 1) in ("INTO", "FROM", "TABLE") and cursor.word.isalpha():
-        raise cursor.error(f"a Spark SQL statement, not {cursor.word}")
+    elif word_at(cursor.items, 1) in ("INTO", "FROM", "TABLE") and first.isalpha():
+        raise cursor.error(f"a Spark SQL statement, not {first}")
     else:
         raise cursor.error("a Spark SQL statement")
 

@@ -28,7 +28,7 @@ from spark_atlas_bridge.sql.text import Statement, split
 from spark_atlas_bridge.sql.variables import Variables, blank_unset, unset, with_unset
 
 _FIRST_WORD = re.compile(r"\w+")
-_REMOVES_RESOURCE = re.compile(r"delete\s+(?:jar|file|archive)s?\b", re.IGNORECASE)
+_REMOVES_RESOURCE = regex(r"delete\s+(?:jar|file|archive)s?\b", re.IGNORECASE)
 _SETTING = regex(
     r"set\s+(?!(?:var|variable|catalog)\s+[^=\s]|\()`?([^=`]*?)`?\s*(?:=\s*(.*))?",
     re.IGNORECASE | re.DOTALL,
@@ -86,7 +86,7 @@ class Reader:
             or first == "RESET"
             or code.startswith("!")
             or code[:4].upper() == "SET"
-            or bool(setting or _REMOVES_RESOURCE.match(code))
+            or bool(setting or (first == "DELETE" and _REMOVES_RESOURCE.match(code)))
         )
         if is_command:
             passed_over.check(code)
