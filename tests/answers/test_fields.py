@@ -61,7 +61,7 @@ def test_downstream_of_a_column_leaves_out_the_readers_of_its_siblings(cli):
 
 @pytest.mark.parametrize("name", ["crm.people.email", "crm.people.profile.address", ZIP])
 def test_downstream_agrees_with_exposure_where_time_plays_no_part(cli, name):
-    holders = {each["name"]: each["state"] for each in cli.json("exposure", name)}
+    holders = {h.name: h.state for h in bridge.exposure(name, store=cli.store) if h.column}
     assert {name: "readable", **states(cli.json("downstream", name))} == holders
 
 

@@ -10,6 +10,8 @@ const isAny = (step) => step === rule.values || step === rule.unnamed;
 const mayMeet = (one, other) =>
   one === other || ((isAny(one) || isAny(other)) && one !== rule.keys && other !== rule.keys);
 const overlap = (one, other) => one.every((step, i) => i >= other.length || mayMeet(step, other[i]));
+const isWithin = (node, other) =>
+  node.column === other.column && other.path.every((step, i) => step === node.path[i]);
 const showsMore = (state, other) => !other || rule.order.indexOf(state) < rule.order.indexOf(other);
 
 /** Keeps a trace finite, as the commands do: past a limit, a field stands for all within it. */
@@ -68,8 +70,7 @@ function follow(start, direction, throughGaps, edges = new Set()) {
       }
     }
   }
-  found.delete(start);
-  return found;
+  return new Map([...found].filter(([node]) => !isWithin(node, start)));
 }
 
 /** Each name once, and no field within another that shows as much. */
