@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from spark_atlas_bridge import sql
+from spark_atlas_bridge.ingest.comparing import column_types, field_differences, unmatched
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
@@ -24,6 +26,7 @@ from spark_atlas_bridge.sql.masking import mask
 _MOST_DIFFERENCES_NAMED = 3
 _ASSIGNING = frozenset({Operation.MERGE, Operation.UPDATE})
 _WORD = re.compile(r"\w+")
+_NAME_OR_KEY = re.compile(r"(`[^`]*`)|'[^']*'")
 _CUT = "\n-- cut"
 _QUOTE = re.compile(r"""['"`]|/\*""")
 _WRITES = re.compile(
@@ -89,7 +92,8 @@ def _describes(description: Lineage, plan: Lineage, was_sql: bool) -> bool:
     """One left from an earlier statement must neither fill a DataFrame's gaps nor contradict it."""
     if was_sql:
         return description.inputs == plan.inputs
-    return not plan.gaps and not any(_differences(plan, description))
+    differences = chain(_differences(plan, description), field_differences(plan, description))
+    return not plan.gaps and not any(differences)
 
 
 def _merge(write: Write, text: Lineage) -> Write:
@@ -108,6 +112,8 @@ def _merge(write: Write, text: Lineage) -> Write:
         merged = replace(merged, columns=text.columns, indirect=text.indirect, gaps=())
     elif plan.operation in _ASSIGNING and not text.gaps and not differences:
         merged = replace(merged, columns=text.columns)
+    if not text.gaps:
+        differences += field_differences(plan, text)
     return replace(
         write,
         lineage=replace(merged, columns=_expressed(merged.columns, plan, text)),
@@ -121,6 +127,7 @@ def _expressed(
     """Each column as the text has it, if the text gives it the same sources."""
     ran = {column.target: column for column in plan.columns}
     said = {column.target: column for column in text.columns}
+    type_of, unknown = column_types(plan), {gap.column for gap in plan.gaps}
     words = set(_WORD.findall(text.sql.lower()))
 
     def best(column: ColumnLineage) -> ColumnLineage:
@@ -129,18 +136,30 @@ def _expressed(
             return column
         planned = ran.get(column.target, typed._replace(expression=""))
         # `*` brings in a view's column names, and Spark builds those from literals too.
-        masked = words.issuperset(_WORD.findall(typed.expression.lower()))
+        masked = words.issuperset(_WORD.findall(_without_keys(typed.expression).lower()))
         # Of a temporary view's computed column, the text has only the name.
         only_named = (
             typed.sources and typed.kind is not Kind.COPY and typed.expression.isidentifier()
         )
-        return typed._replace(
+        merged = typed._replace(
             # Only Spark knows that a user's function aggregates, or is no more than called `mask`.
             kind=planned.kind if _knows_better(planned, typed) else typed.kind,
             expression=typed.expression if masked and not only_named else planned.expression,
         )
+        # The plan is what ran, unless it has a gap that the text has filled.
+        name = column.target.name
+        is_known = planned.sources == typed.sources and (column is planned or name not in unknown)
+        kept = planned if is_known else typed
+        if any(unmatched(kept, merged, type_of.get(name, ""))):
+            return merged._replace(fields=kept.strands())
+        return merged
 
     return tuple(map(best, columns))
+
+
+def _without_keys(expression: str) -> str:
+    """An expression shows the plain keys of JSON, which a statement's text does not."""
+    return _NAME_OR_KEY.sub(r"\1", expression)
 
 
 def _knows_better(planned: ColumnLineage, typed: ColumnLineage) -> bool:

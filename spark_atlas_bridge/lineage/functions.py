@@ -44,11 +44,11 @@ _SIGNATURES = {
     "i": """
         array array_agg array_append array_compact array_distinct array_intersect array_max
         array_min array_prepend array_union coalesce collect_list collect_set flatten
-        greatest ifnull least map_concat nanvl nvl
+        greatest ifnull least map_concat nanvl nullifzero nvl zeroifnull
     """,
     "id": """
         any_value array_except array_remove array_repeat array_sort encode first first_value get
-        last last_value max max_by min min_by mode nth_value nullif parse_json shuffle slice
+        last last_value max max_by min min_by mode nth_value parse_json shuffle slice
         sort_array to_json to_variant_object try_parse_json
     """,
     "di": "if nvl2",
@@ -142,6 +142,8 @@ _RULES: dict[str, Callable[..., Derivation]] = {
     "decode": _decoded,
     "map": lambda *pairs: map_of(pairs[::2], pairs[1::2]),
     "map_from_arrays": lambda keys, *values: map_of([keys], values),
+    # Of a struct that was put together, every field is compared.
+    "nullif": lambda one, *other: derivation.chosen([one], [one, *other] if one.shape else other),
     "try_aes_decrypt": _decrypted,
 }
 _RUN_ANY_CODE = ("java_method", "reflect", "try_reflect")

@@ -19,6 +19,7 @@ class PlanGraph:
         self.nodes = link(record["plan"])
         self.root = self.nodes[0]
         self.partial = any(p.get("partial") for p in (record["plan"], *record["origins"].values()))
+        self.shows_fields = bool(record["plan"].get("showsFields"))  # not so from an older jar
         self.stand_ins: set[str] = set()  # table names that stand for a dataset of another shape
         self._sources: dict[Node, Resolved] = {}
         self._site = site

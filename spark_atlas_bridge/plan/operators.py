@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from spark_atlas_bridge.plan import expressions
+from spark_atlas_bridge.lineage import functions
+from spark_atlas_bridge.lineage.model import Kind
+from spark_atlas_bridge.plan import calls, expressions, wording
 from spark_atlas_bridge.plan.expressions import CONSTANT, Scope, Value
 from spark_atlas_bridge.plan.nodes import Node
 
@@ -118,17 +120,21 @@ def _window(context: Context, node: Node, children: list[Relation]) -> Relation:
 
 
 def _generate(context: Context, node: Node, children: list[Relation]) -> Relation:
-    below = children[0].scope
-    (made,) = context.evaluate(node.nodes("generator"), below)
-    scope = {**below, **dict.fromkeys(node.nodes("generatorOutput"), made)}
-    return _with_output(node, scope, children)
+    below, generator = children[0].scope, node.node("generator")
+    while generator.type == "GeneratorOuter":
+        generator = generator.children[0]
+    operands, output = context.evaluate(generator.children, below), node.nodes("generatorOutput")
+    columns = calls.generated(generator, [each.derivation for each in operands], len(output))
+    text = wording.text(generator, [each.text for each in operands])
+    made = Relation.of(output, [Value(each, text) for each in columns])
+    return _with_output(node, {**below, **made.scope}, children)
 
 
 def _script(context: Context, node: Node, children: list[Relation]) -> Relation:
-    output = node.nodes("output")
-    return Relation(
-        output, dict.fromkeys(output, expressions.call("TRANSFORM", children[0].values))
-    )
+    output, given = node.nodes("output"), children[0].values
+    made = functions.call_unknown("", Kind.TRANSFORM, [each.derivation for each in given])
+    value = Value(made, wording.call("TRANSFORM", [each.text for each in given]))
+    return Relation(output, dict.fromkeys(output, value))
 
 
 def _expand(context: Context, node: Node, children: list[Relation]) -> Relation:
@@ -164,8 +170,19 @@ def _lateral_join(context: Context, node: Node, children: list[Relation]) -> Rel
 
 
 def _union(context: Context, node: Node, children: list[Relation]) -> Relation:
-    columns = zip(*[child.values for child in children], strict=True)
-    return Relation.of(node.nodes("output") or children[0].output, map(expressions.either, columns))
+    values = united(node, [child.values for child in children])
+    return Relation.of(node.nodes("output") or children[0].output, values)
+
+
+def united(node: Node, branches: Sequence[Sequence[Value]]) -> list[Value]:
+    """Structs keep the names of the first branch, and the others' fields go by position."""
+    columns: list[Sequence[Value]] = list(zip(*branches, strict=True))
+    for position, types in enumerate(node.fields.get("paired", ())):
+        if types:
+            first, *others = columns[position]
+            pairs = zip(others, types[1:], strict=True)
+            columns[position] = [first, *[expressions.conformed(*pair, types[0]) for pair in pairs]]
+    return list(map(expressions.either, columns))
 
 
 def _compare_rows(context: Context, node: Node, children: list[Relation]) -> Relation:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from spark_atlas_bridge.lineage.conversions import conformed
 from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS
 from spark_atlas_bridge.lineage.events import Run, Skip, Write
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Gap, Lineage, Operation
@@ -76,14 +77,22 @@ class Statement:
         query: Node,
         names: Sequence[str],
         replaces_all: bool = False,
+        types: Sequence[str] = (),
     ) -> Write:
-        """The query's columns go into the target's columns `names`. An empty name stores none."""
+        """The query's columns go into the target's columns `names`. An empty name stores none.
+
+        `types` are the query's, if a connector fits its structs to the target's as it runs.
+        """
         tracer = Tracer(self.graph)
         values: dict[str, Value] = {}
         if (traced := self._trace(tracer, query)) is not None:
             given: dict[str, list[Value]] = {column.name.lower(): [] for column in target.columns}
             hidden = shadowed(names)
-            for name, value in zip(names, traced, strict=True):
+            stored = {column.name.lower(): column.type for column in target.columns}
+            for name, value, type_ in zip(names, traced, types or [""] * len(names), strict=True):
+                if type_ and (new := stored.get(name.lower(), type_)) != type_:
+                    fitted = conformed(value.derivation, type_, new, or_by_name=True)
+                    value = Value(fitted, value.text)
                 if name in hidden:
                     tracer.mark_indirect([value])
                     value = unknown(ONLY_CASE_DIFFERS)

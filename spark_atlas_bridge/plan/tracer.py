@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.assembly import assembled
-from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS
+from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS, Derivation
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
     Dataset,
@@ -17,6 +17,7 @@ from spark_atlas_bridge.lineage.model import (
 from spark_atlas_bridge.lineage.naming import shares_rows
 from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.plan import expressions, operators
+from spark_atlas_bridge.plan.evaluation import Evaluation
 from spark_atlas_bridge.plan.expressions import CONSTANT, Scope, Value
 from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, bottom_up
@@ -75,8 +76,7 @@ class Tracer:
 
     def evaluate(self, items: Iterable[Node], scope: Scope) -> list[Value]:
         """The values of expressions over the columns of `scope`."""
-        known: dict[Node, Value] = {}
-        return [scope.get(item) or self._evaluate(item, scope, known) for item in items]
+        return Evaluation(scope, self._elsewhere, self._graph.shows_fields).values(items)
 
     def mark_indirect(self, values: Iterable[Value]) -> None:
         for value in values:
@@ -118,15 +118,20 @@ class Tracer:
         return operators.apply(self, node, below)
 
     def _loop(self, node: Node, anchor: Relation) -> Relation:
-        """A recursive CTE: go round until no column gains a source."""
-        values, settled, before = anchor.values, False, dict(self.relations)
-        while not settled:
+        """A recursive CTE: go round until no column gains anything."""
+        values, before = anchor.values, dict(self.relations)
+
+        def again(found: Sequence[Derivation]) -> list[Derivation]:
+            nonlocal values
+            values = [Value(new, old.text) for new, old in zip(found, values, strict=True)]
             self._loops[node.text("id")] = values
             self.relations.clear()
             self.relations.update(before)
-            pairs = list(zip(values, self.trace(node.node("recursion")).values, strict=True))
-            values = [expressions.either(pair) for pair in pairs]
-            settled = all(new.derivation.sources <= old.derivation.sources for old, new in pairs)
+            values = operators.united(node, [values, self.trace(node.node("recursion")).values])
+            return [each.derivation for each in values]
+
+        found = derivation.settled([each.derivation for each in values], again)
+        values = [Value(new, old.text) for new, old in zip(found, values, strict=True)]
         return Relation.of(node.nodes("output") or anchor.output, values)
 
     def _read(self, node: Node) -> Resolved:
@@ -158,23 +163,25 @@ class Tracer:
         if not source.datasets:
             value = expressions.unknown(source.gap) if source.gap else CONSTANT
             return Relation(output, dict.fromkeys(output, value))
-        names = [column.name for column in node.columns() or source.datasets[0].columns]
+        columns = node.columns() or source.datasets[0].columns
+        names = [column.name for column in columns]
         hidden, twin = shadowed(names), expressions.unknown(ONLY_CASE_DIFFERS)
-        return Relation.of(output, [twin if n in hidden else _stored(n, source) for n in names])
+        values = [twin if name in hidden else _stored(name, source) for name in names]
+        if not self._graph.shows_fields:  # a cast or a union that is not shown may move them
+            values = [
+                Value(derivation.blurred(value.derivation), value.text)
+                if "struct<" in column.type or "<?" in column.type
+                else value
+                for column, value in zip(columns, values, strict=True)
+            ]
+        return Relation.of(output, values)
 
-    def _evaluate(self, root: Node, scope: Scope, known: dict[Node, Value]) -> Value:
-        for node in bottom_up(root, _operands, known):
-            if node.type in ("Attribute", "GroupingId"):
-                known[node] = scope.get(node) or self._outside(node)
-            elif node.type == "OuterReference":
-                known[node] = self._outside(node.node("e"))
-            elif node.type == "VariableReference" and "position" in node.fields:
-                known[node] = self._variable(node)
-            elif "plan" in node.fields:
-                known[node] = self._subquery(node, scope)
-            else:
-                known[node] = expressions.combine(node, [known[each] for each in node.children])
-        return known[root]
+    def _elsewhere(self, node: Node, scope: Scope) -> Value:
+        if "plan" in node.fields:
+            return self._subquery(node, scope)
+        if node.type == "VariableReference":
+            return self._variable(node) if "position" in node.fields else CONSTANT
+        return self._outside(node.node("e") or node)
 
     def _outside(self, column: Node) -> Value:
         return next((scope[column] for scope in reversed(self._outer) if column in scope), _UNBOUND)
@@ -198,11 +205,6 @@ def shadowed(names: Collection[str]) -> set[str]:
     """The columns whose name in lower case is another's, as `spark.sql.caseSensitive` allows."""
     # Lower case sorts last, so a column that is spelled as we store it keeps its name.
     return set(names).difference({name.lower(): name for name in sorted(names)}.values())
-
-
-def _operands(expression: Node) -> list[Node]:
-    """A subquery's children are only the outer columns that it mentions."""
-    return [] if "plan" in expression.fields else expression.children
 
 
 def _stored(name: str, source: Resolved) -> Value:

@@ -34,6 +34,17 @@ spark.sparkContext.setJobDescription("load for {MARKER}@example.org")
 spark.table("dw.v_secret").select(F.lit("{MARKER}")).write.format("noop").mode("append").save()
 spark.table("dw.v_secret").select("a", F.lit("{MARKER}")).write.insertInto("dw.kv")
 spark.sparkContext.setJobDescription(None)
+spark.table("ods.users").selectExpr(
+    "named_struct('{MARKER}@x.org', name).`{MARKER}@x.org` AS a",
+    "to_json(CAST(struct(name) AS STRUCT<`{MARKER}@x.org`: STRING>)) AS b",
+    "to_json(from_json(name, '`{MARKER}@x.org` INT', map('dateFormat', '{MARKER}'))) AS c",
+    "get_json_object(name, '$.a.{MARKER}@x') || get_json_object(name, '{MARKER}') AS d",
+    "attrs['{MARKER}'] || attrs.{MARKER} || element_at(map('{MARKER}', name), '{MARKER}') AS e",
+    "json_tuple(name, '{MARKER}@x.org') AS f",
+    "address",
+).withColumn(
+    "address", F.to_json(F.col("address").withField("`{MARKER}@x.org`", F.lit("{MARKER}")))
+).write.save("fields/secrets")
 sql("SELECT * FROM VALUES ('{MARKER}')").toDF("a").write.saveAsTable("dw.rows")
 for failing in ("string(raise_error('{MARKER}'))", "`{MARKER}`"):
     try:
@@ -53,6 +64,16 @@ chain = spark.table("fx").select(F.col("rate").alias("x"), "currency")
 for i in range(300):
     chain = chain.withColumn("x", F.col("x").cast("double"))
 chain.write.save("chain")
+"""
+
+_DEEP = """
+def struct(leaves, depth):
+    inner = [f"more: {struct(leaves, depth - 1)}"] if depth > 1 else []
+    return f"STRUCT<{', '.join([f'f{i}: INT' for i in range(leaves)] + inner)}>"
+for leaves in (20, 200):
+    old = struct(leaves, 10)
+    renamed = f"CAST(from_json(currency, '{old}') AS {old.replace('f', 'g')})"
+    sql(f"SELECT {renamed} AS s FROM fx LIMIT 0").write.json(f"deep{leaves}")
 """
 
 _ROWS = """
@@ -116,6 +137,7 @@ JOBS = [
     Job("secrets", _SECRETS),
     Job("wide", _WIDE),
     Job("chain", _CHAIN),
+    Job("deep", _DEEP),
     Job("rows", _ROWS),
     Job("long-text", _LONG_TEXT),
     Job("threads", _THREADS),

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from spark_atlas_bridge import sql
+from spark_atlas_bridge.ingest.comparing import field_differences
 from spark_atlas_bridge.lineage.model import Operation
 from tests.plan.jobs import JOBS
 from tests.support import sql_cases
@@ -17,6 +18,7 @@ HERE = Path(__file__).parent
 CORPUS = HERE.parent / "fixtures/corpus"
 SCHEMA = (CORPUS / "etl.sql").read_text(encoding="utf-8")
 DATAFRAMES = load_cases(HERE / "dataframes.txt")
+FIELDS = load_cases(HERE / "fields.txt")
 SQL_CASES = [case for case in sql_cases.load_cases() if case.live]
 # Hive's own clauses, and its partitioned tables as targets.
 _NEEDS_HIVE = re.compile(r"STORED AS|ROW FORMAT|dw\.(?:shop_daily|traffic)")
@@ -76,7 +78,7 @@ def script_job(name, script, schema=SCHEMA):
 def jobs():
     scripts = [script_job(name, script) for name, script in corpus_scripts().items()]
     scripts += [script_job(case.id, case.sql) for case in HIVE_CASES]
-    frames = [case.job for case in DATAFRAMES if case.since <= spark_version()]
+    frames = [case.job for case in (*DATAFRAMES, *FIELDS) if case.since <= spark_version()]
     return [Job("schema", statements(SCHEMA)), *scripts, *frames, *JOBS]
 
 
@@ -98,15 +100,22 @@ def answer(lineages):
 
 
 def offline(script, schema=SCHEMA):
+    return answer(_parsed(script, schema))
+
+
+def _parsed(script, schema):
     """A DELETE of every row is a truncate once it has run."""
     found = sql.parse(script, _datasets(schema))
-    return answer(e for e in found if not (e.operation is Operation.DELETE and e.replaces_all))
+    return [e for e in found if not (e.operation is Operation.DELETE and e.replaces_all)]
 
 
 def assert_agreement(recorded, script, schema=SCHEMA):
     """A spooled record has no text, so it gives the plan reader's own answer."""
-    expected = offline(script, schema)
-    assert answer(write.lineage for write in writes(recorded, "spool")) == expected, script
+    parsed = _parsed(script, schema)
+    expected, planned = answer(parsed), [write.lineage for write in writes(recorded, "spool")]
+    assert answer(planned) == expected, script
+    for plan, text in zip(planned, parsed, strict=True):
+        assert list(field_differences(plan, text)) == [], script
     both = writes(recorded, "worker")
     assert [write.disagreement for write in both if write.disagreement] == []
     assert answer(write.lineage for write in both) == expected

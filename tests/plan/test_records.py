@@ -33,7 +33,7 @@ def test_no_literal_or_secret_reaches_the_spool_or_an_event(recorded):
     assert MARKER in json.dumps([each["worker"] for each in job.records])
     assert MARKER not in json.dumps([each["spool"] for each in job.records])
     for form in FORMS:
-        assert len(writes(job, form)) == 6
+        assert len(writes(job, form)) == 7
         assert MARKER not in repr(events(job, form))
 
 

@@ -12,9 +12,23 @@ from functools import cache
 from typing import NamedTuple
 
 from spark_atlas_bridge import sql
+from tests.support.random_expressions import (
+    AGGREGATES,
+    CONDITIONS,
+    DOCUMENT,
+    GENERATORS,
+    LETTERS,
+    NUMBER,
+    PAIR,
+    PAIRS,
+    SWAPPED,
+    TEMPLATES,
+    TEXT,
+    THROUGH,
+    WINDOWS,
+)
 from tests.support.sql_cases import SCHEMA
 
-NUMBER, TEXT = "number", "text"
 _TYPES = {
     **dict.fromkeys(("int", "bigint", "double"), NUMBER),
     "string": TEXT,
@@ -26,78 +40,6 @@ _COLUMN_ALIASES = ("amount", "name", "city", "user_id", "level", "status", "a", 
 _TABLE_ALIASES = ("t", "u", "v", "w", "x", "y", "orders", "users", "shops", "fx", "skus", "kv")
 _JOINS = ("", "INNER", "LEFT", "RIGHT OUTER", "FULL", "LEFT SEMI", "LEFT ANTI")
 _SET_OPERATORS = ("UNION ALL", "UNION ALL", "UNION", "INTERSECT", "EXCEPT", "EXCEPT ALL")
-_TEMPLATES = {
-    NUMBER: (
-        "{n} + {n}",
-        "({n} - 1) * {n}",
-        "-({n})",
-        "abs({n})",
-        "coalesce({n}, {n})",
-        "nvl({n}, 0)",
-        "nullif({n}, {n})",
-        "greatest({n}, {n})",
-        "length({t})",
-        "hash({t}, {n})",
-        "CAST({t} AS DOUBLE)",
-        "if({c}, {n}, {n})",
-        "CASE WHEN {c} THEN {n} ELSE {n} END",
-        "position({t} IN {t})",
-    ),
-    TEXT: (
-        "upper({t})",
-        "concat({t}, '-', {t})",
-        "{t} || {t}",
-        "md5({t})",
-        "sha2({t}, 256)",
-        "mask({t})",
-        "CAST({n} AS STRING)",
-        "substring({t} FROM 1 FOR 3)",
-        "trim(BOTH {t} FROM {t})",
-        "CASE {t} WHEN 'a' THEN {t} END",
-        "named_struct('p', {t}, 'q', {n}).p",
-        "concat_ws(',', transform(split({t}, ','), name -> concat(name, 'x')))",
-    ),
-}
-_CONDITIONS = (
-    "{n} > {n}",
-    "{t} = {t}",
-    "{t} LIKE 'a%'",
-    "{n} BETWEEN 1 AND 9",
-    "{t} IS NOT NULL",
-    "{t} IN ('a', 'b')",
-    "NOT ({n} < 3 OR {t} <> 'z')",
-)
-_AGGREGATES = {
-    NUMBER: (
-        "sum({n})",
-        "count(*)",
-        "count(DISTINCT {t})",
-        "avg({n}) FILTER (WHERE {c})",
-        "max({n}) - min({n})",
-    ),
-    TEXT: ("max({t})", "md5(min({t}))", "max_by({t}, {n})", "concat_ws(',', collect_set({t}))"),
-}
-_WINDOWS = {
-    NUMBER: (
-        "row_number() OVER (PARTITION BY {t} ORDER BY {n})",
-        "sum({n}) OVER (PARTITION BY {t})",
-        "avg({n}) OVER (ORDER BY {t} DESC ROWS BETWEEN 2 PRECEDING AND CURRENT ROW)",
-    ),
-    TEXT: ("lag({t}) OVER (PARTITION BY {n} ORDER BY {t})", "max({t}) OVER ()"),
-}
-_THROUGH = {
-    "array": (("{}[0]", TEXT), ("size({})", NUMBER)),
-    "map": (("{}['k']", TEXT),),
-    "address": (("{}.city", TEXT), ("{}.geo.lat", NUMBER)),
-    "basket": (("{}[0].qty", NUMBER),),
-}
-_GENERATORS = {
-    "array": (("explode({})", (TEXT,)), ("posexplode({})", (NUMBER, TEXT))),
-    "map": (("explode({})", (TEXT, TEXT)),),
-    "basket": (("inline({})", (NUMBER, NUMBER)),),
-    TEXT: (("explode(split({}, ','))", (TEXT,)), ("json_tuple({}, 'a', 'b')", (TEXT, TEXT))),
-    NUMBER: (("stack(2, 'a', {0}, 'b', {0})", (TEXT, NUMBER)),),
-}
 _TARGETS = {
     "dw.kv": (TEXT, TEXT),
     "dw.kv (v, k)": (TEXT, TEXT),
@@ -175,17 +117,22 @@ class _Generator:
         return f" ({', '.join(names)})", [(n, t) for n, (_, t) in zip(names, columns, strict=True)]
 
     def some_types(self) -> tuple[str, ...]:
-        return tuple(self.rng.choices((NUMBER, TEXT), k=self.rng.randint(1, 4)))
+        types = (NUMBER, TEXT, PAIR, PAIRS, DOCUMENT)
+        return tuple(self.rng.choices(types, (5, 5, 2, 1, 1), k=self.rng.randint(1, 4)))
 
     def set_operation(self, depth: int, types: tuple[str, ...]) -> Query:
         types = types or self.some_types()
         first = self.select(max(depth - 1, 0), types, ordered=False)
         text = first.text
         for _ in range(self.rng.randint(1, 2)):
-            operand = self.select(max(depth - 1, 0), types, ordered=False).text
+            operator = self.rng.choice(_SET_OPERATORS)
+            # A union pairs the fields of structs by position.
+            swaps = operator.startswith("UNION") and self.chance(0.5)
+            others = tuple(SWAPPED if swaps and each == PAIR else each for each in types)
+            operand = self.select(max(depth - 1, 0), others, ordered=False).text
             if depth and self.chance(0.3):
                 operand = f"({self.set_operation(depth - 1, types).text})"
-            text += f" {self.rng.choice(_SET_OPERATORS)} {operand}"
+            text += f" {operator} {operand}"
         if self.chance(0.15):
             text += f" ORDER BY {self.rng.choice(first.columns)[0]}"
         return Query(text, first.columns)
@@ -212,10 +159,10 @@ class _Generator:
             condition, joined = self.join_condition(kind, scope, right)
             text += f" {kind} JOIN {right_text} {condition}"
             scope = scope if kind.endswith(("SEMI", "ANTI")) else joined
-        explodable = [column for column in scope if column.type in _GENERATORS and column.table]
+        explodable = [column for column in scope if column.type in GENERATORS and column.table]
         if explodable and self.chance(0.2):
             column = self.rng.choice(explodable)
-            call, types = self.rng.choice(_GENERATORS[column.type])
+            call, types = self.rng.choice(GENERATORS[column.type])
             names = self.rng.sample(_COLUMN_ALIASES, len(types))
             view = self.rng.choice(("VIEW", "VIEW OUTER"))
             text += f" LATERAL {view} {call.format(self.reference(column, scope))} g"
@@ -251,9 +198,11 @@ class _Generator:
             (column, path)
             for column in columns
             if column.table or names[column.name] == 1
-            for path, result in _THROUGH.get(column.type, (("{}", column.type),))
+            for path, result in THROUGH.get(column.type, (("{}", column.type),))
             if result == type_
         ]
+        if type_ not in (NUMBER, TEXT) and (not choices or self.chance(0.2)):
+            return f"({self.fill(TEMPLATES[type_][0], scope, 0)})"
         if not choices:
             return "(0 + 7)" if type_ == NUMBER else "'k'"
         column, path = self.rng.choice(choices)
@@ -263,16 +212,16 @@ class _Generator:
         first, *parts = template.split("{")
         for part in parts:
             if part[0] == "c":
-                value = self.fill(self.rng.choice(_CONDITIONS), scope, depth)
+                value = self.fill(self.rng.choice(CONDITIONS), scope, depth)
             else:
-                value = self.value(NUMBER if part[0] == "n" else TEXT, scope, depth)
+                value = self.value(LETTERS[part[0]], scope, depth)
             first += value + part[2:]
         return first
 
     def value(self, type_: str, scope: list[Column], depth: int) -> str:
         if not depth or self.chance(0.5):
             return self.leaf(type_, scope, scope)
-        return f"({self.fill(self.rng.choice(_TEMPLATES[type_]), scope, depth - 1)})"
+        return f"({self.fill(self.rng.choice(TEMPLATES[type_]), scope, depth - 1)})"
 
     def subquery(self, head: str, scope: list[Column]) -> str:
         """Over one table, often correlated by an equality, which every Spark can run."""
@@ -327,10 +276,11 @@ class _Generator:
         visible = list(scope)
         style = self.rng.choice(("plain", "plain", "window", "subquery", "lateral"))
         for type_, name in zip(types, names, strict=True):
-            if style == "window" and self.chance(0.6):
-                items.append(self.fill(self.rng.choice(_WINDOWS[type_]), scope, 0))
+            if style == "window" and type_ in WINDOWS and self.chance(0.6):
+                items.append(self.fill(self.rng.choice(WINDOWS[type_]), scope, 0))
             elif style == "subquery" and self.chance(0.5):
-                items.append(self.subquery("max({n})" if type_ == NUMBER else "min({t})", scope))
+                letter = next(key for key, each in LETTERS.items() if each == type_)
+                items.append(self.subquery(f"max({{{letter}}})", scope))
             else:
                 items.append(self.value(type_, visible, 2))
             if style == "lateral" and all(name != column.name for column in scope):
@@ -344,7 +294,7 @@ class _Generator:
                 items.append(key)
                 keys.append((key, str(position)))
             else:
-                items.append(self.fill(self.rng.choice(_AGGREGATES[type_]), scope, 0))
+                items.append(self.fill(self.rng.choice(AGGREGATES[type_]), scope, 0))
         if not keys:
             return items, ""
         style = self.rng.choice(("{}", "{}", "ordinals", "ALL", "ROLLUP ({})", "{} WITH CUBE"))

@@ -61,6 +61,11 @@ final class Masks {
         return end > 0 ? type : type.substring(0, type.indexOf('<')) + "<?>";
     }
 
+    /** The name of a struct's field, or a key in JSON. It is lineage/paths.py's step. */
+    static String field(String name) {
+        return !name.isEmpty() && Words.isPlainName(name) ? name : "?";
+    }
+
     /** A column's name apart from its dataset's others, without which it has no mask. */
     static Object lone(String name) {
         return Words.isPlainName(name) ? name : Json.either(name, "?");

@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
  * <p>A node is {"_": class, field: value, ...}, where an integer is the position of another node;
  * the root is first. All mentions of a column lead to one nameless node, and all literals to one
  * empty node, or to another if null. The walk knows no meaning of any node: it copies the shape,
- * and the text that {@link Secrets} allows.
+ * the text that {@link Secrets} allows, and the names of {@link Fields}.
  */
 final class PlanWalk {
     enum Detail {
@@ -59,6 +59,10 @@ final class PlanWalk {
     /** Expressions by their type only. */
     private static final Set<String> PARTS_OF_DDL =
             Secrets.words("AlterColumnSpec QualifiedColType ResolvedFieldName ResolvedPartitionSpec");
+    /** A lambda's parameters, and the shared parts of what Spark puts in place of a function. */
+    private static final Set<String> VARIABLES = Secrets.words("NamedLambdaVariable CommonExpressionDef CommonExpressionRef");
+    private static final Set<String> NAMED_BY_USERS =
+            Secrets.words("ApplyFunctionExpression PythonFuncExpression PythonUDF UserDefinedExpression");
     private static final int MAX_LITERALS = 100;
     private static final String GROUPING_ID = "spark_grouping_id";
     private static final Map<String, Object> COLUMN = Collections.singletonMap("_", "Attribute");
@@ -69,6 +73,7 @@ final class PlanWalk {
     private final List<Map<String, Object>> nodes = new ArrayList<>();
     private final Map<Object, Integer> positions = new IdentityHashMap<>();
     private final Map<Object, Integer> columns = new HashMap<>();
+    private final Fields fields = new Fields();
     private final Object session;
     private final Detail detail;
     private int budget;
@@ -91,6 +96,7 @@ final class PlanWalk {
         Collection<Snapshot> read = origins.link(walk.objects, walk.nodes, session);
         Map<String, Object> result = new LinkedHashMap<>();
         result.put("nodes", walk.nodes);
+        result.put("showsFields", true);
         result.put("partial", detail == Detail.TABLES || detail == Detail.FAILED ? true : null);
         return new Snapshot(id, result, read);
     }
@@ -168,6 +174,7 @@ final class PlanWalk {
         }
         if (detail == Detail.COLUMNS && !node.containsKey("projectList") && !node.containsKey("aggregateExpressions")) {
             describeOutput(plan, children, node);
+            fields.describePlan(plan, children, node);
         }
     }
 
@@ -219,6 +226,10 @@ final class PlanWalk {
             node.put("column", column(expression));
             return;
         }
+        if (Reflect.isAny(expression, VARIABLES)) {
+            Object id = Reflect.is(expression, "NamedExpression") ? Reflect.get(expression, "exprId") : Reflect.field(expression, "id");
+            node.put("variable", columns.computeIfAbsent(id, key -> add(null, COLUMN)));
+        }
         for (String field : EXPRESSION_FIELDS) {
             Object value = Reflect.field(expression, field);
             if (value != null) {
@@ -231,16 +242,20 @@ final class PlanWalk {
             node.put("infix", true);
         } else if (Reflect.is(expression, "InheritAnalysisRules")) {
             node.put("replaced", true);
-        } else if (Reflect.is(expression, "PythonUDF")) {
+        } else if (Reflect.isAny(expression, NAMED_BY_USERS)) {
             node.put("function", Reflect.text(expression, "name"));
         } else if (Reflect.is(expression, "StaticInvoke")) {
             node.put("function", Reflect.text(expression, "functionName"));
-        } else if (node.get("_").toString().endsWith("Cast") && isUsersCast(expression)) {
+        } else if (node.get("_").toString().endsWith("Cast") && (Reflect.is(expression, "TryCast") || isUsersCast(expression))) {
             node.put("explicit", true);
         } else if (Reflect.is(expression, "ShiftRight") && isGroupingId(children.get(0))) {
             // grouping(c) has become a bit of the grouping id; the number is Spark's, not the user's.
             node.put("bit", Reflect.text(children.get(1), "value"));
         }
+        if (Reflect.isAny(expression, NAMED_BY_USERS) || !expression.getClass().getName().startsWith("org.apache.spark.")) {
+            node.put("foreign", true);
+        }
+        fields.describeExpression(expression, children, node);
     }
 
     /** In the form of {@link Columns}; null for a field that is added to a struct. */

@@ -72,7 +72,8 @@ def _insert(command: Node, statement: Statement) -> Iterator[Event]:
     # Whether an overwrite spares other partitions depends on several settings, and on the release.
     whole = overwrite and source.whole and not any(column.partition for column in target.columns)
     operation = Operation.INSERT_OVERWRITE if overwrite else Operation.INSERT
-    yield statement.write(operation, target, command.node("query"), _filled(target, command), whole)
+    names, types = _filled(target, command), [column.type for column in command.columns()]
+    yield statement.write(operation, target, command.node("query"), names, whole, types)
 
 
 def _filled(target: Dataset, insert: Node) -> list[str]:

@@ -44,7 +44,8 @@ def _insert(command: Node, statement: Statement) -> Iterator[Event]:
         return
     else:
         folder = command.text("outputPath")
-        target = Dataset(statement.site.path(folder), tuple(command.columns()))
+        provider = command.node("fileFormat").text("shortName").lower()
+        target = Dataset(statement.site.path(folder), tuple(command.columns()), provider=provider)
         was_absent = mode == "ErrorIfExists" or (
             mode == "Ignore" and record.get("committed") is True
         )
@@ -70,7 +71,8 @@ def _spares_no_partition(command: Node, statement: Statement) -> bool:
 def _insert_directory(command: Node, statement: Statement) -> Iterator[Event]:
     folder = command.node("storage").text("locationUri")
     columns = command.columns()
-    target = Dataset(statement.site.path(folder, command.flag("isLocal")), tuple(columns))
+    name = statement.site.path(folder, command.flag("isLocal"))
+    target = Dataset(name, tuple(columns), provider=command.text("provider").lower())
     whole = statement.site.is_whole(folder, command.flag("isLocal"))
     names = [column.name for column in columns]
     yield statement.write(Operation.INSERT_OVERWRITE, target, command.node("query"), names, whole)

@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.events import Event, Truncate, Write
 from spark_atlas_bridge.lineage.model import Column, Operation
-from spark_atlas_bridge.plan import expressions
+from spark_atlas_bridge.lineage.paths import UNNAMED, Path, step
+from spark_atlas_bridge.plan import expressions, wording
 from spark_atlas_bridge.plan.expressions import Scope, Value
 from spark_atlas_bridge.plan.nodes import Node
 from spark_atlas_bridge.plan.statement import Statement
@@ -27,6 +29,7 @@ _UPDATING_CLAUSES = (
     "notMatchedBySourceClauses",
 )
 _INSERTING_CLAUSES = ("notMatchedActions", "notMatchedClauses")
+_LITERAL = Node({"_": "Literal"})
 
 
 class Change:
@@ -52,9 +55,7 @@ class Change:
 
     def update(self, column: str, expression: Node, scope: Scope) -> None:
         column = column.lower()
-        parts = self._new_parts(column, expression, scope)
-        if values := self.tracer.evaluate(parts, scope):
-            value = values[0] if parts == [expression] else expressions.call("STRUCT", values)
+        if value := self._changed(column, (), expression, scope):
             self.assigned.setdefault(column, []).append(value)
 
     def insert(self, column: str, expression: Node, scope: Scope) -> None:
@@ -66,18 +67,36 @@ class Change:
         """The stored name of one of the target's columns."""
         return _column_read(self.tracer.evaluate([reference], scope)[0])
 
-    def _new_parts(self, column: str, node: Node, scope: Scope, nested: bool = False) -> list[Node]:
+    def _changed(self, column: str, path: Path, node: Node, scope: Scope) -> Value | None:
         """`SET address.city = x` has become a new struct of x and the old one's other fields."""
         inner = node.children[0] if node.type == "Alias" else node
         if inner.type == "CreateNamedStruct":
             fields = inner.children[1::2]
-            parts = [part for f in fields for part in self._new_parts(column, f, scope, True)]
-            return [node] if parts == fields else parts
-        while nested and inner.type == "GetStructField":
-            inner = inner.children[0]
-        (value,) = self.tracer.evaluate([inner], scope)
-        is_old = self._old.get(id(value)) == column
-        return [] if is_old else [node]
+            steps = [step(name) for name in inner.texts("names")] or [UNNAMED] * len(fields)
+            found = [
+                (name, value)
+                for name, each in zip(steps, fields, strict=True)
+                if (value := self._changed(column, (*path, name), each, scope))
+            ]
+            made = derivation.struct([(name, value.derivation) for name, value in found])
+            if not inner.texts("names"):
+                made = derivation.blurred(made)
+            text = wording.call("STRUCT", [value.text for _, value in found])
+            return Value(made, text) if found else None
+        whole, read = _taken_apart(inner)
+        (value,) = self.tracer.evaluate([whole], scope)
+        # A field that moves within its column is assigned.
+        if self._old.get(id(value)) == column and read == path and UNNAMED not in path:
+            return None
+        return self.tracer.evaluate([node], scope)[0] if read else value
+
+
+def _taken_apart(node: Node) -> tuple[Node, Path]:
+    """`s` and the path of `s.a.b`."""
+    path: Path = ()
+    while node.type == "GetStructField":
+        node, path = node.children[0], (step("".join(node.texts("names"))), *path)
+    return node, path
 
 
 Follow = Callable[[Node, Change], None]
@@ -163,8 +182,12 @@ def _assigned_column(assignment: Node, change: Change, scope: Scope) -> str:
 def _assigned_value(assignment: Node) -> Node:
     """Paimon leaves `SET address.city = x` as typed, where the others make a struct of x."""
     *column, value = assignment.children
-    if column and column[0].type == "GetStructField":
-        return Node({"_": "CreateStruct", "function": "struct", "children": [value]})
+    if paired := assignment.texts("paired"):
+        value = Node({"_": "Cast", "paired": paired, "children": [value]})
+    path = _taken_apart(column[0])[1] if column else assignment.texts("targetColNameParts")[1:]
+    for name in reversed(path):
+        fields = {"function": "struct", "names": [name], "children": [_LITERAL, value]}
+        value = Node({"_": "CreateNamedStruct", **fields})
     return value
 
 

@@ -254,5 +254,8 @@ _RULES: dict[str, _Rule] = {
     "binary encode": _fixed("binary"),
     "session_window window": _fixed("struct<start:?,end:?>"),
     "count": _fixed("bigint"),
+    "decode": lambda arguments, scope: (
+        _any_of(arguments[2::2], scope) if len(arguments) > 2 else "string"
+    ),
 }
 _FUNCTIONS = {name: rule for names, rule in _RULES.items() for name in names.split()}

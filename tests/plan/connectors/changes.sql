@@ -17,3 +17,8 @@ MERGE INTO dw.kv t USING fx s ON t.k = s.currency WHEN MATCHED AND s.rate = 0 TH
 UPDATE dw.user_dim SET name = IF(level > 3, city, name);
 
 UPDATE dw.kv SET k = 'a', v = 'b' WHERE v IS NULL;
+
+UPDATE ods.users SET address.city = address.province, address.geo.lat = level;
+
+MERGE INTO ods.users t USING dim.shops s ON t.user_id = s.owner_id
+WHEN MATCHED THEN UPDATE SET t.address.city = md5(s.name), t.address.province = s.city;

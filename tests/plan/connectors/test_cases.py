@@ -4,6 +4,7 @@ import pytest
 
 from tests.plan.connectors import runs
 from tests.support.connectors import SPARK_VERSIONS
+from tests.support.recording.cases import render_fields
 
 pytestmark = pytest.mark.servers
 
@@ -34,6 +35,14 @@ def test_a_job_gives_exactly_its_events(version, case, ran):
 def test_a_procedure_that_brings_in_files_is_unread(version, ran):
     reasons = {e.reason for e in ran(version).events("add_files") if getattr(e, "unread", False)}
     assert reasons == {"Spark does not show which rows the procedure add_files moved"}
+
+
+@pytest.mark.parametrize("version", SPARK_VERSIONS)
+def test_the_fields_of_a_kafka_message_are_followed(version, ran):
+    packed = ran(version).events("kafka-batch-write-keeps-only-what-a-record-holds")
+    assert render_fields(packed) == "key <- fx.currency\nvalue.rate <- fx.rate"
+    streamed = ran(version).events("kafka-stream-to-a-topic")
+    assert render_fields(streamed) == "value <- Quotes.value.rate"
 
 
 def test_a_python_source_goes_by_its_own_name(ran):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from spark_atlas_bridge import sql
+from spark_atlas_bridge.ingest.comparing import field_differences
 from spark_atlas_bridge.lineage.model import Kind, Operation
 from tests.plan import live
 from tests.plan.connectors import runs
@@ -68,6 +69,7 @@ def test_the_readers_agree(version, format_name, name, script, ran):
     assert live.answer(write.lineage for write in both) == live.answer(expected)
     spooled = [write.lineage for write in writes(job, "spool")]
     assert edges(spooled) == edges(expected)
+    assert list(field_differences(spooled[0], expected[0])) == []
     assert {c.target for c in spooled[0].columns} <= {c.target for c in expected[0].columns}
     if name in LABELS:
         (lineage,) = spooled

@@ -64,6 +64,21 @@ def render(events, folder):
     return "\n".join(lines).replace(f"file:{folder}", "~")
 
 
+def render_fields(found):
+    """Each write's strands, as `target.field <- table.column.field effect function`."""
+    lines = []
+    for write in found:
+        for column in write.lineage.columns:
+            for each in column.strands():
+                target = ".".join((column.target.name, *each.target))
+                source = ".".join((_short(each.source), *each.path))
+                effect = each.effect.value.replace("intact", "")
+                lines.append(_words(target, "<-", source, effect, each.function))
+        lines += [_words("gap", gap.column) for gap in write.lineage.gaps]
+        lines += [f"disagreement: {write.disagreement}"] if write.disagreement else []
+    return "\n".join(lines)
+
+
 def _lines(event):
     match event:
         case Write():
