@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from spark_atlas_bridge.lineage import paths
@@ -69,9 +70,11 @@ _ROUNDS_WITH_FIELDS = 4
 
 # Before Python 3.12, looking up an enum's member costs as much as several calls.
 _COPY, _TRANSFORM, _AGGREGATE = Kind.COPY, Kind.TRANSFORM, Kind.AGGREGATE
-_INTACT, _READABLE = Effect.INTACT, Effect.READABLE
+_INTACT, _READABLE, _DERIVED = Effect.INTACT, Effect.READABLE, Effect.DERIVED
 _CONCEALED = frozenset({Kind.HASH, Kind.MASK})
 _FOR_GOOD = frozenset({Effect.HASHED, Effect.MASKED})
+_OVERCOME = {later: tuple(e for e in Effect if prevails(later, e)) for later in Effect}
+_SHAPE = attrgetter("shape")
 _NONE: frozenset[ColumnId] = frozenset()
 
 
@@ -103,7 +106,7 @@ def either(branches: Sequence[Derivation]) -> Derivation:
     if not branches:
         return CONSTANT
     sources, kind, gaps = _summary(branches)
-    if any(each.shape for each in branches):
+    if any(map(_SHAPE, branches)):
         fields = defaultdict(list)
         for shape in {id(each.shape): each.shape for each in branches if each.shape}.values():
             for name, value in shape.fields.items():
@@ -152,8 +155,9 @@ def apply(
                 break
         else:
             return Derivation(sources, kind, gaps)
+    overcome = _OVERCOME[effect]
     uses = [
-        (use[0], use[1], effect, function) if prevails(effect, use[2]) else use
+        (use[0], use[1], effect, function) if use[2] in overcome else use
         for each in operands
         for use in uses_of(each)
     ]
@@ -169,6 +173,8 @@ def _outer(kind: Kind, inner: Kind, sources: frozenset[ColumnId]) -> Kind:
 def labelled(value: Derivation, kind: Kind) -> Derivation:
     """The same value with the same fields, after a transform or an aggregate such as `max`."""
     sources, inner, gaps, _, shape = value
+    if kind is _TRANSFORM and inner is not _COPY:
+        return value
     if shape and kind is _AGGREGATE:
         fields = {name: labelled(each, kind) for name, each in shape.fields.items()}
         return Derivation(sources, kind, gaps, None, Shape(fields, labelled(shape.rest, kind)))
@@ -187,7 +193,7 @@ def relabelled(value: Derivation, kind: Kind) -> Derivation:
 
 def shaping(operands: Sequence[Derivation]) -> Derivation:
     """What only shapes a result: a condition, a position, a length, a window's order."""
-    return apply(_TRANSFORM, operands, Effect.DERIVED)
+    return apply(_TRANSFORM, operands, _DERIVED)
 
 
 def chosen(values: Sequence[Derivation], conditions: Sequence[Derivation]) -> Derivation:

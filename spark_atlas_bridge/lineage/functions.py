@@ -43,26 +43,26 @@ FUNCTION_KINDS = {name: kind for kind, names in _KINDS.items() for name in names
 _SIGNATURES = {
     "i": """
         array array_agg array_append array_compact array_distinct array_intersect array_max
-        array_min array_prepend array_union coalesce collect_list collect_set flatten
-        greatest ifnull least map_concat nanvl nullifzero nvl zeroifnull
+        array_min array_prepend array_union coalesce collect_list collect_set flatten greatest
+        ifnull least map_concat nanvl nullifzero nvl zeroifnull
     """,
     "id": """
         any_value array_except array_remove array_repeat array_sort encode first first_value get
-        last last_value max max_by min min_by mode nth_value parse_json shuffle slice
-        sort_array to_json to_variant_object try_parse_json
+        last last_value max max_by min min_by mode nth_value parse_json shuffle slice sort_array
+        to_json to_variant_object try_parse_json
     """,
     "di": "if nvl2",
     "idi": "array_insert lag lead",
     "d": """
-        != < <= <=> <> = == > >= and approx_count_distinct array_binary_search array_contains
-        array_position array_size arrays_overlap between bit_length cardinality char_length
-        character_length contains corr count count_if covar_pop covar_samp cume_dist dense_rank
-        endswith equal_null find_in_set grouping grouping_id hll_sketch_estimate ilike in instr
-        is_valid_utf8 is_valid_variant is_variant_null isnan isnotnull isnull
-        jaro_winkler_similarity json_array_length kurtosis len length levenshtein like locate
-        luhn_check map_contains_key ntile octet_length or percent_rank position rank regexp
-        regexp_count regexp_instr regexp_like regr_count rlike row_number size skewness startswith
-        std stddev stddev_pop stddev_samp theta_sketch_estimate typeof var_pop var_samp variance
+        != < <= <=> <> = == > >= and approx_count_distinct array_contains array_position array_size
+        arrays_overlap between bit_length cardinality char_length character_length contains corr
+        count count_if covar_pop covar_samp cume_dist dense_rank endswith equal_null find_in_set
+        grouping grouping_id hll_sketch_estimate ilike in instr is_valid_utf8 is_valid_variant
+        is_variant_null isnan isnotnull isnull jaro_winkler_similarity json_array_length kurtosis
+        len length levenshtein like locate luhn_check map_contains_key ntile octet_length or
+        percent_rank position rank regexp regexp_count regexp_instr regexp_like regr_count rlike
+        row_number size skewness startswith std stddev stddev_pop stddev_samp theta_sketch_estimate
+        typeof var_pop var_samp variance
     """,
     "dr": "elt",
 }

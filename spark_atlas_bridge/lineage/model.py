@@ -227,11 +227,13 @@ class ColumnLineage(NamedTuple):
         if not any(s.target or s.path or s.effect.kind != implied for s in self.fields):
             return {}
         parts: dict[str, dict[str, str]] = defaultdict(dict)
+        target, names = str(self.target), {source: str(source) for source in self.sources}
         for strand in self.fields:
-            kinds = parts[paths.shown(self.target, strand.target)]
-            source, kind = paths.shown(strand.source, strand.path), strand.effect.kind
-            kinds[source] = min(kind, kinds.get(source, kind), key=_SOURCE_KINDS.index)
-        plain = {str(self.target): dict.fromkeys(map(str, self.sources), implied)}
+            kinds = parts[paths.shown(target, strand.target)]
+            source, kind = paths.shown(names[strand.source], strand.path), strand.effect.kind
+            known = kinds.get(source)
+            kinds[source] = min(kind, known, key=_SOURCE_KINDS.index) if known else kind
+        plain = {target: dict.fromkeys(names.values(), implied)}
         return {} if parts == plain else parts  # a map's steps are not shown
 
 

@@ -74,3 +74,13 @@ def without_field(value: Derivation, type_: str, name: str | None) -> Derivation
     if shape := value.shape:
         return struct((each for each in shape.fields.items() if each[0] != dropped), shape.rest)
     return chosen([value], [])
+
+
+def renamed_field(value: Derivation, path: Sequence[str], new: str) -> Derivation:
+    """What flows when a stored field gets a new name: it alone, to its new place."""
+    if not {"element", "key", "value"}.isdisjoint(map(str.lower, path[:-1])):
+        return chosen([blurred(value)], [])  # these may be fields, or a collection's parts
+    value = derivation.at(value, tuple(map(step, path)))
+    for name in (new, *reversed(path[:-1])):
+        value = named([name], [value])
+    return value

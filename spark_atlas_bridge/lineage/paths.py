@@ -37,5 +37,7 @@ def overlap(one: Path, other: Path) -> bool:
 
 def shown(column: object, path: Path) -> str:
     """Such as `crm.people.profile.address.zip`."""
+    if not path:
+        return str(column)
     steps = (f"`{each}`" if "." in each else each for each in path if each not in (VALUES, KEYS))
     return ".".join((str(column), *steps))

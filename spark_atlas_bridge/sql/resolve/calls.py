@@ -68,7 +68,7 @@ def result(node: exp.Expr, name: str, scope: Scope, value_of: ValueOf) -> Deriva
     kind, resolver = kind_of(node, name), scope.resolver
     if not kind and (defined := resolver.call(node, scope)):
         return derivation.either(defined.values())
-    if name in _PLAIN:
+    if name in _PLAIN or (name == markers.CAST and _makes_no_fields(node)):
         return None
     arguments = list(node.iter_expressions())
     if len(arguments) == 1 and type(arguments[0]) is exp.Distinct:
@@ -77,7 +77,10 @@ def result(node: exp.Expr, name: str, scope: Scope, value_of: ValueOf) -> Deriva
         arguments = []
     elif name == "mask" and _keeps_characters(arguments):
         return None
-    call = _Call(node, name, arguments, scope.local() if kind is _AGGREGATE else scope, value_of)
+    scope = scope.local() if kind is _AGGREGATE else scope
+    if kind and name not in functions.WITH_RULES:  # such as sum, the commonest call
+        return derivation.apply(kind, [value_of(each, scope) for each in arguments])
+    call = _Call(node, name, arguments, scope, value_of)
     is_known = kind or name in BUILT_IN or name == markers.CAST or type(node) is not exp.Anonymous
     if not is_known or (not resolver.is_spark and functions.is_decryption(name)):
         shown = "" if name == markers.SCRIPT else name.rpartition(".")[2]
@@ -145,11 +148,14 @@ def _zipped(call: _Call) -> Derivation:
     return parts.named([zipped_name(a, n) for n, a in enumerate(call.arguments)], call.values())
 
 
-def _cast(call: _Call) -> Derivation | None:
-    cast = cast_parts(call.node)
-    if cast is None or cast[1].startswith(conversions.WITHOUT_FIELDS):
-        return None
-    return conversions.cast(call.value_of(cast[0], call.scope), call.type(0), cast[1])
+def _makes_no_fields(cast: exp.Expr) -> bool:
+    found = cast_parts(cast)
+    return found is None or found[1].startswith(conversions.WITHOUT_FIELDS)
+
+
+def _cast(call: _Call) -> Derivation:
+    value = call.value_of(call.arguments[0], call.scope)
+    return conversions.cast(value, call.type(0), text_of(call.arguments[-1]))
 
 
 def _element(call: _Call) -> Derivation:
@@ -216,7 +222,7 @@ def _higher_order(call: _Call) -> Derivation:
 
 
 # The calls that need more than their arguments' values, each with the fewest that it takes.
-_FORMS: dict[str, tuple[int, Callable[[_Call], Derivation | None]]] = {
+_FORMS: dict[str, tuple[int, Callable[[_Call], Derivation]]] = {
     **dict.fromkeys(lambdas.HIGHER_ORDER, (1, _higher_order)),
     **dict.fromkeys(("element_at", "try_element_at"), (2, _element)),
     **dict.fromkeys(("get_json_object", "try_variant_get", "variant_get"), (2, _at_path)),

@@ -52,7 +52,8 @@ def value_of(node: exp.Expr, scope: Scope) -> Derivation:
     if kind in _LEAVES:
         return CONSTANT
     if kind is exp.Column:
-        return derivation.either(operands([node], scope))
+        found = operands((node,), scope)
+        return found[0] if len(found) == 1 else derivation.either(found)
     visit = _VISITORS.get(kind)
     value = visit(node, scope) if visit else None
     if value is not None:

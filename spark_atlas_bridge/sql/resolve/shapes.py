@@ -41,7 +41,8 @@ def type_of(node: exp.Expr, scope: Scope) -> str:
     if kind is exp.Null:
         return types.NULL
     if kind is exp.Identifier:  # sqlglot's form for a lambda's parameter
-        return scope.find((name_of(node),)).type
+        parameter = scope.parameters.get(name_of(node))
+        return parameter.type if parameter else types.UNKNOWN
     if cast := cast_parts(node):
         return cast[1]
     if kind is exp.Anonymous:

@@ -7,13 +7,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.lineage import types
+from spark_atlas_bridge.lineage.derivation import read
 from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, RenameColumn
-from spark_atlas_bridge.lineage.model import Column, Dataset, Operation, TableType
+from spark_atlas_bridge.lineage.model import (
+    Column,
+    ColumnId,
+    Dataset,
+    Lineage,
+    Operation,
+    TableType,
+)
+from spark_atlas_bridge.lineage.parts import renamed_field
 from spark_atlas_bridge.lineage.privacy.columns import renames
-from spark_atlas_bridge.sql.catalog import is_path
+from spark_atlas_bridge.sql.catalog import is_path, published
 from spark_atlas_bridge.sql.problems import SqlError
+from spark_atlas_bridge.sql.resolve.relation import Field
 from spark_atlas_bridge.sql.resolve.scope import Name
-from spark_atlas_bridge.sql.result import NO_RUN, Outcome
+from spark_atlas_bridge.sql.result import NO_RUN, Outcome, Written
 from spark_atlas_bridge.sql.statements import comments
 from spark_atlas_bridge.sql.statements.clauses import read_columns
 from spark_atlas_bridge.sql.statements.context import Context
@@ -129,6 +139,7 @@ def alter_table(cursor: Cursor, context: Context) -> Iterator[Outcome]:
         yield from (context.feed(Operation.LOCATION, folder, table) for folder in folders)
     else:
         commented = list(comments.of_alter(name, cursor, context))
+        yield from _renamed_field(Cursor(cursor.items, cursor.index), table, context)
         changes: dict[str, str] = {}
         columns = _altered_columns(cursor, table, changes)
         if changes and (not is_path(name) or names_all(name, context.catalog)):
@@ -137,6 +148,17 @@ def alter_table(cursor: Cursor, context: Context) -> Iterator[Outcome]:
         if table.columns and columns is not None:
             yield Describe(NO_RUN, context.catalog.define(replace(table, columns=tuple(columns))))
         yield from commented
+
+
+def _renamed_field(cursor: Cursor, table: Dataset, context: Context) -> Iterator[Lineage]:
+    """What the field holds is from now on read under the new name."""
+    if cursor.accept("RENAME COLUMN") and len(old := cursor.name()) > 1:
+        cursor.expect("TO")
+        value = renamed_field(
+            read(ColumnId(table.id, old[0].lower())), old[1:], cursor.identifier()
+        )
+        context.resolver.usage.datasets.append(published(table))
+        yield context.lineage(Operation.UPDATE, table, Written([Field(old[0].lower(), value)]))
 
 
 def _partition_folders(rest: Cursor, context: Context) -> list[Dataset]:
