@@ -23,6 +23,7 @@ SIZES = {
     sql_shapes.cte_chain: 5_000,
     sql_shapes.pipes: 2_000,
     sql_shapes.joins: 2_000,
+    sql_shapes.big_struct: 2_000,
 }
 
 

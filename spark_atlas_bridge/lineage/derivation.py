@@ -66,6 +66,7 @@ CONSTANT = Derivation(frozenset(), Kind.TRANSFORM)
 # part takes every source.
 _MOST_FIELDS = 50_000
 _MOST_USES_OF_A_SOURCE = 2048
+_MOST_FIELDS_MIXED = 100
 _ROUNDS_WITH_FIELDS = 4
 
 # Before Python 3.12, looking up an enum's member costs as much as several calls.
@@ -161,7 +162,21 @@ def apply(
         for each in operands
         for use in uses_of(each)
     ]
-    return Derivation(sources, kind, gaps, frozenset(uses))
+    return Derivation(sources, kind, gaps, _coarsened(frozenset(uses)))
+
+
+def _coarsened(uses: frozenset[Use]) -> frozenset[Use]:
+    """Each field of a result repeats these, so a struct stands for very many of its own fields."""
+    if len(uses) <= _MOST_FIELDS_MIXED:
+        return uses
+    mixed = defaultdict(list)
+    for source, path, effect, function in uses:
+        mixed[source, effect, function].append(path)
+    return frozenset(
+        (source, path, effect, function)
+        for (source, effect, function), found in mixed.items()
+        for path in (found if len(found) <= _MOST_FIELDS_MIXED else [paths.common(found)])
+    )
 
 
 def _outer(kind: Kind, inner: Kind, sources: frozenset[ColumnId]) -> Kind:

@@ -6,6 +6,8 @@ that step is not shown: to a user both are transparent.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from spark_atlas_bridge.lineage.privacy.columns import is_plain
 
 Path = tuple[str, ...]
@@ -33,6 +35,12 @@ def may_meet(one: str, other: str) -> bool:
 def overlap(one: Path, other: Path) -> bool:
     """Whether one path may lead to the other, or into it."""
     return all(map(may_meet, one, other))
+
+
+def common(found: Sequence[Path]) -> Path:
+    """The deepest field that holds all of these."""
+    first, last = min(found), max(found)
+    return first[: next((n for n, each in enumerate(first) if each != last[n]), len(first))]
 
 
 def shown(column: object, path: Path) -> str:

@@ -66,11 +66,6 @@ def by_position(relation: Relation, names: Sequence[str], target: DatasetId) -> 
     return Written([*relation.renamed(names).fields], (), relation.shaped_by)
 
 
-def has_own_casts(target: Dataset) -> bool:
-    """Whether its format may pair the fields of structs by position where Spark goes by name."""
-    return any(name in target.provider for name in ("delta", "hudi", "paimon"))
-
-
 def unplaced(relation: Relation) -> list[Field]:
     """Values that are written, though to which column is not known; they are not indirect."""
     return [field.named("") for field in relation.fields]

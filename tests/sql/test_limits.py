@@ -32,6 +32,7 @@ def check(shape):
         (sql_shapes.cte_chain, 2_000),
         (sql_shapes.pipes, 1_000),
         (sql_shapes.joins, 100),
+        (sql_shapes.big_struct, 2_000),
     ],
 )
 def test_large_statements_are_right(make, size):

@@ -76,6 +76,21 @@ def cte_chain(size):
     return wide(1, size)
 
 
+def big_struct(size, depth=10):
+    """It is built, cast to other names, packed into JSON and taken out, and expanded by `.*`."""
+    names = [f"c{n}" for n in range(size)]
+    built = type_ = ""
+    for level in range(depth):
+        leaves = names[level::depth]
+        built = f"struct({', '.join(leaves)}{built and f', {built} AS rest'})"
+        type_ = f"STRUCT<{', '.join(f'x{n}: INT' for n in leaves)}{type_ and f', sub: {type_}'}>"
+    moved = f"from_json(to_json(CAST({built} AS {type_})), '{type_}')"
+    stars = ", ".join(f"s{'.sub' * level}.*" for level in range(depth))
+    expanded = f"SELECT {stars} FROM (SELECT {moved} AS s FROM src.t)"
+    query = f"SELECT {', '.join(f'x{n}' for n in names)} FROM ({expanded})"
+    return Shape(names, query, {f"x{n}": {n} for n in names})
+
+
 # Each wraps a query or an expression in one more level.
 NESTINGS = {
     "subqueries": ("{}", "SELECT a FROM ({})", "SELECT a FROM src.t"),
@@ -88,6 +103,7 @@ NESTINGS = {
     "casts": ("SELECT {} AS a FROM src.t", "CAST({} AS INT)", "a"),
     "structs": ("SELECT {} AS a FROM src.t", "struct({})", "a"),
     "cases": ("SELECT {} AS a FROM src.t", "CASE WHEN true THEN {} END", "a"),
+    "json": ("SELECT {} AS a FROM src.t", "get_json_object({}, '$.k')", "a"),
     "subscripts": ("SELECT {} AS a FROM src.t", "a[{}]", "a"),
 }
 

@@ -81,16 +81,24 @@ def zipped_name(argument: exp.Expr, position: int) -> str:
 
 
 def _own_name(node: exp.Expr) -> str:
-    root = node = unwrapped(node)
-    while type(root) in (exp.Dot, exp.Bracket):
-        if starts_variant_path(root):
-            return ""
-        root = root.this
+    node = _last_key_of_variant(unwrapped(node))
     if type(node) is exp.Bracket:
         return (string_in(key_of(node)) or "").lower()
     if type(node) in (exp.Alias, exp.Dot):
         node = node.args.get("alias") or node.expression
     return name_of(node) if type(node) is exp.Identifier else last_name(node)
+
+
+def _last_key_of_variant(node: exp.Expr) -> exp.Expr:
+    """`v:a[0]` is called a, which `x.a[0]` is not."""
+    root, named = node, None
+    while type(root) in (exp.Dot, exp.Bracket) and not cast_parts(root):
+        if starts_variant_path(root):
+            return named or node
+        if named is None and (type(root) is exp.Dot or string_in(key_of(root))):
+            named = root
+        root = root.this
+    return node
 
 
 def function_name(node: exp.Expr) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation
 from spark_atlas_bridge.lineage.privacy.columns import shown
+from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql import result
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import lakehouse
@@ -34,6 +35,9 @@ from spark_atlas_bridge.sql.syntax.tokens import (
 )
 
 _FORMATS_WITHOUT_NAMES = ("hive", "csv", "text")
+# These may pair the fields of structs by position where Spark goes by name.
+_FORMATS_WITH_OWN_CASTS = ("delta", "hudi", "paimon")
+_COLLECTION = regex("array<|map<")
 
 
 @dataclass(eq=False, repr=False)
@@ -209,21 +213,27 @@ def _placed(header: Insert, relation: Relation) -> result.Written:
         # Hudi drops its metadata columns, and goes by name if the query has just the table's names.
         relation = relation.without(lakehouse.METADATA_COLUMNS)
         if not relation.unlisted and sorted(each.name for each in relation.fields) == sorted(names):
-            return _cast(result.as_named(relation), target, True)
+            return _cast(result.as_named(relation), target, lambda type_: True)
     if header.by_name:
         written = _by_name(relation, names)
-        return _cast(written, target, True) if result.has_own_casts(target) else written
+        has_own_casts = any(name in target.provider for name in _FORMATS_WITH_OWN_CASTS)
+        return _cast(written, target, lambda type_: True) if has_own_casts else written
     if header.columns or target.columns:
         written = result.by_position(relation, header.columns or names, target.id)
-        return _cast(written, target, bool(header.columns))
+        # With a column list, older Sparks go by name within arrays and maps.
+        return _cast(
+            written, target, lambda type_: bool(header.columns and _COLLECTION.search(type_))
+        )
     reason = f"the columns of {target.id} are not known; give its schema or a column list"
     return result.Written(result.unplaced(relation), [reason], relation.shaped_by)
 
 
-def _cast(written: result.Written, target: Dataset, or_by_name: bool) -> result.Written:
+def _cast(
+    written: result.Written, target: Dataset, may_go_by_name: Callable[[str], bool]
+) -> result.Written:
     declared = {column.name.lower(): column.type for column in target.columns}
-    fields = [each.cast(declared.get(each.name, ""), or_by_name) for each in written.fields]
-    return written._replace(fields=fields)
+    typed = [(each, declared.get(each.name, "")) for each in written.fields]
+    return written._replace(fields=[each.cast(t, may_go_by_name(t)) for each, t in typed])
 
 
 def _by_name(relation: Relation, names: list[str]) -> result.Written:
