@@ -97,6 +97,10 @@ def past(folder, scale):
         ("impact", f"{middle}.column_1", 0.3),
         ("history", middle, 0.3),
         ("why", middle, 0.3),
+        ("exposure", f"{middle}.column_1", 1),
+        ("exposure", f"{HUB}.id", 3),
+        ("exposure", f"{HUB}.column_3", 3),
+        ("exposure", f"{HUB}.column_3", "--format", "json", 3),
         ("impact", HUB, 1),
         ("impact", f"{HUB}.id", 1),
     ):

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from spark_atlas_bridge.ingest.recording import Recording, counts_of
 from spark_atlas_bridge.ingest.scripts import NetEffects
+from spark_atlas_bridge.lineage import concealers
 from spark_atlas_bridge.lineage.events import Describe, Event, Run, Skip, Truncate, Write
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation
 from spark_atlas_bridge.settings import Settings
@@ -117,8 +118,9 @@ class Backfill:
         self._events = []
 
     def _save_stated(self) -> None:
+        names = self._settings.concealers
         with self._store.intake(self._route) as intake:
-            fresh = intake.take(self._stated)
+            fresh = intake.take(concealers.in_event(each, names) for each in self._stated)
             self._store.history.count("", (name for each in fresh for name in counts_of(each)))
             intake.publish()
         self._stated = []

@@ -6,7 +6,6 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
 from spark_atlas_bridge.ingest import retiring
@@ -56,7 +55,7 @@ class Recording:
 
     def accept(self, events: Iterable[Event]) -> list[Change | Skip]:
         """Returns those that were new: a worker that died may have stored some already."""
-        events = list(map(self._with_concealers, events))
+        events = [concealers.in_event(each, self._settings.concealers) for each in events]
         until = now() + int(self._settings.scratch_hold * 1000)
         with self._staging() as (intake, staging):
             fresh = intake.take(events, self._is_scratch)
@@ -106,11 +105,6 @@ class Recording:
                 intake.publish()
         keep = int(self._settings.keep * 1000)
         expire(store.database, store.datasets, min(self._latest, now()), keep)
-
-    def _with_concealers(self, event: Event) -> Event:
-        if isinstance(event, Write) and (names := self._settings.concealers):
-            return replace(event, lineage=concealers.applied(event.lineage, names))
-        return event
 
     def _release(self, choose: Callable[[Staging], Iterable[DatasetId]]) -> None:
         with self._staging() as (_, staging):

@@ -4,15 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from spark_atlas_bridge.lineage.effects import Effect
+from spark_atlas_bridge.lineage.events import Event, Write
 from spark_atlas_bridge.lineage.model import ColumnLineage, Lineage
+
+_E = TypeVar("_E", bound=Event)
 
 
 def effect_of(effect: Effect, function: str, concealers: Sequence[str]) -> Effect:
     """A concealer counts as encryption, since another function may undo it."""
     is_named = effect is Effect.OPENED and any(_is_same(function, each) for each in concealers)
     return Effect.ENCRYPTED if is_named else effect
+
+
+def in_event(event: _E, concealers: Sequence[str]) -> _E | Write:
+    if concealers and isinstance(event, Write):
+        return replace(event, lineage=applied(event.lineage, concealers))
+    return event
 
 
 def applied(lineage: Lineage, concealers: Sequence[str]) -> Lineage:

@@ -255,6 +255,8 @@ class Lineage:
     line: int = 0
     # It would replace all, had it not read the old rows: only what it carried over is left.
     rewrites_all: bool = field(default=False, compare=False)
+    # Its rows may have left its inputs well before it ran.
+    reads_a_checkpoint: bool = field(default=False, compare=False)
 
     @property
     def key(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.assembly import assembled
@@ -98,7 +99,9 @@ class Tracer:
         hidden = (dataset for view in self._views for dataset in self._graph.behind(view))
         whole = replaces_all and not any(shares_rows(target, each) for each in hidden)
         gaps = sorted(self.gaps)
-        return assembled(operation, target, self.inputs, columns, self.indirect, gaps, whole)
+        found = assembled(operation, target, self.inputs, columns, self.indirect, gaps, whole)
+        is_late = any(n.type == "LogicalRDD" and self._below(n) for n in self.relations)
+        return replace(found, reads_a_checkpoint=True) if is_late else found
 
     def _below(self, node: Node) -> list[Node]:
         """A loop's second child reads the loop itself, so `_loop` traces it."""

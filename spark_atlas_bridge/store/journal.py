@@ -53,6 +53,7 @@ class Timeline(NamedTuple):
 class Manner(NamedTuple):
     operation: str
     leaves_no_older_rows: bool
+    reads_a_checkpoint: bool
 
 
 class Journal:
@@ -134,6 +135,14 @@ class Journal:
             json.dumps(list(datasets)),
         )
 
+    def folders_read(self) -> list[tuple[int, str]]:
+        """The row and name of each folder that any write has read."""
+        return self._db.rows(
+            "SELECT DISTINCT d.id, name FROM datasets d JOIN timelines t ON dataset = d.id"
+            " WHERE identity LIKE '[\"path\"%'"
+            " AND t.id IN (SELECT source FROM reads WHERE is_stated)"
+        )
+
     def descriptions(self, dataset: int) -> list[Dataset]:
         """All that its facts have."""
         rows = self._db.rows(
@@ -163,11 +172,11 @@ class Journal:
     def _manner(self, lineage: int) -> Manner:
         """Without the cost of decoding its columns."""
         query = (
-            "SELECT json_extract(text, '$.operation', '$.replaces_all', '$.rewrites_all')"
-            " FROM texts WHERE id = ?"
+            "SELECT json_extract(text, '$.operation', '$.replaces_all', '$.rewrites_all',"
+            " '$.reads_a_checkpoint') FROM texts WHERE id = ?"
         )
-        operation, *flags = json.loads(self._db.value(query, lineage))
-        return Manner(operation, any(flags))
+        operation, replaces, rewrites, is_late = json.loads(self._db.value(query, lineage))
+        return Manner(operation, bool(replaces or rewrites), bool(is_late))
 
     def _job(self, job: int) -> str:
         return str(self._db.value("SELECT name FROM jobs WHERE id = ?", job))

@@ -43,11 +43,14 @@ class Readings:
         return [row for (row,) in rows]
 
     def outlines(self, lineages: Iterable[int]) -> list[Any]:
-        """For each: its row, output, operation, gaps, whether it has columns, the earliest time at
-        which it may have run (None if it has not), and whether a flow of it has no history.
+        """For each: its row, output, operation, gaps, whether its columns were traced, the earliest
+        time at which it may have run (None if it has not), and whether a flow of it has no history.
+
+        A merge that only deletes writes no column.
         """
         return self._db.rows(
-            "SELECT l.id, output, operation, gaps, has_columns,"
+            "SELECT l.id, output, operation, gaps, has_columns OR (operation = 'MERGE'"
+            "  AND EXISTS (SELECT 1 FROM indirect WHERE lineage = l.id)),"
             f" (SELECT min({_FIRST_RUN}) FROM {_FLOWS}), (SELECT NOT min(ran) FROM {_FLOWS})"
             f" FROM {_EACH} lineages l ON l.id = n.value",
             json.dumps(list(lineages)),
@@ -118,11 +121,13 @@ class Readings:
             self._scope.cluster,
         )
 
-    def with_gaps(self) -> list[tuple[int, str]]:
-        """Every lineage with gaps that has a flow in the scope's cluster, and those gaps."""
+    def with_statement_gaps(self) -> list[tuple[int, str]]:
+        """The lineages with a gap that is of no one column, each with its output's name."""
         return self._db.rows(
-            f"SELECT id, gaps FROM lineages l WHERE gaps != ?1 AND EXISTS (SELECT 1 FROM {_FLOWS}"
-            " AND (SELECT min(at) FROM entries WHERE flow = f.id) <= ?2)",
+            "SELECT l.id, name FROM lineages l JOIN datasets d ON d.id = output WHERE gaps != ?1"
+            " AND EXISTS (SELECT 1 FROM json_each(gaps) WHERE json_extract(value, '$[1]') = '')"
+            f" AND EXISTS (SELECT 1 FROM {_FLOWS}"
+            "  AND (SELECT min(at) FROM entries WHERE flow = f.id) <= ?2)",
             "[]",
             *self._scope,
         )

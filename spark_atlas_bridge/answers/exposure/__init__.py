@@ -9,12 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
-from spark_atlas_bridge import codec
 from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
+from spark_atlas_bridge.answers.exposure import marks
 from spark_atlas_bridge.answers.exposure.contents import Contents
+from spark_atlas_bridge.answers.exposure.field_renames import MAY_BE_RENAMED, lacks
 from spark_atlas_bridge.answers.exposure.listing import Holder, Hop, Listing
-from spark_atlas_bridge.answers.exposure.marks import ANY, Spot, Trace, Via
+from spark_atlas_bridge.answers.exposure.marks import Spot, Trace, Via
 from spark_atlas_bridge.answers.exposure.origins import Origins
 from spark_atlas_bridge.answers.exposure.places import Places
 from spark_atlas_bridge.answers.exposure.reach import Reach
@@ -22,10 +24,9 @@ from spark_atlas_bridge.answers.exposure.readers import Readers
 from spark_atlas_bridge.answers.exposure.standing import Standing
 from spark_atlas_bridge.answers.exposure.tracks import Tracks
 from spark_atlas_bridge.answers.names import Node
-from spark_atlas_bridge.lineage.model import Gap
-from spark_atlas_bridge.lineage.states import WORDS, State
+from spark_atlas_bridge.lineage.states import WORDS, State, behind_gap
 from spark_atlas_bridge.store import Store
-from spark_atlas_bridge.store.history import Unread
+from spark_atlas_bridge.store.entries import FOREVER
 from spark_atlas_bridge.store.names import Names
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.store.readings import Readings
@@ -36,6 +37,7 @@ from spark_atlas_bridge.words import counted
 __all__ = ["Exposure", "Holder", "Hop", "exposure"]
 
 _ALL = -1
+_MOST_NAMED = 10
 _RANKS = {word: rank for rank, word in enumerate(WORDS)}
 
 
@@ -75,6 +77,7 @@ class _Question:
         self, store: Store, scope: Scope, asked: Sequence[Node], concealers: Sequence[str]
     ) -> None:
         self._names = Names(store.database)
+        self._is_now = scope.at == FOREVER
         self._kept_since = earliest_kept(store.database)
         self._unread = store.history.unread(_ALL, scope.at)
         self._readings = readings = Readings(store.database, scope)
@@ -85,7 +88,7 @@ class _Question:
 
         def reach(until: int) -> Reach:
             unread = (
-                _behind(row, each)
+                marks.unread(row, each)
                 for each in self._unread
                 if each.at <= until and (row := self._names.row(each.dataset))
             )
@@ -102,11 +105,25 @@ class _Question:
         for dataset in self.reach.held:
             found = [self._contents.now(each) for each in self._places.timelines[dataset]]
             if any(found):
-                yield from self.listing.holders(dataset, (t for e in found for t in e.values()))
+                traces = (trace for each in found for trace in each.values())
+                yield from self.listing.holders(dataset, chain(*map(self._as_named_now, traces)))
         for name, (at, job, reason, _) in {e.dataset: e for e in reversed(self._unread)}.items():
             if name and not self._names.row(name):  # no other statement has named it
                 word = State.UNKNOWN.word
-                yield Holder(name, word, (Hop(name, word, "UNREAD", job, at, gap=reason),), name)
+                yield Holder(
+                    name, word, (Hop(name, word, marks.UNREAD, job, at, gap=reason),), name
+                )
+
+    def _as_named_now(self, trace: Trace) -> list[Trace]:
+        dataset, (column, path, state, _) = trace.dataset, trace.spot
+        kind = self._places.types_now(dataset).get(column) if path and self._is_now else ""
+        if not (kind and lacks(kind, path)):
+            return [trace]
+        others = self._readers.field_names(dataset, column).other_paths(path)
+        spots = (Spot(column, e, behind_gap(state)) for e in others if not lacks(kind, e))
+        return [Trace(dataset, e, Via(marks.RENAME), trace, MAY_BE_RENAMED) for e in spots] or [
+            trace
+        ]
 
     def cuts(self, holders: Sequence[Holder]) -> Iterator[str]:
         if self.reach.is_cut:
@@ -126,13 +143,13 @@ class _Question:
             )
         if functions := sorted(self._readers.opening - {"aes_decrypt"}):
             yield (
-                f"It takes the results of {', '.join(functions[:10])} to be readable. "
+                f"It takes the results of {_some(functions)} to be readable. "
                 "--concealers names the functions that conceal."
             )
         if blind := self._blind():
             yield (
-                f"Not all sources are known of {counted(blind, 'other flow')}, which may have "
-                "read the value. `export` shows their gaps."
+                f"Not all sources are known of the writes into {_some(blind)}, which may have "
+                "read the value too. `why` shows their gaps."
             )
         yield from at_most_ten(
             f"A statement of {job} at {timestamp(at)} may have written anywhere: {reason}."
@@ -145,15 +162,12 @@ class _Question:
                 "are found only as far as their flows are still known."
             )
 
-    def _blind(self) -> int:
+    def _blind(self) -> list[str]:
         """A gap in a whole statement may hide an input."""
-        return sum(
-            row not in self.reach.inputs
-            and any(not gap.column for gap in codec.decode(tuple[Gap, ...], gaps))
-            for row, gaps in self._readings.with_gaps()
-        )
+        rows = self._readings.with_statement_gaps()
+        return sorted({output for lineage, output in rows if lineage not in self.reach.inputs})
 
 
-def _behind(dataset: int, unread: Unread) -> Trace:
-    via = Via("UNREAD", unread.job, unread.at)
-    return Trace(dataset, Spot(ANY, (), State.UNKNOWN), via, None, unread.reason)
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

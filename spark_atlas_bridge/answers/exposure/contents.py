@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, NamedTuple, TypeVar
 
-from spark_atlas_bridge.answers.exposure import marks
-from spark_atlas_bridge.answers.exposure.marks import ANY, Marks, Spot, Trace, Via
+from spark_atlas_bridge.answers.exposure import files, marks, read_times
+from spark_atlas_bridge.answers.exposure.marks import RENAME, Marks, Trace, Via
 from spark_atlas_bridge.answers.exposure.origins import Origins
 from spark_atlas_bridge.answers.exposure.places import Places
 from spark_atlas_bridge.answers.exposure.reach import Reach
@@ -21,7 +21,6 @@ from spark_atlas_bridge.answers.exposure.standing import Standing
 from spark_atlas_bridge.answers.exposure.tracks import UNREAD, Moment, Track, Tracks
 from spark_atlas_bridge.lineage.facts import What
 from spark_atlas_bridge.lineage.model import Operation, System
-from spark_atlas_bridge.lineage.states import State
 from spark_atlas_bridge.store.entries import FOREVER
 from spark_atlas_bridge.store.journal import Noted, Timeline
 
@@ -32,12 +31,14 @@ _Work = Generator[Any, Any, _T]
 NOW = FOREVER + 1  # after all the facts that the question's moment has
 MOST_MOMENTS = 1_000_000
 
-_WRITES = (What.CREATE, What.WRITE)
+_GIVING = (What.ARRIVE, What.CREATE, What.WRITE, UNREAD)
+
+_Live = tuple[tuple[Reader, Via], ...]
 
 
 class Held(NamedTuple):
     marks: Marks
-    live: tuple[tuple[Reader, Via], ...] = ()  # a view's definition, or its partitions' folders
+    live: _Live = ()  # a view's definition, or its partitions' folders
     is_empty: bool = False
     is_gone: bool = False
     since: int = 0  # when it was last defined anew
@@ -81,6 +82,8 @@ class Contents:
             held = states.get(index - 1) or (yield self._held(track, index - 1))
             after = yield from self._showing(timeline, held, at + 1)
             found = marks.joined(found, after.values())
+        elif by and held.is_gone and by.what != What.ARRIVE:  # its plan was made before the drop
+            found = marks.joined(found, (yield self._read(timeline, held.since)).values())
         return found
 
     def _showing(self, timeline: Timeline, held: Held, at: int) -> _Work[Marks]:
@@ -122,7 +125,11 @@ class Contents:
             states[each] = held
             self._replayed += 1
             for owner, fact in track.moments[each]:
-                states[each] = held = yield from self._after(track.timeline, held, owner, fact)
+                if owner == track.timeline:
+                    states[each] = held = yield from self._after_own(owner, held, fact)
+                else:
+                    held = yield from self._after_twin(track.timeline, held, owner, fact)
+                    states[each] = held
         return held
 
     def _cleared(self, timeline: Timeline, moment: Moment) -> Held | None:
@@ -130,106 +137,102 @@ class Contents:
         found = None
         for owner, fact in moment:
             if self._sharing.empties(timeline, owner, fact):
-                is_own = owner is timeline
+                is_own = owner == timeline
                 is_gone = is_own and fact.what in (What.DROP, What.LEAVE)
                 found = Held({}, (), True, is_gone, fact.at if is_own else 0)
         return found
 
-    def _after(self, timeline: Timeline, held: Held, owner: Timeline, fact: Noted) -> _Work[Held]:
-        what, is_own, sharing = fact.what, owner is timeline, self._sharing
-        if what in (What.TRUNCATE, What.KEEP) or (is_own and what in (What.DROP, What.LEAVE)):
+    def _after_own(self, timeline: Timeline, held: Held, fact: Noted) -> _Work[Held]:
+        if fact.what in (What.DROP, What.LEAVE, What.KEEP, What.TRUNCATE):
             return held
-        if not (is_own or sharing.is_shared(owner, timeline, fact.at + (what > What.LEAVE))):
-            return held
-        if is_own and what == What.RENAME_COLUMN:
-            return self._with_column_renamed(timeline, held, fact)
-        new: list[Trace] = []
-        if what in _WRITES and fact.content:
-            reader = self._readers.by_id.get(fact.content)
-            if reader and reader.id in self._reach.inputs and (fact.application or fact.is_expired):
-                if reader.operation not in HOLDING_NO_ROWS:
-                    new = yield from self._output(reader, owner, fact, held if is_own else None)
-                elif is_own and all(reader is not each for each, _ in held.live):
-                    via = self._via(reader.operation, owner, fact)
-                    held = held._replace(live=(*held.live, (reader, via)))
-        elif what == What.ARRIVE and (former := self._tracks.former(owner, fact)):
-            held, new = yield from self._arriving(former, owner, fact, held, is_own)
-        elif what == UNREAD:
-            at, job, reason, _ = self._tracks.unread[fact.content]
-            via = Via("UNREAD", job, at, owner.cluster)
-            new = [Trace(owner.dataset, Spot(ANY, (), State.UNKNOWN), via, None, reason)]
-        elif what in (What.DROP, What.LEAVE):  # the files stay, with all that the table had
-            if not sharing.empties(timeline, owner, fact):
-                new = self._unwritten(owner, Held({}), fact.at)
-        elif what == What.RENAME_COLUMN:  # the files keep the old name, and a log has the new
-            old, name = self._journal.column_names(fact.content)
-            via = self._via("RENAME", owner, fact)
-            renamed = marks.with_column_renamed(held.marks.values(), old, name, via)
-            return held._replace(marks=marks.joined(held.marks, renamed))
-        if not is_own:
-            new = sharing.passed(new, owner, timeline, fact.at + (what > What.LEAVE))
-        elif folder := sharing.taken(timeline, fact):
-            files = yield from self._read(folder, fact.at)
-            new = new + sharing.passed(files.values(), folder, timeline, fact.at + 1)
-        is_filled = what in (What.ARRIVE, *_WRITES, UNREAD)
-        is_empty = held.is_empty and not (is_filled or (is_own and held.is_gone))
-        is_gone = held.is_gone and not is_own
-        return Held(marks.joined(held.marks, new), held.live, is_empty, is_gone, held.since)
+        if fact.what == What.RENAME_COLUMN:
+            old = self._journal.column_names(fact.content)[0]
+            traces = [*held.marks.values(), *self._unwritten(timeline, held, fact.at)]
+            others = {spot: each for spot, each in held.marks.items() if spot.column != old}
+            return held._replace(marks=marks.joined(others, self._renamed(traces, timeline, fact)))
+        new, live = yield from self._given(timeline, fact, held.marks)
+        if folder := self._sharing.taken(timeline, fact):
+            found = yield from self._read(folder, fact.at)
+            new = new + self._sharing.passed(found.values(), folder, timeline, fact.at + 1)
+        live = tuple({**dict(held.live), **dict(live)}.items()) if live else held.live
+        is_empty = held.is_empty and fact.what == What.DESCRIBE and not held.is_gone
+        return Held(marks.joined(held.marks, new), live, is_empty, False, held.since)
 
-    def _with_column_renamed(self, timeline: Timeline, held: Held, fact: Noted) -> Held:
+    def _after_twin(
+        self, timeline: Timeline, held: Held, twin: Timeline, fact: Noted
+    ) -> _Work[Held]:
+        sharing, at = self._sharing, fact.at
+        if not sharing.is_shared(twin, timeline, at + 1):
+            if sharing.empties(timeline, twin, fact) or not sharing.is_shared(twin, timeline, at):
+                return held
+            # The table has left, and its files stay with all that it had.
+            new = sharing.passed(self._unwritten(twin, Held({}), at), twin, timeline, at)
+        elif fact.what == What.RENAME_COLUMN:  # files keep the old name, and a log has the new
+            new = self._renamed(held.marks.values(), twin, fact)
+        elif fact.what in _GIVING:
+            given, _ = yield from self._given(twin, fact, {})
+            new, held = sharing.passed(given, twin, timeline, at + 1), held._replace(is_empty=False)
+        else:
+            return held
+        return held._replace(marks=marks.joined(held.marks, new))
+
+    def _renamed(self, traces: Iterable[Trace], owner: Timeline, fact: Noted) -> list[Trace]:
         old, new = self._journal.column_names(fact.content)
-        traces = [*held.marks.values(), *self._unwritten(timeline, held, fact.at)]
-        renamed = marks.with_column_renamed(traces, old, new, self._via("RENAME", timeline, fact))
-        others = {spot: each for spot, each in held.marks.items() if spot.column != old}
-        return held._replace(marks=marks.joined(others, renamed))
+        return marks.with_column_renamed(traces, old, new, self._via(RENAME, owner, fact))
+
+    def _given(self, owner: Timeline, fact: Noted, had: Marks) -> _Work[tuple[list[Trace], _Live]]:
+        """The rows that a fact brings to its own dataset, and the flows that it shows from now."""
+        if fact.what == UNREAD:
+            return [marks.unread(owner.dataset, self._tracks.unread[fact.content])], ()
+        if fact.what == What.ARRIVE:
+            former = self._tracks.former(owner, fact)
+            if former and former.dataset in self._reach.held:
+                return (yield from self._arriving(former, owner, fact))
+        elif fact.content in self._reach.inputs and (fact.application or fact.is_expired):
+            reader = self._readers.by_id[fact.content]
+            if reader.operation in HOLDING_NO_ROWS:
+                return [], ((reader, self._via(reader.operation, owner, fact)),)
+            return (yield from self._output(reader, owner, fact, had)), ()
+        return [], ()
 
     def _arriving(
-        self, former: Timeline, owner: Timeline, fact: Noted, held: Held, is_own: bool
-    ) -> _Work[tuple[Held, list[Trace]]]:
-        if former.dataset not in self._reach.held:
-            return held, []
+        self, former: Timeline, owner: Timeline, fact: Noted
+    ) -> _Work[tuple[list[Trace], _Live]]:
         track = self._tracks.whole(former)
         before: Held = yield self._held(track, track.before(fact.at))
-        if before.live and is_own:  # it goes on showing other rows, and gets none of them
-            held = held._replace(live=before.live)
-            rows = before.marks
+        if before.live:  # it goes on showing other rows, and gets none of them
+            rows = marks.joined(before.marks, self._unwritten(former, before, fact.at))
         else:
-            rows = yield from self._read(former, fact.at, fact if before.is_empty else None)
-        return held, marks.moved(rows.values(), owner.dataset, self._via("RENAME", owner, fact))
+            rows = yield from self._read(former, fact.at, fact if before.is_gone else None)
+        via = self._via(RENAME, owner, fact)
+        return marks.moved(rows.values(), owner.dataset, via), before.live
 
     def _output(
-        self, reader: Reader, owner: Timeline, fact: Noted, held: Held | None
+        self, reader: Reader, owner: Timeline, fact: Noted, had: Marks
     ) -> _Work[list[Trace]]:
-        """What a write gave its target. It is skipped if that has all that it could give."""
+        """What a write gave its target. It is skipped if that `had` all that it could give."""
         if fact in self._written:
             return self._written[fact]
         most = (self._expired() if fact.is_expired else self._reach).given.get(reader.id, {})
-        if held and held.marks and all(marks.covers(held.marks, each) for each in most):
+        if had and all(marks.covers(had, each) for each in most):
             return []
         self.is_cut |= self._replayed > MOST_MOMENTS
         if fact.is_expired or self.is_cut:
             return list(most.values())
         via = self._via(reader.operation, owner, fact)
         found: list[Trace] = yield from self._run(reader, via, fact.at, fact)
-        if reader.operation == Operation.STREAM:
-            for at in self._since_last_batch(reader, owner, fact):
-                found += yield from self._run(reader, via, at)
+        for at in self._earlier_reads(reader, owner, fact):
+            found += yield from self._run(reader, via, at)
         self._written[fact] = found
         return found
 
-    def _since_last_batch(self, reader: Reader, owner: Timeline, fact: Noted) -> set[int]:
-        """A stream is recorded only every few minutes. These are the times that it read between."""
-        own = self._tracks.own(owner)
-        earlier = (each for _, each in own.facts(own.before(fact.at)) if each.what == What.WRITE)
-        last = next((each for each in earlier if each.content == fact.content), None)
-        if last is None or last.application != fact.application:
-            return set()
-        times: set[int] = set()
-        for source in self._sources(reader, owner.cluster):
-            track = self._tracks.whole(source)
-            between = track.moments[track.before(fact.at) : track.before(last.at)]
-            times.update(moment[0][1].at for moment in between)
-        return times
+    def _earlier_reads(self, reader: Reader, owner: Timeline, fact: Noted) -> Iterable[int]:
+        inputs = map(self._tracks.whole, self._sources(reader, owner.cluster))
+        if reader.operation == Operation.STREAM:
+            return read_times.between_batches(fact, self._tracks.own(owner), inputs)
+        if self._journal.manner(reader.id).reads_a_checkpoint:
+            return read_times.before_checkpoint(fact, inputs, self._sharing)
+        return ()
 
     def _run(
         self, reader: Reader, via: Via, at: int, by: Noted | None = None
@@ -238,6 +241,10 @@ class Contents:
         for source in self._sources(reader, via.cluster):
             for trace in (yield from self._read(source, at, by)).values():
                 found += carry(reader, trace, via)
+            for other in self._places.nested_with(source, self._reach.held):
+                traces = (yield from self._read(other, at, by)).values()
+                for trace in files.in_nested(traces, source.dataset):
+                    found += carry(reader, trace, via)
         return found
 
     def _sources(self, reader: Reader, cluster: str) -> Iterable[Timeline]:
@@ -255,9 +262,8 @@ class Contents:
 
 def _is_tie(moment: Moment, reader: Noted) -> bool:
     """Whether other facts than the reader's own gave rows in its very millisecond."""
-    giving = (What.ARRIVE, *_WRITES)
     return moment[0][1].at == reader.at and any(
-        fact is not reader and fact.what in giving for _, fact in moment
+        fact is not reader and fact.what in _GIVING for _, fact in moment
     )
 
 

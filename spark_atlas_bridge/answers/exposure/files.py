@@ -12,6 +12,7 @@ from spark_atlas_bridge.lineage.states import behind_gap
 
 MESSAGES = "kafka"
 OTHER_NAMES = "it is read under other column names than it was written with"
+NESTED = "one of the two paths lies within the other"
 LYING_THERE = Via(Operation.LOCATION.value)
 
 _TEXT = "csv"
@@ -65,6 +66,14 @@ def in_folder(traces: Iterable[Trace], table: Dataset, folder: int) -> Iterator[
     for trace in traces:
         if trace.spot.column != ROWS:
             yield Trace(folder, trace.spot._replace(layout=layout), LYING_THERE, trace)
+
+
+def in_nested(traces: Iterable[Trace], folder: int) -> Iterator[Trace]:
+    """It is not known which files a read of another path has met."""
+    for trace in traces:
+        column, path, state, _ = trace.spot
+        if column != ROWS:
+            yield Trace(folder, Spot(column, path, behind_gap(state)), LYING_THERE, trace, NESTED)
 
 
 def in_table(

@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.lineage.paths import Path
 from spark_atlas_bridge.lineage.states import State
+from spark_atlas_bridge.store.history import Unread
 
 # In place of a column. No stored column has either name.
 ANY = "*"  # any or all of them
 ROWS = ""  # none of them, but the value chose or arranged the rows
+
+RENAME, UNREAD = "RENAME", "UNREAD"  # in place of an operation
 
 # Past this many in one dataset, a field stands for all that is within its first step.
 _MOST_SPOTS = 8192
@@ -86,6 +89,12 @@ def joined(marks: Marks, traces: Iterable[Trace]) -> Marks:
             found = dict(marks)
         add(found, trace)
     return found
+
+
+def unread(dataset: int, statement: Unread) -> Trace:
+    """Nothing tells what such a statement read, so it may have been the value."""
+    via = Via(UNREAD, statement.job, statement.at)
+    return Trace(dataset, Spot(ANY, (), State.UNKNOWN), via, None, statement.reason)
 
 
 def moved(traces: Iterable[Trace], dataset: int, via: Via) -> list[Trace]:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Container, Iterable
+from functools import cache, cached_property
 
+from spark_atlas_bridge.answers.exposure.nesting import FolderTree
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.journal import Journal, Timeline
 from spark_atlas_bridge.store.names import Names
 from spark_atlas_bridge.store.processes import Scope
+
+_LOGGED = frozenset({"delta", "hudi", "iceberg", "paimon"})
 
 
 class Places:
@@ -27,6 +30,10 @@ class Places:
         self.newest = cache(self._newest)
         self.row = cache(store.datasets.row)
         self.identity = cache(Names(store.database).identity)
+        self.columns = cache(self._columns)
+        self.types_now = cache(self._types_now)
+        self.seeing = cache(self._seeing)
+        self._seen_by: dict[int, list[int]] = defaultdict(list)
         self._store = store
         for dataset, new in self.journal.renames():
             if not isinstance(new, DatasetId):
@@ -66,7 +73,36 @@ class Places:
     def are_twins(self, one: int, other: int) -> bool:
         return other in self.folders.get(one, ()) or other in self.tables.get(one, ())
 
-    def columns(self, dataset: int) -> list[str]:
+    def nested_with(self, read: Timeline, among: Container[int]) -> list[Timeline]:
+        """The other folders whose files a read of this one may meet."""
+        rows = self._seen_by.get(read.dataset, ())
+        return [each for row in rows if row in among for each in self.timelines[row]]
+
+    def _seeing(self, dataset: int) -> list[int]:
+        """The other folders whose readers may meet its files."""
+        if self.system(dataset) != System.PATH:
+            return []
+        found = sorted(set(self._folders_read.seeing(self.name(dataset))) - {dataset})
+        self.load(found)
+        for row in found:
+            self._seen_by[row].append(dataset)
+        return found
+
+    @cached_property
+    def _folders_read(self) -> FolderTree:
+        return FolderTree(self.journal.folders_read())
+
+    def types(self, dataset: int, column: str) -> set[str]:
+        """All that a column has had. Plain files are never altered, so their fields keep names."""
+        described = [*self.descriptions(dataset), self.newest(dataset)]
+        if self.is_schemaless(dataset) and not any(each.provider in _LOGGED for each in described):
+            return set()
+        return {c.type for each in described for c in each.columns if c.name.lower() == column}
+
+    def _types_now(self, dataset: int) -> dict[str, str]:
+        return {each.name.lower(): each.type for each in self.newest(dataset).columns}
+
+    def _columns(self, dataset: int) -> list[str]:
         """As last described, or else as far as any lineage names them."""
         described = [each.name.lower() for each in self.newest(dataset).columns]
         return described or self.named_columns(dataset)

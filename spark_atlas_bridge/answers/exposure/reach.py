@@ -18,7 +18,7 @@ from spark_atlas_bridge.lineage.states import behind_gap
 from spark_atlas_bridge.store.readings import Readings
 
 MOST_MARKS = 2_000_000
-RENAMED = Via("RENAME")
+_RENAMED = Via(marks.RENAME)
 
 _FORGOTTEN = "the lineage of that write has expired"
 
@@ -70,15 +70,17 @@ class Reach:
     def _under_other_names(self, trace: Trace) -> Iterator[Trace]:
         places, dataset = self._places, trace.dataset
         for other in places.later_names.get(dataset, ()):
-            yield from marks.moved([trace], other, RENAMED)
+            yield from marks.moved([trace], other, _RENAMED)
         for old, new in places.later_columns.get(dataset, ()):
-            yield from marks.with_column_renamed([trace], old, new, RENAMED)
+            yield from marks.with_column_renamed([trace], old, new, _RENAMED)
         for folder in places.folders.get(dataset, ()):
             for table in places.descriptions(dataset) or [places.newest(dataset)]:
                 yield from files.in_folder([trace], table, folder)
         for row in places.tables.get(dataset, ()):
             for table in [*places.descriptions(row), places.newest(row)]:
                 yield from files.in_table([trace], table, row)
+        for row in places.seeing(dataset) if trace.gap != files.NESTED else ():
+            yield from files.in_nested([trace], row)
         for row in self._forgotten[dataset] if trace.spot.column != ROWS else ():
             spot = Spot(ANY, (), behind_gap(trace.spot.state))
             yield Trace(row, spot, Via("INSERT"), trace, _FORGOTTEN)

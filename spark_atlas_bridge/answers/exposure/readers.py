@@ -10,7 +10,8 @@ from functools import cache
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.answers.edges import NO_COLUMNS, VIEWS
 from spark_atlas_bridge.answers.exposure import files
-from spark_atlas_bridge.answers.exposure.marks import ANY, ROWS, Layout, Spot, Trace, Via
+from spark_atlas_bridge.answers.exposure.field_renames import MAY_BE_RENAMED, FieldNames
+from spark_atlas_bridge.answers.exposure.marks import ANY, RENAME, ROWS, Layout, Spot, Trace, Via
 from spark_atlas_bridge.answers.exposure.places import Places
 from spark_atlas_bridge.answers.following import ByPath, beyond
 from spark_atlas_bridge.lineage import concealers, paths
@@ -62,6 +63,7 @@ class Readers:
         self._index = cache(self._by_path)
         self._layout = cache(self._layout_of)
         self._read = cache(self._columns_by_reader)
+        self.field_names = cache(self._field_names)
         self._written = cache(readings.columns_written)
 
     def load(self, traces: Collection[Trace]) -> None:
@@ -80,7 +82,7 @@ class Readers:
 
     def carry(self, reader: Reader, trace: Trace, via: Via) -> list[Trace]:
         """The marks that the reader's output gets from one mark of an input."""
-        dataset, (column, _, state, layout) = trace.dataset, trace.spot
+        dataset, (column, path, state, layout) = trace.dataset, trace.spot
         if column == ROWS:
             return []
         if reader.operation == LOCATION and self._is_location(reader, dataset):
@@ -88,12 +90,21 @@ class Readers:
         found: list[Trace] = []
         for each in self._as_read(reader, trace) if layout or column == ANY else (trace,):
             self._follow(reader, each, via, found)
-        for reason, target in reader.gaps:
-            spot = Spot(
-                target or ANY, (), behind_gap(state), (target and self._layout(reader)) or None
+        for other in self.field_names(dataset, column).other_paths(path) if path else ():
+            spot = Spot(column, other, behind_gap(state))
+            self._follow(
+                reader, Trace(dataset, spot, Via(RENAME), trace, MAY_BE_RENAMED), via, found
             )
-            found.append(Trace(reader.output, spot, via, trace, reason))
-        return found
+        if column == ANY and reader.has_columns and not self._places.columns(dataset):
+            found += self._behind((NO_COLUMNS,), reader, trace, via)  # as of a pruned table
+        return found + self._behind(reader.gaps, reader, trace, via) if reader.gaps else found
+
+    def _behind(self, gaps: Iterable[Gap], reader: Reader, trace: Trace, via: Via) -> list[Trace]:
+        state, layout = behind_gap(trace.spot.state), self._layout(reader)
+        spots = (
+            (Spot(c, (), state, layout) if c else Spot(ANY, (), state), why) for why, c in gaps
+        )
+        return [Trace(reader.output, spot, via, trace, reason) for spot, reason in spots]
 
     def _is_location(self, reader: Reader, source: int) -> bool:
         places = self._places
@@ -104,7 +115,10 @@ class Readers:
         """A table's own folder needs no flow. This is a partition's, or another system's table."""
         if self._places.are_twins(trace.dataset, reader.output):
             return []
-        return list(files.in_table([trace], self._places.newest(reader.output), reader.output))
+        found = list(files.in_table([trace], self._places.newest(reader.output), reader.output))
+        if found or self._places.is_schemaless(trace.dataset):
+            return found
+        return self._behind((NO_COLUMNS,), reader, trace, files.LYING_THERE)
 
     def _follow(self, reader: Reader, trace: Trace, via: Via, found: list[Trace]) -> None:
         dataset, (column, path, state, _) = trace.dataset, trace.spot
@@ -159,6 +173,11 @@ class Readers:
         formats = {files.format_of(each) for each in places.descriptions(reader.output)}
         return Layout(names, formats.pop() if len(formats) == 1 else "")
 
+    def _field_names(self, dataset: int, column: str) -> FieldNames:
+        self._load_columns([(dataset, column)])
+        read = {strand.path for ways in self._ways[dataset][column].values() for _, strand in ways}
+        return FieldNames(self._places.types(dataset, column), read)
+
     def _by_path(self, dataset: int, column: str, lineage: int) -> ByPath[_Way]:
         index: ByPath[_Way] = ByPath()
         for way in self._ways[dataset][column][lineage]:
@@ -186,7 +205,8 @@ class Readers:
     def _load_reshown(self, row: int) -> None:
         lineage, row_of = self._places.journal.lineage(row), self._places.row
         output, operation = row_of(lineage.output) or 0, lineage.operation.value
-        self._add(reader := Reader(row, output, operation, lineage.gaps, bool(lineage.columns)))
+        is_traced = bool(lineage.columns or (operation == Operation.MERGE and lineage.indirect))
+        self._add(reader := Reader(row, output, operation, lineage.gaps, is_traced))
         self._places.load([output])
         for each in lineage.inputs:
             self._reshown_readers[row_of(each) or 0].append(reader)
@@ -200,6 +220,21 @@ class Readers:
         if reader.operation in MOVING_NO_VALUES:
             reader.gaps = ()
         self.by_id[reader.id] = reader
+        if reader.gaps and not reader.lacks_history:
+            reader.gaps = self._narrowed(reader)
+
+    def _narrowed(self, reader: Reader) -> tuple[Gap, ...]:
+        """An unknown input is a gap in the statement, and again in each column that it feeds.
+
+        If all columns were traced, the others are exact.
+        """
+        placed = {gap.reason for gap in reader.gaps if gap.column}
+        kept = tuple(gap for gap in reader.gaps if gap.column or gap.reason not in placed)
+        if kept == reader.gaps:
+            return kept
+        traced = {each.target.name for each in self._places.journal.lineage(reader.id).columns}
+        described = {each.name.lower() for each in self._places.newest(reader.output).columns}
+        return kept if described and described <= traced else reader.gaps
 
     def _load_columns(self, columns: Iterable[tuple[int, str]]) -> None:
         ways = self._ways

@@ -52,9 +52,9 @@ class Sharing:
     def empties(self, timeline: Timeline, owner: Timeline, fact: Noted) -> bool:
         """Whether none of the earlier rows of `timeline` are left after a fact of `owner`."""
         what, is_run = fact.what, bool(fact.application)
-        if owner is timeline:
+        if owner == timeline:
             if what == What.WRITE and is_run:
-                operation, replaces = self._places.journal.manner(fact.content)
+                operation, replaces, _ = self._places.journal.manner(fact.content)
                 return replaces or operation in VIEWS
             return what <= What.ARRIVE or what == What.TRUNCATE or (what == What.CREATE and is_run)
         at = fact.at + (what > What.LEAVE)
@@ -79,6 +79,6 @@ class Sharing:
             table = self._tracks.located(owner, fact.at)
             return bool(table and table.type is TableType.MANAGED)
         if fact.what in (What.CREATE, What.WRITE) and fact.content and fact.application:
-            operation, replaces = self._places.journal.manner(fact.content)
+            operation, replaces, _ = self._places.journal.manner(fact.content)
             return replaces and operation not in _GIVING_NO_FILES
         return fact.what in (What.TRUNCATE, What.DROP)
