@@ -176,7 +176,7 @@ class _Search:
         flow = edge.process
         if flow.is_former_location:
             return False
-        is_recent = not flow.ran or flow.last_run >= self._since
+        is_recent = not (flow.ran or flow.job_is_certain) or flow.last_run >= self._since
         if flow.output_is_dropped:
             return is_recent and self._trails.follow(edge)
         if not is_recent:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from spark_atlas_bridge import importers
@@ -57,6 +58,25 @@ def import_(
         )
     if source_tls and source_tls not in (modes := [each.value for each in Tls]):
         raise UsageError(f"--source-tls must be one of {', '.join(modes)}.")
+    if system.lower() == "atlas":
+        unused = {
+            "--remove-missing": remove_missing,
+            "--source-password-file": source_password_file,
+            "--source-kerberos": source_kerberos,
+            "--source-tls": source_tls,
+            "--source-ca-file": source_ca_file,
+            "--source-cert-file": source_cert_file,
+            "--source-key-file": source_key_file,
+            "--conf": conf,
+        }
+        for option in filter(unused.get, unused):
+            raise UsageError(
+                f"{option} does not apply to Atlas. It is read with --url, --user and the other "
+                "settings that deliver to it, and what is gone there is always removed."
+            )
+        loaded = load({**settings, "url": address} if address else settings)
+        selection = Selection(Route.of(loaded), _globs(include), _globs(exclude))
+        return Imported(_import_atlas(loaded, selection, dry_run, tell), delivered=True)
     loaded, file = load(settings), source_password_file
     source = ImportSource(
         address,
@@ -83,6 +103,30 @@ def import_(
         for glob in source.selection.unmatched(report.read | report.removed):
             tell(f"--include {glob} took nothing. Its wildcards are * and ?.")
         return Imported(report, dry_run or _deliver(store, loaded, report, tell))
+
+
+def _import_atlas(settings: Settings, selection: Selection, dry_run: bool, tell: Tell) -> Report:
+    from spark_atlas_bridge.importers.atlas import AtlasImport  # which loads the HTTP client
+
+    if not settings.url:
+        raise UsageError("Give Atlas's address, as in `import atlas http://host:21000`, or --url.")
+    told_at = time.monotonic()
+
+    def progress(count: int) -> None:
+        nonlocal told_at
+        if time.monotonic() > told_at + _PROGRESS_SECONDS:
+            told_at = time.monotonic()
+            tell(f"Read {count:,} so far.")
+
+    tell(f"Reading the cluster {settings.cluster} from Atlas at {', '.join(settings.url)}.")
+    with Store.open(settings) as store, store.database.lock("import-atlas") as is_alone:
+        if not is_alone:
+            raise UsageError("Another `import atlas` is using this store. Wait for it to end.")
+        with store.copy() if dry_run else nullcontext(store) as target:
+            report = AtlasImport(settings, selection, target).run(progress)
+    for problem in report.problems:
+        tell(str(problem))
+    return report
 
 
 def _globs(given: str | Sequence[str]) -> tuple[str, ...]:

@@ -70,12 +70,13 @@ def command(given: Given, dry_run: bool, output_format: str, **options: Any) -> 
     doris  doris://user@host:9030[/db]
     kafka  kafka://[user@]host:9092[,host:9092]
     hbase  http[s]://[user@]host:8080
+    atlas  [http[s]://host:21000]  with lineage and tags; nothing is sent on
     """
     report, delivered = import_(dry_run=dry_run, tell=note, **options, **given)
     if output_format == "json":
         print_json(_as_json(report, dry_run))
     else:
-        print_lines(_as_text(report, dry_run))
+        print_lines(_as_text(report, dry_run, is_sent=options["system"].lower() != "atlas"))
     raise click.exceptions.Exit(0 if delivered and not report.problems else 1)
 
 
@@ -91,8 +92,9 @@ def _as_json(report: Report, dry_run: bool) -> dict[str, object]:
     }
 
 
-def _as_text(report: Report, dry_run: bool) -> list[str]:
-    lines = [f"would send {name}" for name in sorted(report.changed)] if dry_run else []
+def _as_text(report: Report, dry_run: bool, is_sent: bool) -> list[str]:
+    verb = "send" if is_sent else "store"
+    lines = [f"would {verb} {name}" for name in sorted(report.changed)] if dry_run else []
     lines += [f"{'would remove' if dry_run else 'removed'} {n}" for n in sorted(report.removed)]
     summary = (
         f"Read {counted(len(report.read), 'dataset')} ({len(report.traced):,} with lineage): "

@@ -1,4 +1,7 @@
-"""Reading other systems' catalogs. Each system is a module with `connect(source)`."""
+"""Reading other systems' catalogs. Each system is a module with `connect(source)`.
+
+Atlas is apart, as it has lineage with times and what it gives is not sent on.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from spark_atlas_bridge.errors import BridgeError
 from spark_atlas_bridge.importers.catalog import Catalog
 from spark_atlas_bridge.importers.source import ImportSource
 
-SYSTEMS = ("hive", "mysql", "doris", "kafka", "hbase")
+SYSTEMS = ("hive", "mysql", "doris", "kafka", "hbase", "atlas")
 _EXTRAS = {"pymysql": "mysql", "confluent_kafka": "kafka"}
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -87,19 +86,12 @@ class Import:
                     yield Describe(self._run, self._without_hidden_keys(finding))
                 case Lineage():
                     self._report.traced.add(finding.output)
-                    yield self._without_hidden_inputs(finding)
+                    yield self._selection.without_hidden_inputs(Write(self._run, finding))
 
     def _without_hidden_keys(self, table: Dataset) -> Dataset:
         hides = self._selection.hides
         keys = tuple(key for key in table.foreign_keys if not hides(key.references[0].dataset))
         return table if keys == table.foreign_keys else replace(table, foreign_keys=keys)
-
-    def _without_hidden_inputs(self, lineage: Lineage) -> Write:
-        hidden = (glob.escape(str(each)) for each in lineage.inputs if self._selection.hides(each))
-        route = replace(self._route, exclude=(*self._route.exclude, *hidden))
-        write = route.admit(Write(self._run, lineage))
-        assert isinstance(write, Write), "importers read only what the selection takes"
-        return write
 
     def _commit(self, batch: Iterable[Describe | Write]) -> None:
         with self._store.database.transaction(self._keep):

@@ -6,13 +6,15 @@ import ipaddress
 import re
 import ssl
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from fnmatch import fnmatchcase
+from glob import escape
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from spark_atlas_bridge.errors import UsageError
+from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.lineage.model import DatasetId, System
 from spark_atlas_bridge.settings.routing import Route
 
@@ -102,6 +104,12 @@ class Selection:
     def hides(self, dataset: DatasetId) -> bool:
         """Whether no view or key may name it. They may name one that is only not included."""
         return _matches(dataset, self.exclude) or bool(self.route.rule_against(dataset))
+
+    def without_hidden_inputs(self, write: Write) -> Write:
+        hidden = (escape(str(each)) for each in write.lineage.inputs if self.hides(each))
+        admitted = replace(self.route, exclude=(*self.route.exclude, *hidden)).admit(write)
+        assert isinstance(admitted, Write), "importers read only what the selection takes"
+        return admitted
 
 
 def _matches(dataset: DatasetId, globs: tuple[str, ...]) -> bool:

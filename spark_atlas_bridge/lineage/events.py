@@ -17,6 +17,7 @@ class Run:
     job_is_certain: bool = False  # named by the setting or a scheduler, not by the application
     user: str = ""
     application: str = ""  # empty if nothing ran, as for a loaded script
+    imported: bool = False  # a catalog told of it, so none is told; other runs may be unknown
 
 
 @dataclass(frozen=True, slots=True)

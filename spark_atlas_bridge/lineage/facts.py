@@ -35,6 +35,7 @@ class What(IntEnum):
     DESCRIBE = 8
     WRITE = 9
     FAILURE = 10
+    END = 11  # a catalog shows an imported flow as ended
 
 
 Position = tuple[float, int]
@@ -43,6 +44,7 @@ Position = tuple[float, int]
 END: Position = (math.inf, 0)
 # The `detail` of a description that is partial, and of one that a reader of the table gave.
 ADDS_COLUMNS, ONLY_READ = "adds columns", "only read"
+REDEFINED = "redefined"  # in the `detail` of an imported emptying that voids locations too
 
 
 def before(at: int) -> Position:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage import derivation, naming, strands
+from spark_atlas_bridge.lineage.derivation import Derivation
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
     ColumnLineage,
@@ -24,6 +25,7 @@ from spark_atlas_bridge.lineage.model import (
 WITHOUT_COLUMN_TYPES = frozenset({System.PATH, System.KAFKA, System.HBASE})
 """Atlas has no entities for the columns of these."""
 
+_LONGEST_CHAIN = 50  # of folders, which are followed by recursion
 _TEXT_PROVIDERS = frozenset({"csv", "text"})
 _TEXT_SERDES = ("LazySimpleSerDe", "OpenCSVSerde", "MultiDelimitSerDe", "RegexSerDe")
 _READERS_NAME_THEM = Gap("text files keep columns by position, and each reader names them itself")
@@ -74,7 +76,7 @@ def traced_through(
     """For each column that a write reads in a folder or topic, the table columns that feed it."""
     if lineage.output.system in WITHOUT_COLUMN_TYPES:
         return ()
-    feeds: dict[ColumnId, set[ColumnId]] = defaultdict(set)
+    feeds: dict[ColumnId, list[ColumnLineage]] = defaultdict(list)
     visited, waiting = set(), list(lineage.inputs)
     while waiting:
         dataset = waiting.pop()
@@ -85,24 +87,58 @@ def traced_through(
                     continue  # the way back from the table, which adds nothing
                 waiting += writer.inputs
                 for column in writer.columns:
-                    feeds[column.target].update(column.sources)
+                    feeds[column.target].append(column)
     read = {source for column in lineage.columns for source in column.sources} if feeds else set()
+    behind = _Behind(feeds)
     return tuple(
-        ColumnLineage(column, sources, Kind.TRANSFORM)
+        strands.recorded(column, value, "")
         for column in sorted(read & feeds.keys())
-        if (sources := _table_columns_behind(column, feeds))
+        if (value := behind.value(column)).sources
     )
 
 
-def _table_columns_behind(
-    start: ColumnId, feeds: dict[ColumnId, set[ColumnId]]
-) -> tuple[ColumnId, ...]:
-    seen, waiting = {start}, [start]
-    while waiting:
-        fresh = feeds.get(waiting.pop(), set()) - seen
-        seen |= fresh
-        waiting += fresh
-    return tuple(sorted(each for each in seen if each.dataset.system not in WITHOUT_COLUMN_TYPES))
+def looked_through(
+    column: ColumnLineage, traced: Mapping[ColumnId, ColumnLineage]
+) -> ColumnLineage:
+    """With what `traced_through` found in place of its sources in folders and topics."""
+    if traced.keys().isdisjoint(column.sources):
+        return column
+
+    def behind(source: ColumnId) -> Derivation:
+        return strands.replayed(traced[source]) if source in traced else derivation.read(source)
+
+    return strands.recorded(column.target, strands.replayed(column, behind), column.expression)
+
+
+class _Behind:
+    """What the columns of folders hold, in terms of the columns of tables."""
+
+    def __init__(self, feeds: Mapping[ColumnId, list[ColumnLineage]]) -> None:
+        self._feeds = feeds
+        self._values: dict[ColumnId, Derivation] = {}
+        self._open: set[ColumnId] = set()
+
+    def value(self, column: ColumnId) -> Derivation:
+        if column.dataset.system not in WITHOUT_COLUMN_TYPES:
+            return derivation.read(column)
+        if column in self._open or len(self._open) > _LONGEST_CHAIN:
+            return self._anywhere(column)
+        if column not in self._values:
+            self._open.add(column)
+            found = [strands.replayed(each, self.value) for each in self._feeds.get(column, ())]
+            self._values[column] = derivation.either(found)
+            self._open.remove(column)
+        return self._values[column]
+
+    def _anywhere(self, start: ColumnId) -> Derivation:
+        """For a folder that feeds itself: every part takes every source."""
+        seen, waiting = {start}, [start]
+        while waiting:
+            fresh = {s for each in self._feeds.get(waiting.pop(), ()) for s in each.sources} - seen
+            seen |= fresh
+            waiting += fresh
+        tables = (each for each in seen if each.dataset.system not in WITHOUT_COLUMN_TYPES)
+        return derivation.decrypted([derivation.read(each) for each in tables], "")
 
 
 def is_text(table: Dataset) -> bool:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
-from spark_atlas_bridge.lineage import rewriting, rule
+from spark_atlas_bridge.lineage import imported, rewriting, rule
 from spark_atlas_bridge.lineage.events import Run, Write
 from spark_atlas_bridge.lineage.facts import (
     ONLY_READ,
@@ -40,6 +40,9 @@ class Replay:
         self._mirror = Mirror(self._timeline)
 
     def entries(self, fact: Fact) -> Iterator[Entry]:
+        if fact.run.imported:  # the catalog has already bridged it, and shown it under both names
+            yield from imported.entries(self._timeline, fact)
+            return
         if fact.dataset == self._dataset:
             yield from self._own(fact)
             return

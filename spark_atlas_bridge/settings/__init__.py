@@ -210,6 +210,13 @@ class Settings:
         site_keys=("atlas.hook.hive.aws_s3.atlas.model.version",),
         guards=True,
     )
+    tags_stop_at: tuple[str, ...] = _setting(
+        "tagsStopAt",
+        types.some_of("derived", "hash", "mask"),
+        "",
+        "Kinds of edges that Atlas carries no tags over: any of `derived,hash,mask`.",
+        guards=True,
+    )
     hdfs_lowercase: bool = _setting(
         "hdfsLowercase",
         types.switch,

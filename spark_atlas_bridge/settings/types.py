@@ -54,6 +54,16 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return read
 
 
+def some_of(*choices: str) -> Callable[[str], tuple[str, ...]]:
+    def read(text: str) -> tuple[str, ...]:
+        given = items(text.lower())
+        for word in (each for each in given if each not in choices):
+            raise ValueError(f"takes any of {', '.join(choices)}, with commas, not {word!r}")
+        return tuple(each for each in choices if each in given)
+
+    return read
+
+
 def count(text: str) -> int:
     if not re.fullmatch("[0-9]{1,9}", text):
         raise ValueError(f"must be a whole number, not {text!r}")

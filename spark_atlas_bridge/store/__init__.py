@@ -73,6 +73,12 @@ class Store:
         self.holds.close()
         self.database.close()
 
+    def copy(self) -> Store:
+        """In memory, for a dry run that is too long to be one transaction."""
+        store = Store(None)
+        self.database.copy_to(store.database)
+        return store
+
     @property
     def id(self) -> str:
         return str(self.database.value("SELECT value FROM about WHERE name = 'id'"))

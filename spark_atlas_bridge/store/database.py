@@ -163,6 +163,10 @@ class Database:
                 taken = False
             yield taken
 
+    def copy_to(self, other: Database) -> None:
+        with self._explained():
+            self._connection.backup(other._connection)
+
     def lock_file(self, name: str) -> Path:
         return self.path.with_name(f"{self.path.name}.{name}.lock")
 

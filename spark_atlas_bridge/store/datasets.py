@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import fields, replace
 from functools import lru_cache
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
 from spark_atlas_bridge.store.database import Database
+
+_IMPORTED = -1  # in place of the time of a description
 
 
 class Datasets:
@@ -29,6 +32,22 @@ class Datasets:
         text = self._db.value("SELECT description FROM datasets WHERE name = ?", str(dataset))
         return _description(text)
 
+    def own(self, dataset: DatasetId) -> Dataset | None:
+        """As `get`, without what was imported from a catalog, which is never sent on."""
+        query = "SELECT description FROM datasets WHERE name = ? AND described_at != ?"
+        return _description(self._db.value(query, str(dataset), _IMPORTED))
+
+    def replace_imported(self, old: Iterable[DatasetId], new: Iterable[Dataset]) -> None:
+        """A description of any other kind outranks these."""
+        change = (
+            "UPDATE datasets SET description = ?, owner = ?, described_at = ?"
+            f" WHERE name = ? AND (description IS NULL OR described_at = {_IMPORTED})"
+        )
+        self._db.each(change, [(None, "", 0, str(each)) for each in old])
+        for each in new:
+            self.add(each.id)
+            self._db.rows(change, codec.encode(each), each.owner, _IMPORTED, str(each.id))
+
     def tables_in(self, database: DatasetId) -> list[DatasetId]:
         """Those that lie directly in it, as a catalog may have the name of a database."""
         name, separator = str(database), "." if database.system is System.TABLE else "/"
@@ -44,7 +63,7 @@ class Datasets:
             "SELECT description, described_at FROM datasets WHERE id = ?", row
         )
         text = codec.encode(dataset)
-        if stored != text and (known := _description(stored)):
+        if stored != text and stored_at != _IMPORTED and (known := _description(stored)):
             older, newer = (known, dataset) if at >= stored_at else (dataset, known)
             dataset = _filled(newer, older)
             text = codec.encode(dataset)
@@ -58,15 +77,15 @@ class Datasets:
 
     def add_seen_columns(self, dataset: Dataset) -> None:
         """Add the columns that a job used, to what an import may have said of them all."""
-        known = self.get(dataset.id) or dataset
+        known = self.own(dataset.id) or dataset
         names = {column.name.lower() for column in known.columns}
         unseen = (column for column in dataset.columns if column.name.lower() not in names)
         at = self._db.value("SELECT described_at FROM datasets WHERE name = ?", str(dataset.id))
-        self.describe(replace(known, columns=(*known.columns, *unseen)), at or 0)
+        self.describe(replace(known, columns=(*known.columns, *unseen)), max(at or 0, 0))
 
     def add_columns(self, partial: Dataset, at: int) -> None:
         """Merges new or commented columns in, unless they would pass for the whole table."""
-        known = self.get(partial.id)
+        known = self.own(partial.id)
         if not (known and known.columns):
             return
         columns = {each.name.lower(): each for each in known.columns}
@@ -80,7 +99,7 @@ class Datasets:
 
     def rename_column(self, dataset: DatasetId, old: str, new: str, at: int) -> None:
         """With no new name, it is dropped."""
-        if known := self.get(dataset):
+        if known := self.own(dataset):
             renamed = (c._replace(name=new) if c.name.lower() == old else c for c in known.columns)
             self.describe(replace(known, columns=tuple(c for c in renamed if c.name)), at)
 

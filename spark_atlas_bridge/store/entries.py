@@ -141,13 +141,16 @@ class Entries:
             current,
         )
 
-    def remove_before(self, dataset: DatasetId, process_key: str, at: int) -> None:
+    def remove_before(
+        self, dataset: DatasetId, process_key: str, at: int, only_imported: bool = False
+    ) -> None:
         """Purges a process from the entries whose facts have expired. Their cutoffs stay."""
         flows = self._db.rows(
             "SELECT f.id FROM flows f JOIN lineages l ON l.id = lineage"
-            " WHERE timeline = ? AND process_key = ?",
+            " JOIN jobs j ON j.id = job WHERE timeline = ? AND process_key = ? AND imported >= ?",
             self._values.find_timeline(dataset),
             process_key,
+            only_imported,
         )
         self._db.each(
             f"UPDATE entries SET flow = NULL, step = {Step.DESCRIBED:d} WHERE flow = ? AND at < ?",

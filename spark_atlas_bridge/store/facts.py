@@ -80,7 +80,7 @@ class Facts:
         found = fact.description
         if found is None or not found.location:
             return None
-        known = found if found.columns else self._datasets.get(table)
+        known = found if found.columns else self._datasets.own(table)
         return replace(known or found, location=found.location)
 
     def is_located(self, table: Dataset, position: Position) -> bool:
@@ -176,7 +176,7 @@ class Facts:
         _, at, number, content, job, application, rows, description, is_scratch = row
         values, what = self._values, _WHATS[number]
         lineage, other, detail = None, None, tuple[str, ...]()
-        if content and what in (What.WRITE, What.CREATE):
+        if content and what in (What.WRITE, What.CREATE, What.END):
             lineage = values.value(Lineage, content)
         elif content and what in (What.LEAVE, What.ARRIVE):
             other = values.value(DatasetId, content)

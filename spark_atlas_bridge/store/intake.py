@@ -191,7 +191,7 @@ class Intake:
             case RenameColumn():
                 datasets.rename_column(change.dataset, change.old, change.new, at)
                 self._described.pop(change.dataset, None)
-            case Rename() if described := datasets.get(change.old):
+            case Rename() if described := datasets.own(change.old):
                 datasets.describe(replace(described, id=change.new, location=""), at)
                 self._described.pop(change.new, None)
 
@@ -201,7 +201,7 @@ class Intake:
         self.graph.locate(dataset, read_by)
 
     def _describe(self, dataset: DatasetId) -> Dataset | None:
-        return self._described.get(dataset) or self._datasets.get(dataset)
+        return self._described.get(dataset) or self._datasets.own(dataset)
 
 
 def _sending_order(unsent: tuple[DatasetId, int, Entry]) -> tuple[int, int]:

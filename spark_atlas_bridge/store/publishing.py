@@ -47,6 +47,8 @@ class Publisher:
     def changes(self, dataset: DatasetId, entry: Entry) -> Iterator[Change | Skip]:
         """A write that no catalog needs to hear of is a `Skip`."""
         graph, run, step = self._graph, entry.run, entry.step
+        if run.imported or (entry.flow and entry.flow.run.imported):
+            return
         is_ending = step in (Step.DROPPED, Step.LEFT, Step.MOVED)
         passage = passage_at(graph, dataset, before(run.at) if is_ending else after(run.at))
         if passage and passage.hides(dataset):
@@ -83,6 +85,8 @@ class Publisher:
 
     def withdrawal(self, flow: Flow) -> Iterator[Withdraw]:
         """For what the flow showed and no current one does."""
+        if flow.run.imported:
+            return
         old = flow.lineage
         same = [e.lineage for e in self._graph.flows(old.output) if e.lineage.key == old.key]
         shown = {column.key for lineage in same for column in lineage.columns}
@@ -120,7 +124,7 @@ class Publisher:
             at = FOREVER
 
         def writers(folder: DatasetId) -> list[Lineage]:
-            return [each.lineage for each in graph.flows(folder, at)]
+            return [each.lineage for each in graph.flows(folder, at) if not each.run.imported]
 
         through = folders.traced_through(lineage, writers)
         behind = (source.dataset for column in through for source in column.sources)
@@ -153,7 +157,8 @@ class Publisher:
         passage = passage_at(graph, left.other or old, on_arriving(at))
         refilled = is_refilled(graph, left)
         if passage and not passage.leaves_no_name:
-            carried = tuple(dict.fromkeys(flow.lineage.key for flow in graph.flows(old, at)))
+            own = (flow for flow in graph.flows(old, at) if not flow.run.imported)
+            carried = tuple(dict.fromkeys(flow.lineage.key for flow in own))
             arrived = passage.arrived.run
             left_at = at if at != arrived.at else 0
             yield Rename(arrived, old, passage.names[-1], carried, refilled, left_at)

@@ -72,7 +72,8 @@ class Runs:
         return bool(
             self._db.value(
                 "SELECT 1 FROM entries CROSS JOIN jobs j ON j.id = job"
-                f" WHERE timeline = ? AND at BETWEEN ? AND ? AND {_WRITTEN} AND ran LIMIT 1",
+                f" WHERE timeline = ? AND at BETWEEN ? AND ? AND {_WRITTEN}"
+                " AND (ran OR imported AND is_certain) LIMIT 1",
                 flow.timeline,
                 at,
                 self._until,

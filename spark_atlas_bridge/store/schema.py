@@ -187,7 +187,8 @@ MIGRATIONS = (
         user TEXT NOT NULL,
         is_certain INTEGER NOT NULL,
         ran INTEGER NOT NULL, -- 0 for what was loaded from a script, linked or imported
-        UNIQUE (name, user, is_certain, ran)
+        imported INTEGER NOT NULL, -- from a catalog's own lineage
+        UNIQUE (name, user, is_certain, ran, imported)
     );
     CREATE TABLE timelines ( -- one dataset in one cluster
         id INTEGER PRIMARY KEY,
@@ -328,6 +329,22 @@ MIGRATIONS = (
         PRIMARY KEY (application, identity)
     ) WITHOUT ROWID;
 
+    CREATE TABLE catalog_entities ( -- see `imports.py`
+        origin TEXT NOT NULL,
+        id TEXT NOT NULL,
+        type TEXT NOT NULL,
+        changed_at INTEGER NOT NULL,
+        is_live INTEGER NOT NULL,
+        turn INTEGER NOT NULL,
+        is_due INTEGER NOT NULL,
+        label TEXT NOT NULL DEFAULT '',
+        traces TEXT NOT NULL DEFAULT '[]',
+        describes TEXT, -- a dataset's identity
+        PRIMARY KEY (origin, id)
+    ) WITHOUT ROWID;
+    CREATE INDEX catalog_entities_due ON catalog_entities (origin, turn, id) WHERE is_due;
+    CREATE INDEX catalog_entities_describing ON catalog_entities (describes)
+        WHERE describes IS NOT NULL;
     CREATE TABLE tags (
         origin TEXT NOT NULL,
         entity TEXT NOT NULL,

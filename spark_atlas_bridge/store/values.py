@@ -13,6 +13,7 @@ from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets, identity
 
 _T = TypeVar("_T")
+_JOB = "name, user, is_certain, ran, imported"
 
 
 def earliest_kept(database: Database) -> int:
@@ -57,20 +58,21 @@ class Values:
         return found
 
     def job_id(self, run: Run) -> int:
-        job = (run.job, run.user, run.job_is_certain, bool(run.application))
+        ran = bool(run.application) and not run.imported
+        job = (run.job, run.user, run.job_is_certain, ran, run.imported)
         if job not in self._job_rows:
-            find = "SELECT id FROM jobs WHERE (name, user, is_certain, ran) = (?, ?, ?, ?)"
-            add = "INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?)"
+            find = f"SELECT id FROM jobs WHERE ({_JOB}) = (?, ?, ?, ?, ?)"
+            add = "INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?)"
             self._job_rows[job] = self._db.value(find, *job) or self._db.insert(add, *job)
         return self._job_rows[job]
 
     def run(self, job: int, at: int, application: str) -> Run:
         """A job that was only stated has no application, whichever is given."""
         if job not in self._jobs:
-            query = "SELECT name, user, is_certain, ran FROM jobs WHERE id = ?"
+            query = f"SELECT {_JOB} FROM jobs WHERE id = ?"
             (self._jobs[job],) = self._db.rows(query, job)
-        name, user, is_certain, ran = self._jobs[job]
-        return Run(name, at, bool(is_certain), user, application if ran else "")
+        name, user, is_certain, ran, imported = self._jobs[job]
+        return Run(name, at, bool(is_certain), user, application if ran else "", bool(imported))
 
     def find_timeline(self, dataset: DatasetId) -> int | None:
         if dataset not in self._timelines:

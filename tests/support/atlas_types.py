@@ -8,6 +8,10 @@ class Type(NamedTuple):
     mandatory: tuple = ()
 
 
+_OF_A_QUERY = (
+    *("startTime", "endTime", "userName", "operationType"),
+    *("queryText", "queryPlan", "queryId"),
+)
 TYPES = {
     "Referenceable": Type("", ("qualifiedName",)),
     "Asset": Type("Referenceable", ("name",)),
@@ -15,6 +19,10 @@ TYPES = {
     "Process": Type("Asset"),
     "spark_process": Type("Process"),
     "spark_column_lineage": Type("Process"),
+    "hive_process": Type("Process", _OF_A_QUERY),
+    "hive_column_lineage": Type("Process", ("depenendencyType",)),
+    "impala_process": Type("Process", _OF_A_QUERY),
+    "impala_column_lineage": Type("Process", ("dependencyType",)),
     "hive_db": Type("Asset", ("clusterName",)),
     "hive_table": Type("DataSet"),
     "hive_column": Type("DataSet", ("type",)),
@@ -67,6 +75,8 @@ _COMPOSITIONS = """
 hive_table_columns hive_table.columns* hive_column.table
 hive_table_partitionkeys hive_table.partitionKeys* hive_column.table
 hive_table_ddl_queries hive_table.ddlQueries* hive_table_ddl.table
+hive_process_column_lineage hive_process.columnLineages* hive_column_lineage.query
+impala_process_column_lineage impala_process.columnLineages* impala_column_lineage.query
 hive_table_storagedesc hive_table.sd hive_storagedesc.table
 hbase_table_namespace hbase_namespace.tables* hbase_table.namespace
 hbase_table_column_families hbase_table.column_families* hbase_column_family.table

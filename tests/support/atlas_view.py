@@ -144,12 +144,15 @@ class AtlasView:
             for each in processes
         )
 
-    def tag(self, name, tag):
-        """Classify an entity as a steward would. Only the real Atlas has tags."""
-        definition = {"classificationDefs": [{"name": tag}]}
+    def tag(self, name, tag, *supertypes):
+        """Classify an entity as a steward would."""
+        definition = {"classificationDefs": [{"name": tag, "superTypes": supertypes}]}
         assert self.request("POST", "types/typedefs", json=definition).status_code in (200, 409)
         path = f"entity/guid/{self.get(name)['guid']}/classifications"
         self.call("POST", path, json=[{"typeName": tag}])
+
+    def untag(self, name, tag):
+        self.call("DELETE", f"entity/guid/{self.get(name)['guid']}/classification/{tag}")
 
     def tags(self, name):
         return {each["typeName"] for each in self.get(name).get("classifications", [])}

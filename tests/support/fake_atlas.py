@@ -4,6 +4,7 @@ import base64
 import re
 import threading
 from functools import partial
+from operator import ge, le, lt
 
 from tests.support import atlas_users
 from tests.support.atlas_server import PASSWORD, USER
@@ -26,6 +27,7 @@ class FakeAtlas:
     def __init__(self, without_types=()):
         self.graph = Graph(without_types)
         self.accepts = lambda request: request.headers.get("Authorization") in _LOGINS
+        self.largest_page = 10_000
         self._lock = threading.Lock()
         self._routes = {
             "GET admin/status": lambda _: {"Status": "ACTIVE"},
@@ -39,6 +41,11 @@ class FakeAtlas:
             "DELETE v2/entity/bulk": self._delete,
             "GET v2/lineage/(.+)": self._lineage,
             "POST v2/search/basic": self._search,
+            "GET v2/types/typedefs": self._tag_types,
+            "POST v2/entity/guid/([^/]+)/classifications": self._tag,
+            "DELETE v2/entity/guid/([^/]+)/classification/(.+)": self._tag,
+            "GET v2/relationship/guid/(.+)": self._relationship,
+            "PUT v2/relationship": self._update_relationship,
         }
 
     def __call__(self, request):
@@ -75,10 +82,12 @@ class FakeAtlas:
         return {"superTypes": [supertype] if supertype else [], "attributeDefs": attributes}
 
     def _define(self, request):
-        for each in request.json["entityDefs"]:
+        for each in request.json.get("classificationDefs", []):
+            self.graph.tag_types[each["name"]] = each.get("superTypes", [])
+        for each in request.json.get("entityDefs", []):
             mandatory = tuple(a["name"] for a in each["attributeDefs"] if not a["isOptional"])
             self.graph.define({each["name"]: Type(*each["superTypes"], mandatory)}, [])
-        for each in request.json["relationshipDefs"]:
+        for each in request.json.get("relationshipDefs", []):
             ends = (each["endDef1"], each["endDef2"])
             first, second = (End((e["type"],), e["name"], e["cardinality"] == "SET") for e in ends)
             owns = each["relationshipCategory"] == "COMPOSITION"
@@ -114,16 +123,60 @@ class FakeAtlas:
 
     def _search(self, request):
         query = request.json
-        headers = [
-            node.header()
-            if self._allows(request, "read", node.type, node.attributes["qualifiedName"])
-            else node.header() | {"guid": "-1", "attributes": {}}
+        offset, limit = query.get("offset", 0), min(query.get("limit", 100), self.largest_page)
+
+        def header(node):
+            if not self._allows(request, "read", node.type, node.attributes["qualifiedName"]):
+                return node.header() | {"guid": "-1", "attributes": {}}
+            found = node.header() | {"classificationNames": sorted(node.tags)}
+            found["attributes"] |= {
+                key: _searched(node)[key] for key in query.get("attributes", [])
+            }
+            return found
+
+        nodes = [
+            node
             for node in self.graph.nodes.values()
             if self.graph.is_a(node.type, query["typeName"])
+            and (query.get("includeSubTypes", True) or node.type == query["typeName"])
             and (node.live or not query.get("excludeDeletedEntities"))
-            and _passes(node.attributes, query.get("entityFilters"))
+            and _passes(_searched(node), query.get("entityFilters"))
         ]
-        return {"entities": headers[query.get("offset", 0) :][: query.get("limit", 100)]}
+        return {
+            "entities": list(map(header, nodes[offset:][:limit])),
+            "approximateCount": len(nodes),
+            "searchParameters": query | {"limit": limit},
+        }
+
+    def _tag_types(self, _):
+        found = self.graph.tag_types.items()
+        return {"classificationDefs": [{"name": n, "superTypes": above} for n, above in found]}
+
+    def _tag(self, request, guid, removed=None):
+        node = self.graph.get(guid)
+        node.tags = node.tags - {removed} if removed else node.tags | {request.json[0]["typeName"]}
+        node.touch()
+        return {}
+
+    def _relationship(self, _, guid):
+        edge = self.graph.edges[guid]
+        way = "TWO_TO_ONE" if edge.relationship.name == "dataset_process_inputs" else "ONE_TO_TWO"
+        blocked = [{"typeName": tag, "entityGuid": bearer} for tag, bearer in sorted(edge.blocked)]
+        found = {"guid": guid, "typeName": edge.relationship.name}
+        found["propagateTags"] = way if edge.propagates else "NONE"
+        return {"relationship": found | {"blockedPropagatedClassifications": blocked}}
+
+    def _update_relationship(self, request):
+        """Atlas changes either the direction or the blocked tags, never both at once."""
+        given = request.json
+        edge = self.graph.edges[given["guid"]]
+        self._authorise(request, "update", edge.first.type, edge.first.attributes["qualifiedName"])
+        if edge.propagates != (given["propagateTags"] != "NONE"):
+            edge.propagates = not edge.propagates
+        else:
+            blocked = given.get("blockedPropagatedClassifications") or []
+            edge.blocked = frozenset((each["typeName"], each["entityGuid"]) for each in blocked)
+        return self._relationship(request, edge.guid)["relationship"]
 
     def _lineage(self, request, guid):
         """As in Atlas, deleted entities and edges are walked too."""
@@ -151,11 +204,17 @@ class FakeAtlas:
         }
 
 
+def _searched(node):
+    return node.attributes | {"__timestamp": node.created, "__modificationTimestamp": node.changed}
+
+
 def _passes(attributes, test):
     if not test:
         return True
-    if test.get("condition") == "OR":
-        return any(_passes(attributes, each) for each in test["criterion"])
+    if combine := {"OR": any, "AND": all}.get(test.get("condition")):
+        return combine(_passes(attributes, each) for each in test["criterion"])
+    if compare := {"gte": ge, "lt": lt, "lte": le}.get(test["operator"]):
+        return compare(attributes[test["attributeName"]], int(test["attributeValue"]))
     matches = {"endsWith": str.endswith, "startsWith": str.startswith, "eq": str.__eq__}
     return matches[test["operator"]](
         attributes.get(test["attributeName"], ""), test["attributeValue"]

@@ -23,12 +23,31 @@ class Node:
     guid: str = field(default_factory=lambda: str(uuid.uuid4()))
     attributes: dict = field(default_factory=dict)
     custom: dict = field(default_factory=dict)
-    tags: set = field(default_factory=set)
+    tags: set = field(default_factory=set)  # those that were put on it
     edges: dict = field(default_factory=lambda: defaultdict(list))  # by attribute
     live: bool = True
     shell: bool = False
     users: tuple = ("", "")  # who created it, and who updated it last
     created: int = field(default_factory=lambda: int(time.time() * 1000))
+    changed: int = 0
+
+    def touch(self):
+        self.changed = int(time.time() * 1000)
+
+    def classifications(self):
+        """Its own, and those that reach it. Unlike Atlas, this keeps none once its way is gone."""
+        found, waiting, seen = set(), [(self, frozenset())], set()
+        while waiting:
+            if (state := waiting.pop()) not in seen:
+                seen.add(state)
+                node, blocked = state
+                found |= {(tag, node.guid) for tag in node.tags} - blocked
+                waiting += [
+                    (edge.other(node), blocked | edge.blocked)
+                    for edge in (*node.edges["inputs"], *node.edges["outputFromProcesses"])
+                    if edge.live and edge.propagates
+                ]
+        return [{"typeName": tag, "entityGuid": guid} for tag, guid in sorted(found)]
 
     def neighbours(self, attribute, live=True):
         return [edge.other(self) for edge in self.edges[attribute] if edge.live or not live]
@@ -49,6 +68,9 @@ class Edge:
     first: Node
     second: Node
     live: bool = True
+    guid: str = field(default_factory=lambda: str(uuid.uuid4()))
+    propagates: bool = True
+    blocked: frozenset = frozenset()  # of tags, each with the guid of its bearer
 
     def other(self, node):
         return self.second if node is self.first else self.first
@@ -59,6 +81,8 @@ class Graph:
         self.types = {name: each for name, each in types.items() if name not in without_types}
         self._relationships = list(relationships)
         self.nodes = {}
+        self.edges = {}
+        self.tag_types = {}
         self._by_name = defaultdict(list)
         self._ends = cache(self._ends)
 
@@ -105,6 +129,14 @@ class Graph:
 
     def delete(self, nodes):
         return _mutations({"DELETE": [gone for node in nodes for gone in self._delete(node)]})
+
+    def purge(self, node):
+        """As a server that is set to delete for good."""
+        for gone in self._delete(node) or [node]:
+            del self.nodes[gone.guid]
+            for edge in [edge for edges in gone.edges.values() for edge in edges]:
+                for edges in edge.other(gone).edges.values():
+                    edges[:] = [each for each in edges if each is not edge]
 
     def add_shell(self, type_name, qualified):
         node = Node(type_name)
@@ -204,6 +236,7 @@ class Graph:
         node.attributes |= entity["attributes"]
         node.custom = entity.get("customAttributes", node.custom)
         node.shell = False
+        node.touch()
         self.nodes[node.guid] = node
         self._by_name[node.attributes["qualifiedName"]].append(node)
 
@@ -221,6 +254,7 @@ class Graph:
             if each not in linked:
                 pair = (node, each) if own is relationship.first else (each, node)
                 edge = Edge(relationship, *pair)
+                self.edges[edge.guid] = edge
                 node.edges[attribute].append(edge)
                 each.edges[other.attribute].append(edge)
         return deleted
@@ -229,6 +263,7 @@ class Graph:
         if not node.live:
             return []
         node.live = False
+        node.touch()
         deleted = [node, *(gone for child in self._owned(node) for gone in self._delete(child))]
         for edges in node.edges.values():
             for edge in edges:
@@ -245,6 +280,9 @@ class Graph:
 
     def _json(self, node, relationships):
         json = node.header() | {"createTime": node.created, "customAttributes": dict(node.custom)}
+        json["updateTime"] = node.changed
+        if self.tag_types:
+            json["classifications"] = node.classifications()
         json["createdBy"], json["updatedBy"] = node.users
         json["attributes"] = dict(node.attributes)
         if not relationships:
@@ -271,6 +309,7 @@ def _related(edge, node):
         "guid": edge.other(node).guid,
         "displayText": edge.other(node).attributes.get("name"),
         "entityStatus": _status(edge.other(node)),
+        "relationshipGuid": edge.guid,
         "relationshipStatus": _status(edge),
         "relationshipType": edge.relationship.name,
     }

@@ -53,3 +53,41 @@ def edit(atlas: AtlasView, entity, links=None, custom=None, **attributes):
             "customAttributes": entity.get("customAttributes", {}) | (custom or {}),
         }
     )
+
+
+def run_query(atlas: AtlasView, text, inputs, output, columns, tool="hive", at=1_900_000_000_000):
+    """`columns` gives each column's sources, and its expression unless it is a copy."""
+    name = f"QUERY:{':'.join(f'{each}@{atlas.cluster}:1' for each in inputs)}->:{output}"
+
+    def process(type_name, own, kind, ends, links, **attributes):
+        sides = {
+            side: [{"typeName": kind, "guid": atlas.get(each, kind)["guid"]} for each in names]
+            for side, names in zip(("inputs", "outputs"), ends, strict=True)
+        }
+        return {
+            "typeName": f"{tool}_{type_name}",
+            "guid": f"-{own}",
+            "attributes": {"qualifiedName": own, "name": own, **attributes},
+            "relationshipAttributes": sides | links,
+        }
+
+    def described(expression):
+        if tool == "impala":
+            return {"dependencyType": "PROJECTION"}
+        kind = "EXPRESSION" if expression else "SIMPLE"
+        return {"depenendencyType": kind, "expression": expression}
+
+    query = {"startTime": at, "endTime": at, "operationType": "QUERY", "recentQueries": [text]}
+    query |= {"userName": "", "queryText": "", "queryId": "", "queryPlan": "Not Supported"}
+    parent = {"query": {"typeName": f"{tool}_process", "guid": f"-{name}"}}
+    atlas.save(
+        process("process", name, "hive_table", (inputs, [output]), {}, **query),
+        *(
+            process(
+                *("column_lineage", f"{name}:{own}", "hive_column"),
+                *((sources, [f"{output}.{own}"]), parent),
+                **described(expression),
+            )
+            for own, (sources, expression) in columns.items()
+        ),
+    )

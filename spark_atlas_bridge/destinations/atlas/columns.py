@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from spark_atlas_bridge.destinations.atlas import processes, times, titles
 from spark_atlas_bridge.destinations.atlas.inflows import Counted, Draft, Inflow, marked
-from spark_atlas_bridge.destinations.atlas.processes import COLUMNS, KEY, OPERATION
+from spark_atlas_bridge.destinations.atlas.processes import COLUMNS, FIELDS, KEY, OPERATION
 from spark_atlas_bridge.destinations.atlas.times import (
     CUTOFFS,
     LAST_RUN,
@@ -126,7 +126,7 @@ def _count(children: dict[str, Child], ran: Counted, entities: list[Entity], sha
             known.facts = known.facts | {KEY: entity.facts[KEY]}
             continue
         outranked = [WITHDRAWN] if at > times.read(known.facts, WITHDRAWN) else []
-        facts = times.without(known.facts, OWN_RUN, SUPERSEDED, _RETRACED, *outranked)
+        facts = times.without(known.facts, OWN_RUN, SUPERSEDED, _RETRACED, FIELDS, *outranked)
         if at == time_of(known) and SUPERSEDED in known.facts:
             facts[SUPERSEDED] = known.facts[SUPERSEDED]
         own = {OWN_RUN: times.timestamp(at)} if ran.is_late else {}

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from spark_atlas_bridge.destinations.atlas import rows
 from spark_atlas_bridge.destinations.atlas.times import Facts
 from spark_atlas_bridge.lineage.folders import WITHOUT_COLUMN_TYPES
 from spark_atlas_bridge.lineage.model import (
@@ -63,9 +64,9 @@ def is_needed(lineage: Lineage) -> bool:
 
 def after_write(before: Mapping | None, lineage: Lineage, at: int) -> Mapping:
     columns = dict(before.columns) if before else {}
-    known = {column.key: column for column in columns}
+    known = {(column.key, column.fields): column for column in columns}
     for column in lineage.columns:
-        old = known.get(column.key, column)
+        old = known.get((column.key, column.fields), column)
         span = columns.get(old, Span(at, at))
         if at < span.last:
             columns[old] = span._replace(first=min(at, span.first))
@@ -93,16 +94,18 @@ def read(facts: Facts) -> Mapping | None:
         return None
     text = "".join(facts.get(f"{_PREFIX}{number}", "") for number in range(_MOST_PIECES))
     try:
-        names, inputs, spans, rows = json.loads(zlib.decompress(base64.b64decode(text)))
+        names, inputs, spans, table = json.loads(zlib.decompress(base64.b64decode(text)))
         datasets = list(map(dataset_from_json, names))
         columns = {
             ColumnLineage(
                 ColumnId(datasets[0], target),
-                tuple(ColumnId(datasets[number], name) for number, name in sources),
+                sources,
                 Kind(kind),
                 expression,
+                rows.strands(fields, sources),
             ): Span(*spans[span])
-            for target, sources, kind, expression, span in rows
+            for target, named, kind, expression, span, *fields in table
+            for sources in [tuple(ColumnId(datasets[number], name) for number, name in named)]
         }
         return Mapping(datasets[0], tuple(datasets[number] for number in inputs), columns)
     except (ValueError, TypeError, IndexError, zlib.error):  # a steward has edited it
@@ -110,9 +113,10 @@ def read(facts: Facts) -> Mapping | None:
 
 
 def written(facts: Facts, mapping: Mapping) -> Facts | None:
-    """The facts with this mapping, or None if it is too large. Ended columns give way first."""
+    """The facts with this mapping, or None if it is too large without fields and ended columns."""
     current = {column: span for column, span in mapping.columns.items() if not span.ended}
-    for columns in (mapping.columns, current):
+    whole = {column._replace(fields=()): span for column, span in current.items()}
+    for columns in (mapping.columns, current, whole):
         text = _text(mapping._replace(columns=columns))
         if len(text) <= _PIECE * _MOST_PIECES:
             pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
@@ -134,16 +138,17 @@ def _text(mapping: Mapping) -> str:
     named = dict.fromkeys((mapping.output, *mapping.inputs, *sources))
     names = {each: number for number, each in enumerate(named)}
     spans = {each: number for number, each in enumerate(dict.fromkeys(mapping.columns.values()))}
-    rows = [
+    table = [
         (
             column.target.name,
             [(names[source.dataset], source.name) for source in column.sources],
             column.kind,
             column.expression,
             spans[span],
+            *rows.of_strands(column),
         )
         for column, span in mapping.columns.items()
     ]
-    whole = [list(names), [names[each] for each in mapping.inputs], list(spans), rows]
+    whole = [list(names), [names[each] for each in mapping.inputs], list(spans), table]
     packed = zlib.compress(json.dumps(whole, separators=(",", ":")).encode(), 9)
     return base64.b64encode(packed).decode()

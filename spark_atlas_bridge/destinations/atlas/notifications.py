@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from spark_atlas_bridge.destinations.atlas import mappings, processes
+from spark_atlas_bridge.destinations.atlas import journal, mappings, processes
 from spark_atlas_bridge.destinations.atlas.layout import layout, name_of
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.destinations.datasets import is_foreign, mentioned
@@ -56,6 +56,7 @@ def _processes(write: Write, site: Site) -> list[Entity]:
     facts.pop(processes.SOLE_JOB, None)  # another job may have written it too
     if mappings.is_needed(lineage):  # for readers that deliver by REST
         facts = mappings.written(facts, mappings.after_write(None, lineage, write.run.at)) or facts
+    facts = journal.written(facts, journal.Journal().after_writes([write]))
     name = Name(processes.TABLE_LEVEL, ends.process_name(site))
     process = processes.process_entity(name, ends, facts, site)
     process.optional = processes.statement(write, name.type, is_new=True)

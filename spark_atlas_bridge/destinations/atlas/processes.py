@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.atlas import times, titles
+from spark_atlas_bridge.destinations import fields
+from spark_atlas_bridge.destinations.atlas import times, titles, uses
 from spark_atlas_bridge.destinations.atlas.layout import column_name
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.destinations.atlas.times import (
@@ -25,7 +26,7 @@ from spark_atlas_bridge.destinations.atlas.times import (
 from spark_atlas_bridge.destinations.entities import Entity, Link, Name, Stored, fact
 from spark_atlas_bridge.destinations.texts import cut, digest
 from spark_atlas_bridge.errors import Forbidden
-from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage import folders, rule
 from spark_atlas_bridge.lineage.events import Run, Write
 from spark_atlas_bridge.lineage.model import ColumnLineage, DatasetId, Operation
 
@@ -35,7 +36,8 @@ COLUMN_LEVEL = "spark_column_lineage"
 
 # Custom attributes. Those that start with "bridge" are of no use to people.
 JOB, APPLICATION, USER, ROWS = "job", "application", "user", "rowsWritten"
-OPERATION, GAPS = "operation", "gaps"
+OPERATION, GAPS, FIELDS = "operation", "gaps", "fields"
+STOP_AT = "tagsStopAt"  # the setting, on column lineage to which it may apply
 KEY = "bridgeKey"  # `Lineage.key` or `ColumnLineage.key`; it also marks the entity as ours
 INPUTS = "bridgeInputs"  # how many, to tell whether one has been deleted
 COLUMNS = "bridgeColumns"  # count and digest of the children that the last run had
@@ -126,16 +128,16 @@ def table_ends(write: Write, names: Mapping[DatasetId, Name]) -> Ends:
 
 def _column_ends(
     write: Write, site: Site, gone: Collection[Name]
-) -> list[tuple[Ends, ColumnLineage]]:
+) -> list[tuple[Ends, ColumnLineage, ColumnLineage]]:
     """Atlas has no columns for a path or a topic, so a source there stands for what feeds it."""
-    behind = {column.target: column.sources for column in write.through_folders}
+    behind = {column.target: column for column in write.through_folders}
     found = []
     for column in write.lineage.columns:
-        sources = [each for source in column.sources for each in (source, *behind.get(source, ()))]
-        inputs = sorted({name for source in sources if (name := column_name(source, site))})
+        shown = folders.looked_through(column, behind)
+        inputs = sorted({name for source in shown.sources if (name := column_name(source, site))})
         inputs = [name for name in inputs if name not in gone]
         if inputs and (output := column_name(column.target, site)):
-            found.append((Ends(inputs, output), column))
+            found.append((Ends(inputs, output), column, shown))
     return found
 
 
@@ -210,15 +212,24 @@ def is_by(facts: Facts, job: str) -> bool:
     return facts.get(JOB) == fact(job)
 
 
-def _column_facts(ends: Ends, column: ColumnLineage) -> Facts:
-    return _known(
+def _column_facts(
+    ends: Ends, column: ColumnLineage, shown: ColumnLineage, write: Write, site: Site
+) -> Facts:
+    facts = _known(
         {
             "kind": column.kind.value,
             "expression": column.expression,
+            FIELDS: fields.described(shown),
             KEY: column.key,
             INPUTS: str(len(ends.inputs)),
         }
     )
+    has_gap = any(gap.column == column.target.name for gap in write.lineage.gaps)
+    used = uses.of_column(shown, {s: column_name(s, site) for s in shown.sources}, has_gap)
+    kinds = site.settings.tags_stop_at
+    if kinds and any(use.path or use.stops(kinds) for each in used.values() for use in each):
+        facts[STOP_AT] = ",".join(kinds)
+    return uses.written(facts, used)
 
 
 def process_type(site: Site) -> str:
@@ -254,8 +265,8 @@ def column_entities(
     write: Write, process: Name, site: Site, gone: Collection[Name] = ()
 ) -> list[Entity]:
     return [
-        _column_entity(process, ends, _column_facts(ends, column), site)
-        for ends, column in _column_ends(write, site, gone)
+        _column_entity(process, ends, _column_facts(ends, column, shown, write, site), site)
+        for ends, column, shown in _column_ends(write, site, gone)
     ]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from spark_atlas_bridge.destinations.atlas import graph, mappings, permitted, processes
+from spark_atlas_bridge.destinations.atlas import graph, journal, mappings, permitted, processes
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.processes import KEY, PLAIN, Ends
 from spark_atlas_bridge.destinations.atlas.site import Site
@@ -51,13 +51,16 @@ def realign_columns(client: Client, site: Site, candidates: Sequence[Stored]) ->
 
 
 def remap(client: Client, found: Sequence[Stored], rewrite: Callable[[Lineage], Lineage]) -> None:
-    """Brings the processes' mappings up to date with a rename, in Atlas and in `found`."""
+    """Brings mappings and journals up to date with a rename, in Atlas and in `found`."""
     changed = []
     for process in found:
-        old = mappings.read(process.facts)
+        old, before = mappings.read(process.facts), process.facts
         if old and (new := old.rewritten(rewrite)) != old:
             key = Lineage(Operation.INSERT, new.output, new.inputs).key
             process.facts = (mappings.written(process.facts, new) or process.facts) | {KEY: key}
+        if (flows := journal.read(before)) and flows.rewritten(rewrite) != flows:
+            process.facts = journal.written(process.facts, flows.rewritten(rewrite))
+        if process.facts != before:
             changed.append(processes.restated(process, process.facts))
     client.save(changed)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from spark_atlas_bridge.destinations.atlas import (
     graph,
     hive,
+    journal,
     mappings,
     namesakes,
     permitted,
@@ -46,6 +47,7 @@ def last_write(process: Stored) -> Write | None:
     write = _write(
         process, mapping.lineage(processes.operation(process.facts), lambda s: s.last == at)
     )
+    write = journal.restored(write, process.facts, lambda flow: at in flow.runs)[-1]
     if write.lineage.operation is Operation.LOCATION:
         write = processes.Inferred(write.run, write.lineage)
     return write if write.lineage.key == process.facts[KEY] else None
@@ -77,9 +79,11 @@ def writes_held(client: Client, site: Site, into: Sequence[Stored], at: int) -> 
     ids = {name: namesakes.identify_entity(each, site) for name, each in found.items()}
     known = {n: ColumnId(ids[table], own) for n, (table, own) in columns.items() if table in ids}
     return [
-        _write(each, _lineage(each, children[each.guid], ids, known, at))
+        write
         for each in held
         if all(name in ids for side in SIDES for name in each.ends(side))
+        for whole in [_write(each, _lineage(each, children[each.guid], ids, known, at))]
+        for write in journal.restored(whole, each.facts, journal.held_before(at))
     ]
 
 

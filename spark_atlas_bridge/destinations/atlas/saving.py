@@ -10,9 +10,12 @@ from spark_atlas_bridge.destinations.atlas import (
     columns,
     gaps,
     graph,
+    journaling,
     permitted,
     processes,
     relinking,
+    siblings,
+    stops,
     times,
 )
 from spark_atlas_bridge.destinations.atlas.catalog import Placed
@@ -25,13 +28,19 @@ from spark_atlas_bridge.destinations.entities import Entity, Name, Stored
 
 def save(client: Client, placed: Placed, inflows: Inflows) -> None:
     """Saves judged processes and their column lineage, and notes in each what was forbidden."""
+    journaling.update(placed, inflows)
     children = _children(client, placed, inflows)
     drafts = list(inflows.drafts())
     # What is current goes first, so that a dataset never seems to have no source in between.
     drafts.sort(key=lambda draft: times.SUPERSEDED in draft.facts)
+    gates = {n: g for d in drafts for n, g in stops.plan(d, children.get(d, []), placed).items()}
     entities = [each for d in drafts for each in _entities(d, children.get(d, []), placed)]
     existing = placed.guids.keys() | {each.name for each in drafts if each.stored}
+    unstopped = stops.apply(client, placed, gates, entities)
     _, refusals = permitted.save(client, entities, existing, {})
+    for draft, reason in unstopped.items():
+        draft.refusal = reason
+    siblings.block(client, placed.site, children, drafts)
     if not refusals:
         return
     unfinished = []
@@ -43,7 +52,7 @@ def save(client: Client, placed: Placed, inflows: Inflows) -> None:
                 unfinished += _difference(_entity(draft, placed), draft.stored, placed)
     _, refusals = permitted.save(client, unfinished, existing, refusals)
     for draft in drafts:
-        draft.refusal = refusals.get(draft.name, "")
+        draft.refusal = refusals.get(draft.name, draft.refusal)
 
 
 def _children(client: Client, placed: Placed, inflows: Inflows) -> dict[Draft, list[Child]]:
@@ -74,6 +83,7 @@ def _children(client: Client, placed: Placed, inflows: Inflows) -> dict[Draft, l
         stored = found[draft.stored.guid] if draft.stored else []
         ran = list(zip(draft.writes, planned, strict=True))
         children[draft] = columns.plan(draft, inflow, stored, ran)
+        stops.note_uses(draft, children[draft], (e for each in planned for e in each))
     return children
 
 
