@@ -45,7 +45,7 @@ def path_to(names: Sequence[str], type_: str, known: Collection[Path]) -> Path:
     steps = tuple(map(paths.step, names))
     meant = {found for path in known if (found := _spelled(path, steps))}
     try:
-        typed, is_certain = _by_type(names, type_)
+        typed, is_certain = _by_type(names, type_, known)
     except NoSuchField:
         if not meant:
             raise
@@ -102,7 +102,7 @@ def _spelled(path: Path, steps: Path) -> Path:
     return path[: shown[len(steps) - 1] + 1]
 
 
-def _by_type(names: Sequence[str], type_: str) -> tuple[Path, bool]:
+def _by_type(names: Sequence[str], type_: str, known: Collection[Path]) -> tuple[Path, bool]:
     """The path, and whether the type has each of its fields."""
     path: list[str] = []
     is_certain = True
@@ -112,14 +112,22 @@ def _by_type(names: Sequence[str], type_: str) -> tuple[Path, bool]:
         if name in fields:
             path += [paths.VALUES] * maps
             type_ = fields[name]
-        elif maps:  # a key, which may be anything
+        elif maps and fields:  # a key, which may be anything
             type_, is_certain = types.entry(_elements(type_))[1], False
-        elif fields or not name or _HAS_NO_FIELDS.fullmatch(inner):
+        elif fields or not name or (not maps and _HAS_NO_FIELDS.fullmatch(inner)):
             raise NoSuchField(position, inner, list(fields))
+        elif maps or _has_map_at(tuple(path), known):
+            # It may be a key, or a field of the values. As a key it holds either.
+            return (*path, paths.step(name)), False
         else:
             type_, is_certain = types.UNKNOWN, False
         path.append(paths.step(name))
     return tuple(path), is_certain
+
+
+def _has_map_at(path: Path, known: Collection[Path]) -> bool:
+    at = len(path)
+    return any(each[at : at + 1] == (paths.VALUES,) and paths.overlap(each, path) for each in known)
 
 
 def _within(type_: str) -> tuple[str, int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 
+from spark_atlas_bridge.lineage.effects import Effect
 from spark_atlas_bridge.lineage.facts import What
 from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.lineage.paths import Path
@@ -16,6 +17,18 @@ _LAST_OF_LIFE = f"""SELECT what FROM facts INDEXED BY facts_of_lives
     WHERE timeline = t.id AND what <= {What.KEEP:d} ORDER BY at DESC, what DESC LIMIT 1"""
 _EXISTS = f"""EXISTS (SELECT 1 FROM timelines t WHERE dataset = d.id
     AND coalesce(({_LAST_OF_LIFE}), 0) NOT IN ({What.DROP:d}, {What.LEAVE:d}))"""
+
+_MOST_COPIES = 200
+_INTO = """CROSS JOIN lineages l ON output = c.dataset
+    CROSS JOIN edges e ON (lineage, target) = (l.id, c.name)"""
+_OUT_OF = "CROSS JOIN edges e USING (dataset, name) CROSS JOIN lineages l ON l.id = lineage"
+_IF_A_COPY = f"WHERE strands = '{Effect.INTACT.value}' LIMIT {_MOST_COPIES}"
+_STRANDS_OF_COPIES = f"""WITH RECURSIVE
+    originals (dataset, name) AS (
+        VALUES (?1, ?2) UNION SELECT e.dataset, e.name FROM originals c {_INTO} {_IF_A_COPY}),
+    copies (dataset, name) AS (
+        VALUES (?1, ?2) UNION SELECT output, target FROM copies c {_OUT_OF} {_IF_A_COPY})
+    SELECT strands, 0 FROM originals c {_INTO} UNION SELECT strands, 1 FROM copies c {_OUT_OF}"""
 
 
 class Names:
@@ -77,12 +90,7 @@ class Names:
         return {name.lower() for (name,) in rows}
 
     def paths(self, dataset: int, column: str) -> set[Path]:
-        """The fields of a column that some lineage reads or writes."""
-        rows = self._db.rows(
-            "SELECT strands, 1 FROM edges WHERE (dataset, name) = (?1, ?2) UNION SELECT strands, 0"
-            " FROM lineages JOIN edges ON (lineage, target) = (id, ?2) WHERE output = ?1",
-            dataset,
-            column,
-        )
+        """The fields that some lineage reads or writes in a column, or in a near copy of it."""
+        rows = self._db.rows(_STRANDS_OF_COPIES, dataset, column)
         found = ((s, is_read) for text, is_read in rows for s in strands.decoded(text))
         return {each.path if is_read else each.target for each, is_read in found} - {()}

@@ -52,7 +52,7 @@ def store(tmp_path_factory):
         ("crm.people.homes.zip", "homes", "* zip"),
         ("crm.people.homes.work.zip", "homes", "work zip"),
         ("crm.people.labels.colour", "labels", "colour"),
-        ("crm.people.labels.`ann@x.org`.x@primary", "labels", "? x"),
+        ("crm.people.labels.`ann@x.org`.x@primary", "labels", "?"),
         ("crm.people.doc.a.b", "doc", "a b"),
         ("crm.people.a.b.c", "a.b", "c"),
         ("crm.people.`a.b`.c", "a.b", "c"),

@@ -101,6 +101,18 @@ def test_a_maps_values_are_transparent(cli, name, reached):
     assert [step.name for step in steps] == ["dw.labels.rooms"] * reached
 
 
+def test_a_printed_name_can_be_asked_about_where_a_map_lies_in_text(cli):
+    load(
+        cli,
+        """CREATE TABLE d.doc AS SELECT to_json(map(name, profile)) AS j FROM crm.people;
+        CREATE TABLE d.one AS SELECT j FROM d.doc;
+        CREATE TABLE d.two AS SELECT j FROM d.one""",
+    )
+    assert "d.two.j.address.zip" in states(cli.json("downstream", ZIP))
+    for name in ("d.two.j.address.zip", "d.two.j.ann.address.zip"):
+        assert "crm.people.profile" in states(cli.json("upstream", name))
+
+
 def test_impact_of_a_field_counts_whole_copies_stars_and_filters_but_no_siblings(cli):
     load(cli, "CREATE VIEW mart.v AS SELECT profile.address.* FROM crm.people")
     broken = cli.json("impact", ZIP, status=1)

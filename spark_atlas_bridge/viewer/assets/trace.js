@@ -42,7 +42,7 @@ function gapEdges(node, direction) {
   const from = node.column ?? node;
   return node.table[direction].filter((edge) => edge.gaps.size).flatMap((edge) => {
     const behind = edge.gaps.has("") ? parts(edge.to) : parts(edge.to).filter((c) => edge.gaps.has(c.label));
-    if (direction === "down") return behind.map((to) => ({ from, to, strands: GAP }));
+    if (direction === "down") return behind.map((to) => ({ from, to, strands: GAP, over: edge }));
     return behind.includes(from) ? parts(edge.from).map((each) => ({ from: each, to: from, strands: GAP })) : [];
   });
 }
@@ -61,7 +61,7 @@ function follow(start, direction, throughGaps, edges = new Set()) {
         const end = farEnd(edge, direction);
         const far = strand[there].length || rest.length ? field(node, end, strand[there], rest) : end;
         const turn = direction === "down" ? rule.then[soFar][strand.turn] : rule.then[strand.turn][soFar];
-        edges.add(edge);
+        edges.add(edge.over && !edge.over.columnEdges.length ? edge.over : edge);
         const way = found.get(far) ?? found.set(far, { edge, turns: [] }).get(far);
         if (way.turns.includes(turn)) continue;
         way.turns.push(turn);
