@@ -21,6 +21,7 @@ from spark_atlas_bridge.lineage.model import (
     DatasetId,
     System,
     TableType,
+    implied_effect,
 )
 from spark_atlas_bridge.lineage.states import WORDS
 from spark_atlas_bridge.store import Store
@@ -167,8 +168,11 @@ def _number(effect: Effect) -> int:
 
 def _sources(flow: ColumnLineage, numbers: _Numbers) -> list[list[object]]:
     """Each has its table, its column, its strands, and its kind if that is not the flow's."""
+    if not flow.fields:
+        effect = _number(implied_effect(flow.kind, flow.expression))
+        return [[*each, effect] for each in numbers.on_page(flow.sources)]
     by_source = defaultdict(list)
-    for strand in flow.strands():
+    for strand in flow.fields:
         numbers.fields[flow.target].add(strand.target)
         if strand.source.dataset in numbers.tables:
             numbers.fields[strand.source].add(strand.path)
