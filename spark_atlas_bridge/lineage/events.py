@@ -29,6 +29,7 @@ class Write:
     disagreement: str = ""  # how the SQL reader's answer differed from the plan's
     # For each source column in a folder or topic, the table columns that are known to feed it.
     through_folders: tuple[ColumnLineage, ...] = ()
+    named_at: int = 0  # when its inputs bore these names, if that was not at `run.at`
 
 
 @dataclass(frozen=True, slots=True)

@@ -184,7 +184,7 @@ class Replay:
     def _stays(self, flow: Flow, left: Fact) -> bool:
         """Whether it reads another table of that name: an earlier one, or as a view a later one."""
         if flow.lineage.operation not in _VIEWS:
-            return _read_by(flow) < created_at(self._past, left)
+            return read_by(flow) < created_at(self._past, left)
         following = self._past.next(left.dataset, left.position)
         return following is not None and following.what in (What.CREATE, What.ARRIVE)
 
@@ -218,7 +218,7 @@ def _with_unmatched_masks(past: Past, lineage: Lineage, run: Run) -> Lineage:
     return replace(lineage, gaps=tuple(dict.fromkeys([*lineage.gaps, *gaps]))) if gaps else lineage
 
 
-def _read_by(flow: Flow) -> int:
+def read_by(flow: Flow) -> int:
     """A time by which it had read all of its inputs. `read_at` is that of the first."""
     return (len(flow.lineage.inputs) == 1 and flow.read_at) or flow.run.at
 

@@ -19,6 +19,7 @@ from spark_atlas_bridge.lineage.events import (
 )
 from spark_atlas_bridge.lineage.facts import (
     ADDS_COLUMNS,
+    END,
     ONLY_READ,
     Entry,
     Fact,
@@ -29,8 +30,9 @@ from spark_atlas_bridge.lineage.facts import (
     before,
     on_arriving,
 )
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation, System
 from spark_atlas_bridge.lineage.passages import is_refilled, passage_at
+from spark_atlas_bridge.lineage.replay import read_by
 from spark_atlas_bridge.store.entries import FOREVER
 from spark_atlas_bridge.store.graph import Graph
 
@@ -54,13 +56,18 @@ class Publisher:
                 yield from self._unless_carried(dataset, entry)
             elif step in (Step.CREATED, Step.DESCRIBED) and not passage.is_dropped:
                 yield from self._descriptions(dataset, entry, passage.names[-1])
+            elif step in (Step.DROPPED, Step.LEFT):  # it was not held if its name has a later table
+                keys = dict.fromkeys(flow.lineage.key for flow in graph.flows(dataset, run.at))
+                yield from (Withdraw(run, dataset, key) for key in keys)
             return
         # Rows that were removed may have come back since, by way of a staging table.
         is_final = run.at <= graph.cutoffs(dataset).rows
         match step:
             case Step.WRITTEN if entry.flow:
                 if not graph.entries.is_shown_otherwise(dataset, entry.flow, run.at):
-                    yield self._write(entry.flow, is_final)
+                    yield self._write(entry.flow, run.at, is_final)
+                elif is_final:
+                    yield from self._removal(Write(run, entry.flow.lineage))
             case Step.WITHDRAWN if entry.flow:
                 yield from self.withdrawal(entry.flow._replace(run=run))
             case Step.CREATED | Step.DESCRIBED:
@@ -76,7 +83,7 @@ class Publisher:
                 # For a table that the catalog has under its old name, the `Rename` does this.
                 earlier = passage_at(graph, old, before(run.at))
                 if earlier and earlier.is_staged and earlier.hides(old):
-                    yield Describe(run, Dataset(dataset), created=True)
+                    yield Describe(run, self._as_of(Dataset(dataset), run.at), created=True)
             case Step.COLUMN_RENAMED:
                 for fact in self._fact(dataset, entry, What.RENAME_COLUMN):
                     yield RenameColumn(run, dataset, *fact.detail)
@@ -108,7 +115,34 @@ class Publisher:
             if any(fact.lineage for fact in facts):
                 yield Skip(entry.run, BRIDGED, dataset)
 
-    def _write(self, flow: Flow, is_final: bool) -> Write:
+    def _removal(self, write: Write) -> Iterator[Change]:
+        """A write that is shown under other names still removed the rows before it."""
+        run, dataset, cutoffs = write.run, write.lineage.output, rule.cutoffs_of(write)
+        if not cutoffs.definition:
+            yield from [Truncate(run, dataset)] if cutoffs.rows else ()
+        elif cutoffs.definition == self._graph.cutoffs(dataset).definition:
+            yield Describe(run, self._as_of(Dataset(dataset), run.at), created=True)
+        elif write.lineage.operation is Operation.REPLACE_TABLE_AS:  # else the name was free
+            yield Truncate(run, dataset)
+
+    def _as_of(self, table: Dataset, at: int) -> Dataset:
+        """With the location of that time, as the one that we know may be another table's."""
+        graph = self._graph
+        if table.id.system is not System.TABLE or not graph.previous(table.id, END):
+            return table
+        if then := graph.located(table.id, after(at)):
+            return replace(table, location=then.location, type=then.type)
+        return replace(table, location="")
+
+    def _named_at(self, flow: Flow, shown_at: int) -> int:
+        """When it read its inputs, or when a rename last gave one of them its name."""
+        if (read_at := read_by(flow)) == shown_at:
+            return 0
+        lives = (self._graph.previous(each, after(shown_at)) for each in flow.lineage.inputs)
+        at = max([read_at, *(each.run.at for each in lives if each and each.what is What.ARRIVE)])
+        return at if at != flow.run.at else 0
+
+    def _write(self, flow: Flow, shown_at: int, is_final: bool) -> Write:
         lineage, graph = flow.lineage, self._graph
         # A table over a folder shows what the folder holds now, and a job what it held then.
         at = (
@@ -125,11 +159,13 @@ class Publisher:
         through = folders.traced_through(lineage, writers)
         behind = (source.dataset for column in through for source in column.sources)
         named = dict.fromkeys((*lineage.inputs, lineage.output, *behind))
-        described = tuple(filter(None, map(self._describe, named)))
+        known = filter(None, map(self._describe, named))
+        described = tuple(self._as_of(each, flow.run.at) for each in known)
         lineage = replace(
             lineage, datasets=described, replaces_all=lineage.replaces_all and is_final
         )
-        return Write(flow.run, lineage, flow.rows, through_folders=through)
+        named_at = self._named_at(flow, shown_at)
+        return Write(flow.run, lineage, flow.rows, through_folders=through, named_at=named_at)
 
     def _descriptions(
         self, dataset: DatasetId, entry: Entry, name: DatasetId, is_final: bool = False
@@ -145,6 +181,8 @@ class Publisher:
                     described, adds = known, False
                 elif known:
                     described = replace(described, created_at=known.created_at)
+                if name != dataset:  # it lies elsewhere under its last name
+                    described = replace(described, location="")
                 yield Describe(entry.run, described, created and is_final, adds)
 
     def _departure(self, old: DatasetId, entry: Entry, is_final: bool) -> Iterator[Change]:

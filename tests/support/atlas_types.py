@@ -19,7 +19,7 @@ TYPES = {
     "hive_table": Type("DataSet"),
     "hive_column": Type("DataSet", ("type",)),
     "hive_storagedesc": Type("Referenceable", ("compressed",)),
-    "hive_table_ddl": Type("Referenceable", ("queryText", "execTime", "userName", "serviceType")),
+    "ddl": Type("Referenceable", ("queryText", "execTime", "userName", "serviceType")),
     "hdfs_path": Type("DataSet", ("path",)),
     "kafka_topic": Type("DataSet", ("topic", "uri")),
     "hbase_namespace": Type("Asset", ("clusterName",)),
@@ -66,7 +66,6 @@ def _end(text):
 _COMPOSITIONS = """
 hive_table_columns hive_table.columns* hive_column.table
 hive_table_partitionkeys hive_table.partitionKeys* hive_column.table
-hive_table_ddl_queries hive_table.ddlQueries* hive_table_ddl.table
 hive_table_storagedesc hive_table.sd hive_storagedesc.table
 hbase_table_namespace hbase_namespace.tables* hbase_table.namespace
 hbase_table_column_families hbase_table.column_families* hbase_column_family.table

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from spark_atlas_bridge.delivery.permissions import isolate
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
-    departures,
     endings,
+    latecomers,
     locations,
     outdated,
     renaming,
     retiring,
+    strays,
     tracing,
     writes,
 )
 from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.descriptions import Addition
+from spark_atlas_bridge.destinations.atlas.moves import Moved
 from spark_atlas_bridge.destinations.atlas.processes import Inferred
 from spark_atlas_bridge.destinations.atlas.site import OPTIONAL_TYPES, Site
 from spark_atlas_bridge.destinations.dispatch import dispatch
 from spark_atlas_bridge.destinations.entity_api import MissingReference, UnknownType
 from spark_atlas_bridge.errors import Forbidden
+from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import (
     Change,
     Describe,
@@ -36,6 +40,8 @@ from spark_atlas_bridge.lineage.events import (
     Truncate,
     Withdraw,
     Write,
+    mentions,
+    subject,
 )
 from spark_atlas_bridge.lineage.model import DatasetId
 
@@ -54,7 +60,7 @@ class Batch:
         """Returns why each change was forbidden, of those that were."""
         client, site = self._client, self._site
         steps: dict[tuple[type, ...], Callable[[list[Any]], object]] = {
-            (Write, Inferred, Describe, Truncate): self._add,
+            (Write, Inferred, Moved, Describe, Truncate): self._add,
             (Drop,): lambda drops: endings.drop(client, site, drops, self._follow),
             (Rename, RenameColumn): self._rename,
             (Withdraw,): partial(endings.withdraw, client, site),
@@ -104,13 +110,19 @@ class Batch:
             else:
                 renaming.rename_column(self._client, self._site, change)
 
+    def _take_back(self, notes: Notes, late: Iterable[Change]) -> None:
+        for each in late:
+            cutoffs = rule.cutoffs_of(each)
+            strays.take_back(self._client, self._site, notes, subject(each), cutoffs, self._follow)
+
     def _add(self, changes: Sequence[Addition]) -> None:
         client, site = self._client, self._site
         survey = catalog.survey(client, site, changes)
-        absent = (table for table, database in survey.absent() if departures.may_have_any(database))
-        vacated = departures.read(client, site, absent)
-        if vacated and (redirected := departures.redirected(changes, vacated)) != list(changes):
+        notes, absent = Notes(client, site), survey.absent()
+        notes.load(survey.placed.names if absent else ())
+        if (redirected := latecomers.redirected(changes, notes, absent)) != list(changes):
             self._follow(redirected)
+            self._take_back(notes, (each for each in changes if each not in redirected))
             return
         placed = catalog.ensure(client, survey)
         inflows, reasons = writes.record(client, placed, changes)
@@ -131,13 +143,11 @@ class Batch:
             *outdated.dated(client, placed, inflows),
         ]
         endings.withdraw_found(client, placed, old)
-        late = [
-            each
-            for each in written
-            if each.run.at < inflows[placed.names[each.lineage.output]].cutoffs.definition
-        ]
-        left = departures.read(client, site, (each.lineage.output for each in late))
-        self._follow(departures.followed(late, left))
+        notes.add_endings(latecomers.unkept(arrived, placed, inflows))
+        late = latecomers.suspects(arrived, placed, inflows)
+        notes.load(name for each in late for name in mentions(each))
+        self._take_back(notes, late)
+        self._follow(latecomers.caught_up(late, notes, placed, inflows))
         if client.rehearsal is None:  # these go by what was just saved
             self._follow(locations.mirrored(client, placed, inflows, arrived))
             self._follow(tracing.outdated_readers(client, placed, inflows))

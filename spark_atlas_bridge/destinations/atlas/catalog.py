@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.destinations.atlas import (
     comments,
+    hive,
     namesakes,
     permitted,
     processes,
@@ -27,7 +28,7 @@ from spark_atlas_bridge.destinations.entities import MADE_BY_US, Entity, Link, N
 from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.errors import Forbidden, Refused
 from spark_atlas_bridge.lineage import rule
-from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, System
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, System, TableType
 
 _SCHEMA = ("type", "tableType", "location")
 
@@ -94,20 +95,17 @@ class Survey(NamedTuple):
     found_above: dict[Name, Stored]
     hidden_above: Refusals
 
-    def absent(self) -> Iterator[tuple[DatasetId, Stored | None]]:
-        """The missing tables, each with its database."""
-        for dataset in (each.dataset for each in self.known):
-            name = self.placed.names[dataset.id]
-            if dataset.id.system is System.TABLE and name not in self.placed.stored:
-                (database,) = layout(Dataset(dataset.id), self.placed.site).above
-                yield dataset.id, self.found_above.get(database.name)
+    def absent(self) -> set[DatasetId]:
+        """The missing tables."""
+        names, stored = self.placed.names, self.placed.stored
+        return {e for e in names if e.system is System.TABLE and names[e] not in stored}
 
 
 def survey(client: Client, site: Site, changes: Sequence[Addition]) -> Survey:
     known = best_known(changes)
     datasets = [each.dataset for each in known]
     placed = find(client, site, datasets, in_full=any(e.corrects or e.listed_at for e in known))
-    if any(_has_dropped_column(each, placed) for each in known):
+    if any(_has_dropped_column(e, placed) or _may_lie_elsewhere(e, placed) for e in known):
         placed = find(client, site, datasets, in_full=True)
     above = [
         parent
@@ -169,6 +167,16 @@ def _has_dropped_column(known: Description, placed: Placed) -> bool:
         each.is_brief and each.attributes.get("position") == schemas.NO_POSITION
         for each in filter(None, map(placed.stored.get, names))
     )
+
+
+def _may_lie_elsewhere(known: Description, placed: Placed) -> bool:
+    """Whether a table's storage is needed, of which Atlas has sent only the brief form."""
+    name, kind = placed.names[known.dataset.id], known.dataset.type
+    storage = placed.stored.get(hive.storage_name(name))
+    if not (known.placed_at and storage and storage.is_brief and is_ours(placed.stored[name])):
+        return False
+    since = times.read(placed.stored[name].facts, schemas.PLACED)
+    return not 0 < since <= known.placed_at if kind is TableType.EXTERNAL else bool(since)
 
 
 def _add_unlisted(client: Client, placed: Placed, datasets: Sequence[Dataset]) -> Refusals:
@@ -246,6 +254,14 @@ def _needed(
     if known.used_at and is_latest and any(e.name.type.endswith("_column") for e in children):
         facts = times.raised(facts, schemas.CHANGED, max(known.columns_at.values(), default=0))
         facts = times.raised(facts, schemas.LISTED, known.listed_at) if known.listed_at else facts
+    storage = stored.get(hive.storage_name(plan.entity.name))
+    was = (storage.attributes.get("location") or "") if storage else ""
+    if storage and known.is_displaced and is_latest and schemas.PLACED in before:
+        children = [each for each in children if each.name != storage.name]
+        children.append(hive.without_location(plan.entity.name))
+    sent = (each.attributes["location"] for each in children if "location" in each.attributes)
+    if not (storage and storage.is_brief):
+        facts = schemas.with_place(facts, known, was, next(sent, was))
     if any(known.cutoffs) and not (owner and processes.attached([owner])):  # else those keep them
         facts = times.with_cutoffs(facts, rule.latest([times.cutoffs(facts), known.cutoffs]))
     if owner is None:

@@ -1,7 +1,7 @@
-"""Where the rows of a table went when it was renamed, or dropped with its files left behind.
+"""What became of tables, where no entity under their name can say so.
 
-A write that arrives after that belongs there. The note is a `hive_table_ddl`, which can be found by
-the old name when the table no longer has it.
+A write that arrives late must meet these. Each note is a `ddl`, which needs no table: one for each
+name that a table has left, and one for each database's drops that found nothing to mark.
 """
 
 from __future__ import annotations
@@ -9,134 +9,161 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.atlas import mappings, permitted, recall
-from spark_atlas_bridge.destinations.atlas.catalog import Addition
+from spark_atlas_bridge.destinations.atlas import mappings, permitted
 from spark_atlas_bridge.destinations.atlas.client import Client
-from spark_atlas_bridge.destinations.atlas.layout import layout
+from spark_atlas_bridge.destinations.atlas.moves import Departure
 from spark_atlas_bridge.destinations.atlas.site import DDL, Site
-from spark_atlas_bridge.destinations.entities import (
-    MADE_BY_US,
-    Entity,
-    Link,
-    Name,
-    Stored,
-    fact,
-    is_ours,
-)
-from spark_atlas_bridge.lineage import rewriting
-from spark_atlas_bridge.lineage.events import Run, Write, subject
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Operation, System
+from spark_atlas_bridge.destinations.entities import MADE_BY_US, Entity, Name, Stored, fact
+from spark_atlas_bridge.destinations.texts import digest
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import Change, Drop, Rename, Run, Truncate, subject
+from spark_atlas_bridge.lineage.model import DatasetId, System
 
-_PREFIX = "bridgeLeft"  # and the time
-_KEPT = 10
-_HAD_RENAMES = "bridgeRenames"  # on a database that we made; without it, no note is looked for
+_LEFT = "bridgeLeft"  # and the time
+_ENDED = "bridgeEnded"  # and a digest of the table's name
+_MOST_DEPARTURES = 10
+_MOST_ENDINGS = 4
+_MOST_TABLES = 100
+_ABOUT_ENDINGS = "-- Recent drops and truncates, for lineage that arrives late."
 
 
-class Departure(NamedTuple):
-    left: int
-    since: int  # the rows were written from then on
-    arrived: int
-    to: DatasetId
+class Notes:
+    """Reads each at most once. A login that may not read or write them does without."""
 
+    def __init__(self, client: Client, site: Site) -> None:
+        self._client = client
+        self._site = site
+        self._found: dict[Name, Stored | None] = {}
+        self._facts: dict[Name, dict[str, str]] = {}
 
-Departures = dict[DatasetId, list[Departure]]
+    def load(self, tables: Iterable[DatasetId]) -> None:
+        noted = filter(self._is_noted, tables)
+        names = (name for each in noted for name in (self._own(each), self._shared(each)))
+        unread = [name for name in names if name not in self._found]
+        found, _ = permitted.lookup(self._client, unread, "ignoreRelationships")
+        self._found |= {name: found.get(name) for name in unread}
+        self._facts |= {name: each.facts for name, each in found.items()}
 
+    def departures(self, table: DatasetId) -> list[Departure]:
+        """The earliest comes first."""
+        try:
+            return sorted(
+                Departure(int(key.removeprefix(_LEFT)), *at, mappings.dataset_from_json(to))
+                for key, text in self._of(table, self._own(table)).items()
+                if key.startswith(_LEFT)
+                for *at, to in [json.loads(text)]
+            )
+        except (ValueError, TypeError):  # a steward has edited it
+            return []
 
-def may_have_any(database: Stored | None) -> bool:
-    return database is not None and (_HAD_RENAMES in database.facts or not is_ours(database))
+    def at(self, table: DatasetId, left: int) -> Departure | None:
+        return next((each for each in self.departures(table) if each.left == left), None)
 
+    def next(self, table: DatasetId, at: int) -> Departure | None:
+        """The first departure after that time."""
+        return next((each for each in self.departures(table) if each.left > at), None)
 
-def read(client: Client, site: Site, tables: Iterable[DatasetId]) -> Departures:
-    """The earliest comes first."""
-    names = {_name(each, site): each for each in tables if each.system is System.TABLE}
-    found, _ = permitted.lookup(client, names if site.has(DDL) else (), "ignoreRelationships")
-    return {names[name]: _departures(each) for name, each in found.items() if name in names}
+    def endings(self, table: DatasetId) -> list[Drop | Truncate]:
+        """Its noted drops, truncates and departures. The earliest comes first."""
+        moments = self._moments(table) | {each.left: True for each in self.departures(table)}
+        return [
+            (Drop if is_drop else Truncate)(Run("", at, job_is_certain=True), table)
+            for at, is_drop in sorted(moments.items())
+        ]
 
+    def after(self, table: DatasetId, at: int) -> list[Drop | Truncate]:
+        return [each for each in self.endings(table) if each.run.at > at]
 
-def note(
-    client: Client, site: Site, old: DatasetId, table: Name, run: Run, departure: Departure
-) -> None:
-    """`table` is the entity that had the name. A login that may not write the note does without."""
-    text = json.dumps(departure[1:])
-    if old.system is not System.TABLE or not site.has(DDL) or fact(text) != text:
-        return
-    name, (database,) = _name(old, site), layout(Dataset(old), site).above
-    found, _ = permitted.lookup(client, [name, database.name, table], "ignoreRelationships")
-    if name not in found and table not in found:
-        return
-    earlier = _departures(found[name]) if name in found else []
-    latest = sorted(({each.left: each for each in [departure, *earlier]}).values())[-_KEPT:]
-    facts = {f"{_PREFIX}{each.left}": json.dumps(each[1:]) for each in latest}
-    is_drop = departure.to.system is System.PATH
-    required = {
-        "queryText": f"DROP TABLE {old}"
-        if is_drop
-        else f"ALTER TABLE {old} RENAME TO {departure.to}",
-        "execTime": departure.left,
-        "userName": run.user,
-        "serviceType": "spark",
-    }
-    owner = table
-    if name in found:  # it stays with the table that it was made for
-        (whole,) = client.fetch([found[name].guid])
-        (parent,) = client.fetch([whole.related("table")[0]["guid"]], "ignoreRelationships")
-        required, owner = {key: whole.attributes[key] for key in required}, parent.name
-    links = {"table": Link("hive_table_ddl_queries", owner)}
-    entities = [Entity(name, required, links=links, facts=MADE_BY_US | facts)]
-    if (stored := found.get(database.name)) and not may_have_any(stored):
-        entities.insert(0, replace(database, facts=stored.facts | {_HAD_RENAMES: "true"}))
-    if latest != earlier:
-        permitted.save(client, entities, {owner}, {})
+    def departure(
+        self, table: DatasetId, left: int, emptyings: Iterable[int], to: DatasetId
+    ) -> Departure:
+        """To a folder. `emptyings` are those that the table's entity and processes show."""
+        if (known := self.at(table, left)) and known.to == to:
+            return known
+        return Departure(left, self._last_cutoffs(table, left, emptyings, ()).rows, left, left, to)
 
+    def renamed(
+        self, change: Rename, emptyings: Iterable[int] = (), definitions: Iterable[int] = ()
+    ) -> Departure:
+        left = change.left_at or change.run.at
+        since, born = self._last_cutoffs(change.old, left, emptyings, definitions)
+        return Departure(left, since, left if change.refilled else born, change.run.at, change.new)
 
-def redirected(changes: Sequence[Addition], vacated: Departures) -> list[Addition]:
-    """The changes without the names that were renamed in place after them."""
-    kept: list[Addition] = []
-    for change in changes:
-        if isinstance(change, Write):
-            is_location = change.lineage.operation is Operation.LOCATION
-            if is_location and any(_next(vacated, e, change.run.at) for e in change.lineage.inputs):
-                continue  # the table has left that folder, or lies there under its new name
-            for name in set(change.lineage.inputs) - {change.lineage.output}:
-                if later := _next(vacated, name, change.run.at):
-                    change = replace(
-                        change, lineage=rewriting.renamed(change.lineage, name, later.to)
-                    )
-        if _next(vacated, subject(change), change.run.at) is None:
-            kept.append(change)
-        elif isinstance(change, Write):
-            kept += followed([change], vacated)
-    return kept
+    def add(self, table: DatasetId, run: Run, departure: Departure) -> None:
+        text, name = json.dumps(departure[1:]), self._own(table)
+        if not self._is_noted(table) or fact(text) != text or departure in self.departures(table):
+            return
+        latest = {each.left: each for each in (*self.departures(table), departure)}
+        kept = sorted(latest.values())[-_MOST_DEPARTURES:]
+        facts = {f"{_LEFT}{each.left}": json.dumps(each[1:]) for each in kept}
+        is_drop = departure.to.system is System.PATH
+        sql = f"DROP TABLE {table}" if is_drop else f"ALTER TABLE {table} RENAME TO {departure.to}"
+        entity = self._entity(name, sql, replace(run, at=departure.left), facts)
+        permitted.save(self._client, [entity], (), {})
 
+    def add_endings(self, changes: Sequence[Change]) -> None:
+        """Of changes that remove rows, and whose time nothing else would keep."""
+        self.load(map(subject, changes))
+        entities = {}
+        for change in changes:
+            table, (at, defined) = subject(change), rule.cutoffs_of(change)
+            if not self._is_noted(table) or any(e.run.at == at for e in self.endings(table)):
+                continue
+            latest = sorted((self._moments(table) | {at: bool(defined)}).items())[-_MOST_ENDINGS:]
+            text = " ".join(f"{at}{'d' * is_drop}" for at, is_drop in reversed(latest))
+            name = self._shared(table)
+            facts = {k: v for k, v in self._of(table, name).items() if k.startswith(_ENDED)}
+            by_age = sorted((facts | {_key(table): text}).items(), key=lambda each: each[1])
+            facts = dict(by_age[-_MOST_TABLES:])
+            entities[name] = self._entity(name, _ABOUT_ENDINGS, change.run, facts)
+        permitted.save(self._client, list(entities.values()), (), {})
 
-def followed(late: Sequence[Write], departures: Departures) -> list[Write]:
-    """Those whose rows were in their table when it left, as writes to where it went."""
-    return [
-        recall.carried(write, later.to, later.arrived)
-        for write in late
-        if (later := _next(departures, write.lineage.output, write.run.at))
-        and write.run.at >= later.since
-        and not (later.to.system is System.PATH and write.lineage.operation is Operation.LOCATION)
-    ]
-
-
-def _next(departures: Departures, name: DatasetId, at: int) -> Departure | None:
-    return next((each for each in departures.get(name, ()) if each.left >= at), None)
-
-
-def _name(table: DatasetId, site: Site) -> Name:
-    return site.name(DDL, f"spark:{'.'.join(site.parts(table))}:left")
-
-
-def _departures(stored: Stored) -> list[Departure]:
-    try:
-        return sorted(
-            Departure(int(key.removeprefix(_PREFIX)), since, at, mappings.dataset_from_json(to))
-            for key, text in stored.facts.items()
-            if key.startswith(_PREFIX)
-            for since, at, to in [json.loads(text)]
+    def _last_cutoffs(
+        self, table: DatasetId, at: int, emptyings: Iterable[int], definitions: Iterable[int]
+    ) -> rule.Cutoffs:
+        """Those before that time."""
+        known = [
+            *map(rule.cutoffs_of, self.endings(table)),
+            *(rule.Cutoffs(each.since, each.born) for each in self.departures(table)),
+        ]
+        rows = [*emptyings, *(each.rows for each in known)]
+        defined = [*definitions, *(each.definition for each in known)]
+        return rule.Cutoffs(
+            *(max((t for t in each if t < at), default=0) for each in (rows, defined))
         )
-    except (ValueError, TypeError):  # a steward has edited it
-        return []
+
+    def _moments(self, table: DatasetId) -> dict[int, bool]:
+        """Each with whether it was a drop."""
+        words = self._of(table, self._shared(table)).get(_key(table), "").split()
+        return {int(at): at != word for word in words if (at := word.rstrip("d")).isdecimal()}
+
+    def _entity(self, name: Name, sql: str, run: Run, facts: dict[str, str]) -> Entity:
+        """An existing note keeps its text."""
+        self._facts[name] = facts
+        required = {
+            "queryText": sql,
+            "execTime": run.at,
+            "userName": run.user,
+            "serviceType": "spark",
+        }
+        if stored := self._found[name]:
+            required = {key: stored.attributes.get(key) or each for key, each in required.items()}
+        return Entity(name, required, facts=MADE_BY_US | facts)
+
+    def _of(self, table: DatasetId, name: Name) -> dict[str, str]:
+        self.load([table])
+        return self._facts.get(name, {}) if self._is_noted(table) else {}
+
+    def _is_noted(self, dataset: DatasetId) -> bool:
+        return dataset.system is System.TABLE and self._site.has(DDL)
+
+    def _own(self, table: DatasetId) -> Name:
+        return self._site.name(DDL, f"spark:{'.'.join(self._site.parts(table))}:left")
+
+    def _shared(self, table: DatasetId) -> Name:
+        return self._site.name(DDL, f"spark:{'.'.join(table.parts[:-1]) or 'default'}:ended")
+
+
+def _key(table: DatasetId) -> str:
+    return _ENDED + digest(table.parts)

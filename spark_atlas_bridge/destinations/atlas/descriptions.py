@@ -26,6 +26,8 @@ class Description(NamedTuple):
     columns_at: dict[str, int]  # the same for each column, by its name in lower case
     listed_at: int  # when a statement last listed all of its columns, or 0
     cutoffs: Cutoffs  # by the changes that make no process
+    placed_at: int  # the earliest time that is known for its location
+    is_displaced: bool  # another table has taken the name, and it is not known where that lies
 
 
 def best_known(changes: Sequence[Addition]) -> list[Description]:
@@ -54,6 +56,13 @@ def _best(said: list[tuple[Dataset, Addition]]) -> Description:
         if id(change) in defining and not appends and any(c.type for c in dataset.columns):
             listed_at = max(at, listed_at)
     describes = [each for each in own if isinstance(each, Describe)]
+    places = [(change.run.at, each) for each, change in said if each.location]
+    arrived = max((each.run.at for each in describes if each.created), default=0)
+    seen_at, place = max(places, key=lambda each: each[0], default=(0, best))
+    if is_displaced := arrived > seen_at:
+        best = replace(best, location="")
+    elif place.location != best.location:
+        best = replace(best, location=place.location, type=place.type)
     return Description(
         best,
         said[-1][1].run.at,
@@ -64,6 +73,8 @@ def _best(said: list[tuple[Dataset, Addition]]) -> Description:
         columns_at,
         listed_at,
         rule.latest(rule.cutoffs_of(each) for each in own if not isinstance(each, Write)),
+        min((at for at, each in places if each.location == best.location), default=0),
+        is_displaced,
     )
 
 

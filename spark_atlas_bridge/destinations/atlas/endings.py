@@ -6,19 +6,22 @@ from collections.abc import Callable, Sequence
 
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
-    departures,
     graph,
     layout,
     locations,
+    moves,
     processes,
     recall,
     saving,
+    strays,
     times,
 )
 from spark_atlas_bridge.destinations.atlas.catalog import Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.inflows import Inflow, Inflows
 from spark_atlas_bridge.destinations.atlas.processes import KEY
+from spark_atlas_bridge.destinations.atlas.schemas import PLACED
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.destinations.atlas.times import DROPPED, WITHDRAWN
 from spark_atlas_bridge.destinations.entities import Stored, is_ours
@@ -40,7 +43,7 @@ def withdraw(client: Client, site: Site, changes: Sequence[Withdraw]) -> None:
                 continue
             for key in change.column_keys:
                 draft.withdrawn[key] = max(change.run.at, draft.withdrawn.get(key, 0))
-            if not change.column_keys:
+            if not change.column_keys and not moves.outranks(draft.facts, change.run.at):
                 draft.facts = times.raised(draft.facts, WITHDRAWN, change.run.at)
     finish(client, placed, inflows)
 
@@ -60,13 +63,18 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
     """`deliver` takes what follows for the tables' folders."""
     changes = [each for each in changes if rule.happened(each.run)]
     placed = catalog.find_permitted(client, site, [e.dataset for e in changes], in_full=True)
-    inflows = Inflows(client, placed)
+    inflows, notes = Inflows(client, placed), Notes(client, site)
     inflows.load_into(placed.names.values())
-    tables, dropped = {}, []
+    tables, dropped, unkept, late = {}, [], [], []
     for change in changes:
-        if (entity := placed.stored.get(placed.names[change.dataset])) is None:
+        name, at = placed.names[change.dataset], change.run.at
+        entity, inflow = placed.stored.get(name), inflows[name]
+        if not (inflow.drafts or (entity and is_ours(entity))):
+            unkept.append(change)
+        if entity is None or at < inflow.cutoffs.rows:
+            late.append(change)
+        if entity is None:
             continue
-        inflow, at = inflows[entity.name], change.run.at
         readers, _ = graph.readable(client, site, processes.attached([entity], "inputToProcesses"))
         dropped.append((change, inflow, readers))
         facts = entity.facts
@@ -79,8 +87,12 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
             entity.facts = facts
     finish(client, placed, inflows)
     client.save(list(tables.values()))
+    notes.load(each.dataset for each in (*unkept, *late))
+    notes.add_endings(unkept)
     for change, inflow, readers in dropped:
-        _leave_folder(client, placed, change, inflow, readers, deliver)
+        _leave_folder(client, placed, notes, change, inflow, readers, deliver)
+    for change in late:
+        strays.take_back(client, site, notes, change.dataset, rule.cutoffs_of(change), deliver)
 
 
 def last_seen(entity: Stored, inflow: Inflow, readers: Sequence[Stored]) -> int:
@@ -108,6 +120,7 @@ def finish(client: Client, placed: Placed, inflows: Inflows) -> None:
 def _leave_folder(
     client: Client,
     placed: Placed,
+    notes: Notes,
     change: Drop,
     inflow: Inflow,
     readers: Sequence[Stored],
@@ -124,18 +137,15 @@ def _leave_folder(
         if times.was_current(each.facts, at)
         for name in each.ends("inputs")
     ]
-    if table.location and inflow.cutoffs.definition <= at:
-        lay_in.insert(0, layout.exact_path(table.location))
-    if (
-        lay_in
-        and table.type is not TableType.MANAGED
-        and (over or table.type is TableType.EXTERNAL)
-    ):
-        left = departures.read(client, site, [change.dataset]).get(change.dataset, [])
-        if not any(each.left == at and each.to != lay_in[0] for each in left):  # as by a rename
-            held = recall.writes_held(client, site, [e for e in into if e not in over], at)
-            deliver([recall.carried(each, lay_in[0], at) for each in held])
-            since = max(each for each in [0, *inflow.emptyings] if each < max(at, 1))
-            departure = departures.Departure(at, since, at, lay_in[0])
-            departures.note(client, site, change.dataset, entity.name, change.run, departure)
+    own = [layout.exact_path(table.location)] if table.location else []
+    is_this_table = max(inflow.cutoffs.definition, times.read(entity.facts, PLACED)) <= at
+    if table.type is TableType.MANAGED:
+        lay_in = [each for each in lay_in if each not in own and not is_this_table]
+    elif is_this_table and (lay_in or (table.type is TableType.EXTERNAL and not over)):
+        lay_in = own + lay_in
+    departure = notes.departure(change.dataset, at, inflow.emptyings, lay_in[0]) if lay_in else None
+    if departure and notes.at(change.dataset, at) in (None, departure):  # else it was renamed
+        held = recall.writes_held(client, site, [e for e in into if e not in over], at)
+        deliver([moves.carried(each, departure) for each in held])
+        notes.add(change.dataset, change.run, departure)
     deliver(list(locations.released(change.run, table, readers)))

@@ -69,6 +69,12 @@ def storage_name(table: Name) -> Name:
     return named("hive_storagedesc", f"{table.qualified}_storage")
 
 
+def without_location(table: Name) -> Entity:
+    storage = _storage(table, "", Storage())
+    storage.required["location"] = ""  # as an optional one would be left out
+    return storage
+
+
 def _storage(table: Name, location: str, storage: Storage) -> Entity:
     serde = {"typeName": "hive_serde", "attributes": {"serializationLib": storage.serde}}
     optional = {

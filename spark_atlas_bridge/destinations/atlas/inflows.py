@@ -71,6 +71,11 @@ class Inflow:
         return sorted({each.rows for each in self._known})
 
     @property
+    def definitions(self) -> list[int]:
+        """The times at which it is known to have been created, dropped or moved."""
+        return sorted({each.definition for each in self._known})
+
+    @property
     def seen(self) -> list[Seen]:
         return [draft.seen for draft in self.drafts.values()]
 

@@ -17,6 +17,7 @@ from spark_atlas_bridge.destinations.atlas import (
     permitted,
     processes,
     recall,
+    schemas,
     times,
     titles,
 )
@@ -190,6 +191,8 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
     has_arrived = of_table.rows <= began or of_table.rows == times.read(facts, times.LAST_RUN)
     # A table in a dated folder holds only a part of the dataset that the folder is folded into.
     is_whole = not table.location or _lies_in(table, folder_id)
+    if max(of_table.rows, of_folder.rows) < times.read(entity.facts, schemas.PLACED):
+        return  # the name may have been another table's then
     if of_table.rows > of_folder.rows and is_whole and not has_arrived:
         yield emptied(folder_id, of_table.rows)
     elif of_folder.rows > of_table.rows:

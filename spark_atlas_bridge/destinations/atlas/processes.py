@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.atlas import times, titles
+from spark_atlas_bridge.destinations.atlas import moves, times, titles
 from spark_atlas_bridge.destinations.atlas.layout import column_name
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.destinations.atlas.times import (
@@ -158,9 +158,11 @@ def facts_after(write: Write, ends: Ends, before: Facts) -> Facts:
     facts = times.with_cutoffs(facts, rule.latest([times.cutoffs(before), rule.cutoffs_of(write)]))
     if is_late(write, before):
         facts = times.raised(facts, STATED, run.at) if run.at > times.last_run(before) else facts
+        facts = moves.after_late(write, facts)
         return facts | {KEY: lineage.key}
     if run.at < times.last_run(before):
         facts = times.raised(facts, STATED, times.last_run(before))
+    facts = moves.after(write, facts)
     gaps = (f"{gap.column}: {gap.reason}" if gap.column else gap.reason for gap in lineage.gaps)
     now = {
         OPERATION: lineage.operation.value,

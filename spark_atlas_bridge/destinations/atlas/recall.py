@@ -10,6 +10,7 @@ from spark_atlas_bridge.destinations.atlas import (
     graph,
     hive,
     mappings,
+    moves,
     namesakes,
     permitted,
     processes,
@@ -19,7 +20,6 @@ from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.processes import GAPS, KEY, SIDES
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.destinations.entities import Name, Stored
-from spark_atlas_bridge.lineage import rewriting
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.lineage.model import (
     Column,
@@ -83,14 +83,6 @@ def writes_held(client: Client, site: Site, into: Sequence[Stored], at: int) -> 
     ]
 
 
-def carried(write: Write, new: DatasetId, at: int) -> Write:
-    """The rows reach `new` at `at`, so no earlier overwrite of it has removed them."""
-    lineage = rewriting.renamed(write.lineage, write.lineage.output, new)
-    others = tuple(each for each in lineage.datasets if each.id != new)
-    lineage = replace(lineage, replaces_all=False, datasets=others)
-    return replace(write, run=replace(write.run, at=at), lineage=lineage)
-
-
 def table(identity: DatasetId, entity: Stored, owned: Iterable[Stored]) -> Dataset:
     """A table as Atlas has it. `owned` holds its children, in full."""
     by_guid = {each.guid: each for each in owned if times.DROPPED not in each.facts}
@@ -121,7 +113,8 @@ def _write(process: Stored, lineage: Lineage) -> Write:
     facts, rows = process.facts, process.facts.get(processes.ROWS, "")
     gaps = (Gap(facts[GAPS]),) if GAPS in facts else ()
     lineage = replace(lineage, gaps=gaps, sql=process.attributes.get("queryText") or "")
-    return Write(processes.run_of(facts), lineage, int(rows) if rows.isdecimal() else None)
+    write = Write(processes.run_of(facts), lineage, int(rows) if rows.isdecimal() else None)
+    return moves.recalled(write, facts)
 
 
 def _lineage(

@@ -8,29 +8,34 @@ from functools import partial
 
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
-    departures,
     endings,
     graph,
     hive,
     locations,
+    moves,
     namesakes,
     processes,
     realigning,
     recall,
     schemas,
+    strays,
     times,
 )
 from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.endings import Deliver
 from spark_atlas_bridge.destinations.atlas.inflows import Inflow
 from spark_atlas_bridge.destinations.atlas.layout import column_name, layout, name_of
+from spark_atlas_bridge.destinations.atlas.moves import Departure
 from spark_atlas_bridge.destinations.atlas.site import Site
-from spark_atlas_bridge.destinations.entities import Entity, Link, Name, Stored, is_ours, named
-from spark_atlas_bridge.lineage import rewriting, rule
+from spark_atlas_bridge.destinations.entities import Entity, Link, Stored, is_ours, named
+from spark_atlas_bridge.lineage import folders, rewriting, rule
 from spark_atlas_bridge.lineage.events import Change, Describe, Rename, RenameColumn, Withdraw
-from spark_atlas_bridge.lineage.model import ColumnId, Dataset, TableType
+from spark_atlas_bridge.lineage.model import ColumnId, Dataset, Operation, TableType
+from spark_atlas_bridge.lineage.rule import Cutoffs
 
 _RENAMED = "renamedAt"
+_FOREVER = 2**62
 _CHILDREN = ("columns", "partitionKeys", "sd", "indexes", "foreign_keys")
 _REQUIRED_OF_CHILDREN = ("name", "type", "compressed")
 _SIDES = ("outputFromProcesses", "inputToProcesses")
@@ -42,30 +47,41 @@ def rename(client: Client, site: Site, change: Rename, deliver: Deliver) -> None
     `deliver` takes those. Each step can be repeated, so an attempt that broke off is finished.
     """
     site = catalog.site_for(client, site, [change.old, change.new])
+    notes, left = Notes(client, site), change.left_at or change.run.at
+    notes.load([change.old, change.new])
+    known = notes.at(change.old, left)
+    if not (known and (known.to, known.arrived) == (change.new, change.run.at)):
+        _move(client, site, notes, change, deliver)
+    strays.take_back(client, site, notes, change.old, Cutoffs(left, left), deliver)
+
+
+def _move(client: Client, site: Site, notes: Notes, change: Rename, deliver: Deliver) -> None:
     old_name, new_name = name_of(change.old, site), name_of(change.new, site)
     found = client.lookup([old_name, new_name], detail="")
     old, new = found.get(old_name), found.get(new_name)
     at, left = change.run.at, change.left_at or change.run.at
     is_done = new is not None and times.read(new.facts, _RENAMED) == at
-    if (table := new if is_done else old or new) is None:
-        _await_writes(client, site, change, new_name, deliver, created=True)
+    if (table := new if is_done else old) is None:
+        _await_writes(client, site, notes, change, new, deliver)
         return
     into, readers = _processes_at(client, site, table)
     inflow = Inflow(table)
     inflow.add(into)
+    departure = notes.renamed(change, inflow.emptyings, inflow.definitions)
     described = recall.table(change.new, table, found.values())
-    used_at = max(endings.last_seen(table, inflow, readers), times.read(table.facts, _RENAMED))
-    in_place = table is new or not (new or change.refilled or used_at > left)
+    used_at = max(
+        endings.last_seen(table, inflow, readers),
+        0 if is_done else max(*inflow.cutoffs, times.read(table.facts, _RENAMED)),
+    )
+    is_overtaken = used_at > left or notes.after(change.old, left) or notes.after(change.new, at)
+    in_place = is_done or not (new or change.refilled or is_overtaken)
     if in_place:
         if table is old:
             client.save_together(_renamed(client, site, change, table, found.values()))
-        into, readers = _follow(client, site, change, [*into, *readers], table)
-        if table is new and not is_done:  # the Hive hook was first, or Atlas never had the old name
-            _await_writes(client, site, change, new_name, deliver, created=False)
-            return
+        into, readers = _follow(client, site, change, [*into, *readers], table, departure)
     held = recall.writes_held(client, site, into, left)
     follow: list[Change] = [
-        recall.carried(each, change.new, at)
+        moves.carried(each, departure)
         for each in held
         if in_place or each.lineage.key not in change.carried
     ]
@@ -74,29 +90,45 @@ def rename(client: Client, site: Site, change: Rename, deliver: Deliver) -> None
         revived = recall.writes_held(
             client, site, _processes_at(client, site, new)[0], min(read_at)
         )
-        follow += [recall.carried(each, change.new, at) for each in revived]
+        follow += [moves.revived(each, at) for each in revived]
     # The columns under the old name are another table's if that name has been filled again.
-    is_same = not in_place and used_at <= left
-    arrived = Dataset(change.new, described.columns if is_same else ())
+    arrived = Dataset(change.new)
+    if in_place or used_at <= left:
+        lies = folders.after_rename(replace(described, id=change.old), change.new) or arrived
+        place = described if in_place and described.type is not TableType.MANAGED else lies
+        columns = () if in_place else described.columns
+        arrived = Dataset(change.new, columns, place.type, location=place.location)
     deliver([*follow, Describe(change.run, arrived, any(rule.on_arrival(at, bool(read_at))))])
     if described.type is TableType.MANAGED or not in_place:
         deliver(list(locations.released(replace(change.run, at=left), described, readers)))
-    since = max(each for each in [0, *inflow.emptyings] if each < max(left, 1))
-    departure = departures.Departure(left, since, at, change.new)
-    departures.note(
-        client, site, change.old, new_name if in_place else old_name, change.run, departure
-    )
+    readers = [each for each in readers if each not in into and not _is_location(each)]
+    if in_place:
+        staying = [each for each in readers if not moves.has_followed(each.facts, departure)]
+        moved = recall.writes_held(client, site, staying, _FOREVER)
+        deliver([moves.left_behind(each, change.old, departure) for each in moved])
+        deliver([Withdraw(change.run, each.lineage.output, each.lineage.key) for each in moved])
+    else:
+        going = [each for each in readers if moves.follows(each.facts, departure)]
+        moved = recall.writes_held(client, site, going, left)
+        deliver([moves.followed(each, change.old, departure) for each in moved])
+        deliver([moves.withdrawal(each, departure) for each in moved])
+    notes.add(change.old, change.run, departure)
 
 
 def _await_writes(
-    client: Client, site: Site, change: Rename, name: Name, deliver: Deliver, created: bool
+    client: Client, site: Site, notes: Notes, change: Rename, new: Stored | None, deliver: Deliver
 ) -> None:
     """Atlas does not have the old name, so whatever filled it may still be on its way."""
-    run = change.run
-    if rule.happened(run):
-        deliver([Describe(run, Dataset(change.new), created)])
-        departure = departures.Departure(change.left_at or run.at, 0, run.at, change.new)
-        departures.note(client, site, change.old, name, run, departure)
+    if new:  # the Hive hook may have been first
+        into, readers = _processes_at(client, site, new)
+        _follow(client, site, change, [*into, *readers], new)
+    if rule.happened(change.run):
+        deliver([Describe(change.run, Dataset(change.new), created=new is None)])
+        notes.add(change.old, change.run, notes.renamed(change))
+
+
+def _is_location(process: Stored) -> bool:
+    return processes.operation(process.facts) is Operation.LOCATION
 
 
 def rename_column(client: Client, site: Site, change: RenameColumn) -> None:
@@ -159,11 +191,20 @@ def _processes_at(client: Client, site: Site, dataset: Stored) -> tuple[list[Sto
 
 
 def _follow(
-    client: Client, site: Site, change: Rename, attached: list[Stored], table: Stored
+    client: Client,
+    site: Site,
+    change: Rename,
+    attached: list[Stored],
+    table: Stored,
+    departure: Departure | None = None,
 ) -> tuple[list[Stored], list[Stored]]:
     """Renames the processes at a table that was renamed in place, and returns them as they are."""
     realigning.remap(client, attached, partial(rewriting.renamed, old=change.old, new=change.new))
     into, readers = _processes_at(client, site, table)
+    for process in {each.guid: each for each in (*readers, *into)}.values() if departure else ():
+        assert departure
+        stamp = moves.with_move if process in into else moves.with_name
+        process.facts = stamp(process.facts, departure)
     if realigning.realign(client, site, [*into, *readers]):
         return _processes_at(client, site, table)
     return into, readers

@@ -10,9 +10,11 @@ from spark_atlas_bridge.destinations.atlas.times import DROPPED, Facts
 from spark_atlas_bridge.destinations.entities import Entity, Link, Name, Stored, is_ours
 from spark_atlas_bridge.destinations.texts import Json
 from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.model import TableType
 
 CHANGED = "bridgeSchema"  # on a table: when a type, or the list of columns, last changed
 LISTED = "bridgeColumnsListed"  # the same, by a statement that listed all of its columns
+PLACED = "bridgePlaced"  # on an external table: the earliest time at which it is known to lie there
 # Atlas's brief form of a column has no custom attributes, so a dropped one also loses its place.
 NO_POSITION = -1
 
@@ -21,6 +23,16 @@ def with_use(facts: Facts, at: int) -> Facts:
     """The facts of a table or column that is known to have existed at `at`."""
     is_dropped = rule.is_dropped(times.read(facts, DROPPED), at)
     return facts if is_dropped else times.without(facts, DROPPED)
+
+
+def with_place(facts: Facts, known: Description, before: str, after: str) -> Facts:
+    """The facts of a table whose location in Atlas goes from `before` to `after`."""
+    if before and after != before:
+        facts = times.without(times.raised(facts, CHANGED, known.used_at), PLACED)
+    if after and after == known.dataset.location and known.dataset.type is TableType.EXTERNAL:
+        at = times.timestamp(known.placed_at)
+        facts = facts | {PLACED: min(at, facts.get(PLACED, at))}
+    return facts
 
 
 def columns_of(table: Stored, stored: Mapping[str, Stored]) -> Iterator[Stored]:

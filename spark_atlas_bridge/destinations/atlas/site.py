@@ -9,7 +9,7 @@ from spark_atlas_bridge.destinations.texts import digest
 from spark_atlas_bridge.lineage.model import ColumnId, DatasetId
 from spark_atlas_bridge.settings import Settings
 
-DDL = "hive_table_ddl"
+DDL = "ddl"
 # Stock types that some servers lack, and that we can do without.
 OPTIONAL_TYPES = (
     DDL,

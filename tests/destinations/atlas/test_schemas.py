@@ -126,5 +126,6 @@ def test_a_late_write_follows_a_table_that_was_renamed_in_place(atlas, deliver, 
     deliver(write("dw.t", {"x": "ods.gone.x"}, run(1, "other")))
     deliver(write("dw.t", {"x": "ods.b.x"}, run(3)), write("mart.m", {"x": "dw.t.x"}, run(4)))
     assert (atlas.get("dw.t"), atlas.get("dw.u")) == (None, None)
-    assert atlas.table_edges("dw.v") == {("ods.a", "dw.v"), ("ods.b", "dw.v"), ("dw.v", "mart.m")}
-    assert marks(atlas, "dw.v") == [False, False]
+    sources = {("ods.a", "dw.v"), ("ods.b", "dw.v"), ("ods.gone", "dw.v")}
+    assert atlas.table_edges("dw.v") == {*sources, ("dw.v", "mart.m")}
+    assert sorted(marks(atlas, "dw.v")) == [False, False, True]

@@ -1,0 +1,140 @@
+"""Takes a change that arrives late through the drops and renames that have overtaken it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+from spark_atlas_bridge.destinations.atlas import moves, processes, times
+from spark_atlas_bridge.destinations.atlas.catalog import Addition, Placed
+from spark_atlas_bridge.destinations.atlas.departures import Notes
+from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflows
+from spark_atlas_bridge.destinations.atlas.moves import Departure
+from spark_atlas_bridge.destinations.entities import is_ours
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import Change, Drop, Run, Write, mentions, subject
+from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
+
+
+def redirected(
+    changes: Sequence[Addition], notes: Notes, absent: Collection[DatasetId]
+) -> list[Addition]:
+    """The changes without the names that were renamed in place after them."""
+    kept: list[Addition] = []
+    for change in changes:
+        if all(name not in absent for name in mentions(change)):
+            kept.append(change)
+        elif not isinstance(change, Write):
+            kept += [] if notes.next(subject(change), change.run.at) else [change]
+        elif _is_location(change) and any(
+            notes.next(e, change.run.at) for e in change.lineage.inputs
+        ):
+            continue  # the table has left that folder, or lies there under its new name
+        elif (step := _next_step(change, notes)) and step[0] in absent:
+            kept.append(_after(change, *step))
+        elif subject(change) in absent and (
+            later := notes.next(subject(change), moves.there_since(change))
+        ):
+            kept.append(_after(change, *step) if step else moves.parked(change, later))
+        else:
+            kept.append(change)
+    return kept
+
+
+def unkept(changes: Sequence[Addition], placed: Placed, inflows: Inflows) -> list[Addition]:
+    """Those that empty somebody else's table, which has no process of ours to keep the time."""
+    return [
+        each
+        for each in changes
+        if not isinstance(each, Write) and rule.cutoffs_of(each).rows
+        for name in [placed.names[subject(each)]]
+        if name in placed.stored and not is_ours(placed.stored[name]) and not inflows[name].drafts
+    ]
+
+
+def suspects(changes: Sequence[Addition], placed: Placed, inflows: Inflows) -> list[Addition]:
+    """Those that may have been overtaken. A plain rerun is not, and so costs no request."""
+
+    def is_suspect(change: Addition) -> bool:
+        name = placed.names[subject(change)]
+        if isinstance(change, Write) and moves.is_parked(change):
+            return False
+        if change.run.at < inflows[name].cutoffs.rows or name not in placed.stored:
+            return True
+        draft = _draft(change, placed, inflows)
+        return bool(draft and (not draft.stored or times.SUPERSEDED in draft.facts))
+
+    return [each for each in changes if rule.happened(each.run) and is_suspect(each)]
+
+
+def caught_up(
+    late: Sequence[Addition], notes: Notes, placed: Placed, inflows: Inflows
+) -> list[Change]:
+    """What follows for changes that Atlas has just recorded under their own names."""
+    moved: list[Change] = []
+    ended: list[Change] = []
+    for change in late:
+        for name in mentions(change):
+            is_written = name == subject(change)
+            if is_written or placed.names[name] not in placed.stored:
+                ended += notes.after(name, _named_at(change, name))
+        if not isinstance(change, Write):
+            continue
+        output = change.lineage.output
+        if step := _next_step(change, notes):
+            moved.append(_after(change, *step))
+            ended += [] if step[0] == output else [moves.withdrawal(change, step[1])]
+        if _is_location(change):
+            ended += _dislocated(change, notes, placed, inflows)
+    return [*moved, *sorted(dict.fromkeys(ended), key=lambda each: each.run.at)]
+
+
+def _dislocated(write: Write, notes: Notes, placed: Placed, inflows: Inflows) -> Iterator[Change]:
+    """The table has left its folder since, and until now Atlas did not know that it lay there."""
+    output, at = write.lineage.output, write.run.at
+    for name in write.lineage.inputs:
+        yield from [each for each in notes.after(name, at) if isinstance(each, Drop)][:1]
+    if output.system is System.TABLE:
+        later = (each for each in inflows[placed.names[output]].definitions if each > at)
+        yield from [Drop(Run("", each, job_is_certain=True), output) for each in later][:1]
+
+
+def _next_step(write: Write, notes: Notes) -> tuple[DatasetId, Departure] | None:
+    """The first departure that takes along a write's rows, or a table that it read."""
+    lineage, steps = write.lineage, []
+    if moves.is_parked(write):
+        return None
+    own = notes.next(lineage.output, write.run.at)
+    if (
+        own
+        and write.run.at >= own.since
+        and not (_is_location(write) and own.to.system is System.PATH)
+    ):
+        steps.append((lineage.output, own))
+    for name in () if _is_location(write) else set(lineage.inputs) - {lineage.output}:
+        read_at = moves.named_at(write)
+        for departure in notes.departures(name):
+            if moves.reads_the_table(lineage.operation, read_at, departure):
+                steps.append((name, departure))
+    return min(steps, key=lambda step: (step[1].left, step[0]), default=None)
+
+
+def _after(write: Write, name: DatasetId, departure: Departure) -> Write:
+    if name == write.lineage.output:
+        return moves.carried(write, departure)
+    return moves.followed(write, name, departure)
+
+
+def _named_at(change: Addition, name: DatasetId) -> int:
+    is_read = isinstance(change, Write) and name != change.lineage.output
+    return moves.named_at(change) if is_read and isinstance(change, Write) else change.run.at
+
+
+def _draft(change: Addition, placed: Placed, inflows: Inflows) -> Draft | None:
+    if not isinstance(change, Write):
+        return None
+    ends = processes.table_ends(change, placed.names)
+    return inflows[ends.output].drafts.get(ends.process_name(placed.site))
+
+
+def _is_location(write: Write) -> bool:
+    return write.lineage.operation is Operation.LOCATION
