@@ -52,7 +52,7 @@ class Intake:
         self._outbox = outbox
         self._route = route
         self._described: dict[DatasetId, Dataset] = {}  # by this transaction's events
-        self._publisher = Publisher(self.graph, self._describe)
+        self._publisher = Publisher(self.graph, outbox, self._describe)
         self._left_out: list[Skip] = []
         self._passed_on: list[Change] = []
         self._derived_elsewhere: list[Write | Rename] = []

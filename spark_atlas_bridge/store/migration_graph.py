@@ -146,7 +146,7 @@ class OldGraph:
         """The catalogs that have the process under dated names get it under the folded ones."""
         outbox, old, last = self._store.outbox, process.old, process.runs[-1][0]
         targets = [each for each in process.delivered if each.cluster == cluster]
-        publisher = Publisher(graph, self._store.datasets.get)
+        publisher = Publisher(graph, self._store.outbox, self._store.datasets.get)
         for dataset, _, entry in known if targets else ():
             if entry.flow and entry.flow.lineage == process.lineage:
                 for change in publisher.changes(dataset, entry):

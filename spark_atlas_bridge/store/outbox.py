@@ -25,7 +25,7 @@ from spark_atlas_bridge.lineage.events import (
     Write,
     subject,
 )
-from spark_atlas_bridge.lineage.model import DatasetId
+from spark_atlas_bridge.lineage.model import DatasetId, Lineage
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import identity
@@ -138,6 +138,18 @@ class Outbox:
                 " (SELECT 1 FROM outbox WHERE dataset = ?1 AND process_key = ?2)",
                 str(dataset),
                 process_key,
+            )
+        )
+
+    def has_queued(self, lineage: Lineage, at: int) -> bool:
+        """Whether the last write of this process that was queued is the one of that time."""
+        return bool(
+            self._db.value(
+                "SELECT EXISTS (SELECT 1 FROM receipts WHERE process_key = ?2 AND at = ?3) OR EXISTS"
+                " (SELECT 1 FROM outbox WHERE dataset = ?1 AND process_key = ?2 AND at = ?3)",
+                str(lineage.output),
+                lineage.key,
+                at,
             )
         )
 

@@ -35,6 +35,7 @@ from spark_atlas_bridge.lineage.passages import is_refilled, passage_at
 from spark_atlas_bridge.lineage.replay import read_by
 from spark_atlas_bridge.store.entries import FOREVER
 from spark_atlas_bridge.store.graph import Graph
+from spark_atlas_bridge.store.outbox import Outbox
 
 BRIDGED = "a staging table, dropped by the same job: its readers show its sources"
 
@@ -42,8 +43,11 @@ BRIDGED = "a staging table, dropped by the same job: its readers show its source
 class Publisher:
     """`describe` gives what is known of a dataset."""
 
-    def __init__(self, graph: Graph, describe: Callable[[DatasetId], Dataset | None]) -> None:
+    def __init__(
+        self, graph: Graph, outbox: Outbox, describe: Callable[[DatasetId], Dataset | None]
+    ) -> None:
         self._graph = graph
+        self._outbox = outbox
         self._describe = describe
 
     def changes(self, dataset: DatasetId, entry: Entry) -> Iterator[Change | Skip]:
@@ -51,14 +55,12 @@ class Publisher:
         graph, run, step = self._graph, entry.run, entry.step
         is_ending = step in (Step.DROPPED, Step.LEFT, Step.MOVED)
         passage = passage_at(graph, dataset, before(run.at) if is_ending else after(run.at))
-        if passage and passage.hides(dataset):
+        # A table is not held if the store knows a later one of its name.
+        if passage and passage.hides(dataset) and not (is_ending and self._was_told(dataset, run.at)):
             if step is Step.WRITTEN and passage.is_staged and passage.is_dropped:
                 yield from self._unless_carried(dataset, entry)
             elif step in (Step.CREATED, Step.DESCRIBED) and not passage.is_dropped:
                 yield from self._descriptions(dataset, entry, passage.names[-1])
-            elif step in (Step.DROPPED, Step.LEFT):  # it was not held if its name has a later table
-                keys = dict.fromkeys(flow.lineage.key for flow in graph.flows(dataset, run.at))
-                yield from (Withdraw(run, dataset, key) for key in keys)
             return
         # Rows that were removed may have come back since, by way of a staging table.
         is_final = run.at <= graph.cutoffs(dataset).rows
@@ -115,6 +117,11 @@ class Publisher:
             if any(fact.lineage for fact in facts):
                 yield Skip(entry.run, BRIDGED, dataset)
 
+    def _was_told(self, dataset: DatasetId, at: int) -> bool:
+        """Whether a write of the rows that it held until then has been queued."""
+        flows = self._graph.flows(dataset, at)
+        return any(self._outbox.has_queued(each.lineage, each.run.at) for each in flows)
+
     def _removal(self, write: Write) -> Iterator[Change]:
         """A write that is shown under other names still removed the rows before it."""
         run, dataset, cutoffs = write.run, write.lineage.output, rule.cutoffs_of(write)
@@ -138,9 +145,15 @@ class Publisher:
         """When it read its inputs, or when a rename last gave one of them its name."""
         if (read_at := read_by(flow)) == shown_at:
             return 0
-        lives = (self._graph.previous(each, after(shown_at)) for each in flow.lineage.inputs)
-        at = max([read_at, *(each.run.at for each in lives if each and each.what is What.ARRIVE)])
+        at = max([read_at, *(self._arrived_at(each, shown_at) for each in flow.lineage.inputs)])
         return at if at != flow.run.at else 0
+
+    def _arrived_at(self, name: DatasetId, at: int) -> int:
+        """When a rename gave this name to the table that had it at that time, or 0."""
+        fact = self._graph.previous(name, after(at))
+        while fact and fact.what is What.KEEP:
+            fact = self._graph.previous(name, fact.position)
+        return fact.run.at if fact and fact.what is What.ARRIVE else 0
 
     def _write(self, flow: Flow, shown_at: int, is_final: bool) -> Write:
         lineage, graph = flow.lineage, self._graph

@@ -61,7 +61,9 @@ def suspects(changes: Sequence[Addition], placed: Placed, inflows: Inflows) -> l
         if change.run.at < inflows[name].cutoffs.rows or name not in placed.stored:
             return True
         draft = _draft(change, placed, inflows)
-        return bool(draft and (not draft.stored or times.SUPERSEDED in draft.facts))
+        if not (draft and draft.stored):
+            return draft is not None
+        return times.SUPERSEDED in draft.facts or change.run.at < times.last_run(draft.facts)
 
     return [each for each in changes if rule.happened(each.run) and is_suspect(each)]
 

@@ -126,6 +126,21 @@ def follows(facts: Facts, departure: Departure) -> bool:
     return reads_the_table(facts.get("operation", ""), names_of(facts)[-1], departure)
 
 
+def following(facts: Facts, departure: Departure) -> int:
+    """The time of a reader's run that follows the table, or 0. It may have read the name since."""
+    if follows(facts, departure):
+        return times.last_run(facts)
+    first, is_later = times.read(facts, FIRST_RUN), times.last_run(facts) > departure.left
+    is_plain = _NAMED not in facts or not moves_of(facts)
+    return first if is_later and is_plain and reads_the_table("", first, departure) else 0
+
+
+def earlier_run(write: Write, at: int | None, departure: Departure) -> Write:
+    if not at or at == write.run.at:
+        return write
+    return replace(_moved(write), run=replace(write.run, at=at), named_at=0, named_before=())
+
+
 def has_followed(facts: Facts, departure: Departure) -> bool:
     return names_of(facts)[-1] >= departure.arrived
 

@@ -108,8 +108,12 @@ def _move(client: Client, site: Site, notes: Notes, change: Rename, deliver: Del
         deliver([moves.left_behind(each, change.old, departure) for each in moved])
         deliver([Withdraw(change.run, each.lineage.output, each.lineage.key) for each in moved])
     else:
-        going = [each for each in readers if moves.follows(each.facts, departure)]
-        moved = recall.writes_held(client, site, going, left)
+        runs = {e.facts[processes.KEY]: moves.following(e.facts, departure) for e in readers}
+        going = [each for each in readers if runs[each.facts[processes.KEY]]]
+        moved = [
+            moves.earlier_run(each, runs.get(each.lineage.key), departure)
+            for each in recall.writes_held(client, site, going, left)
+        ]
         deliver([moves.followed(each, change.old, departure) for each in moved])
         deliver([moves.withdrawal(each, departure) for each in moved])
     notes.add(change.old, change.run, departure)

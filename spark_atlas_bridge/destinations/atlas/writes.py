@@ -126,6 +126,7 @@ def _count(inflow: Inflow, write: Write, ends: Ends, site: Site) -> Draft | None
     """None for a late write whose process would have been deleted by now."""
     name, run = ends.process_name(site), write.run
     is_retired = rule.was_retired(replace(run, job=fact(run.job)), inflow.seen, inflow.cutoffs)
+    is_retired &= not rule.is_current(write.lineage.operation, run.at, inflow.cutoffs)
     if (draft := inflow.drafts.get(name)) is None:
         if is_retired:
             return None
