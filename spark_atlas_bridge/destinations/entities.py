@@ -70,6 +70,9 @@ class Stored:
         self.is_shell = bool(json.get("isIncomplete"))
         self.is_brief = "relationshipAttributes" not in json  # with only a few attributes
 
+    def with_facts(self, facts: dict[str, str]) -> Stored:
+        return Stored(self.json | {"customAttributes": facts}, self.base)
+
     def has_link(self, attribute: str) -> bool:
         return attribute in self.json.get("relationshipAttributes", {})
 

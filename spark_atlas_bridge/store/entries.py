@@ -213,6 +213,14 @@ class Entries:
         )
         return bool(later)
 
+    def processes(self, dataset: DatasetId) -> list[tuple[str, str]]:
+        """The key and operation of every flow into the dataset, also of those that have ended."""
+        return self._db.rows(
+            "SELECT DISTINCT process_key, operation FROM flows JOIN lineages l ON l.id = lineage"
+            " WHERE timeline = ? ORDER BY 1, 2",
+            self._values.find_timeline(dataset),
+        )
+
     def note_withdrawal(self, dataset: DatasetId, process_key: str, at: int) -> None:
         self._db.rows(
             "INSERT INTO withdrawals VALUES (?, ?, ?)"

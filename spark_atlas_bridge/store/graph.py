@@ -45,6 +45,7 @@ class Graph(Facts):
         self.owner = owner
         self.entries = Entries(database, datasets, values)
         self.vanished: list[Flow] = []  # flows that late facts have shown to be others
+        self.disturbed: set[DatasetId] = set()  # a late fact has changed what was told of these
         self.replayed_since = FOREVER
         self._stale: dict[DatasetId, int] = {}
         self._spread: set[tuple[DatasetId, int]] = set()
@@ -197,6 +198,9 @@ class Graph(Facts):
             if flow_id and step != Step.WRITTEN and not sent[at, step, flow_id].owner:
                 entries.send_flow_again(flow_id, self.owner)  # its withdrawal was a mistake
                 self.replayed_since = 0
+        told = [row for row, unsent in old if not unsent.owner]
+        if told and {*told} != {row for row in rows if row.at <= told[-1].at}:
+            self.disturbed.add(dataset)
         latest = {row.flow: row.at for row, _ in old if row.flow}
         for flow in entries.forget_unused(latest.keys() - {row.flow for row in rows}):
             if flow.lineage.key not in purges:

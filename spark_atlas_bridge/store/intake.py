@@ -23,6 +23,7 @@ from spark_atlas_bridge.lineage.events import (
 from spark_atlas_bridge.lineage.facts import Entry, Fact, Step, What, facts_of
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
 from spark_atlas_bridge.settings.routing import Route
+from spark_atlas_bridge.store.corrections import Corrections
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets
 from spark_atlas_bridge.store.graph import Graph
@@ -53,6 +54,7 @@ class Intake:
         self._route = route
         self._described: dict[DatasetId, Dataset] = {}  # by this transaction's events
         self._publisher = Publisher(self.graph, outbox, self._describe)
+        self._corrections = Corrections(self.graph, outbox, self._publisher)
         self._left_out: list[Skip] = []
         self._passed_on: list[Change] = []
         self._derived_elsewhere: list[Write | Rename] = []
@@ -89,21 +91,24 @@ class Intake:
                 self._queue(change)
             published.append(change)
         graph.entries.mark_sent(due)
+        for dataset in sorted(graph.disturbed):
+            for change in self._corrections.of(dataset):
+                if not isinstance(admitted := self._route.admit(change), Skip):
+                    self._queue(admitted)
+        graph.disturbed.clear()
         self._left_out, self._passed_on, graph.vanished = [], [], []
         return published
 
     def _queue(self, change: Change) -> None:
-        if isinstance(change, Withdraw):
-            self.graph.entries.note_withdrawal(change.dataset, change.process_key, change.run.at)
-        again = self._publisher.comeback(change) if isinstance(change, Write) else ()
-        for each in (change, *again):
+        for each in (change, *self._corrections.comeback(change)):
+            self._corrections.note(each)
             self._outbox.add(each, self._route.targets)
 
     def _is_needless(self, change: Change) -> bool:
         """No catalog has heard of a process that was shown otherwise before it was ever sent."""
         if not isinstance(change, Withdraw) or change in self._passed_on:
             return False
-        return not self._outbox.knows(change.dataset, change.process_key)
+        return self._outbox.last_queued(change.dataset, change.process_key) is None
 
     def unsent(self) -> list[Change]:
         """What `publish` would queue if nothing were held."""

@@ -25,7 +25,7 @@ from spark_atlas_bridge.lineage.events import (
     Write,
     subject,
 )
-from spark_atlas_bridge.lineage.model import DatasetId, Lineage
+from spark_atlas_bridge.lineage.model import DatasetId
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import identity
@@ -130,28 +130,15 @@ class Outbox:
         topic = _topic(change)
         return all(self._db.value(find, *each, topic, change.run.at) for each in targets)
 
-    def knows(self, dataset: DatasetId, process_key: str) -> bool:
-        """Whether a write of this process has ever been queued."""
-        return bool(
-            self._db.value(
-                "SELECT EXISTS (SELECT 1 FROM receipts WHERE process_key = ?2) OR EXISTS"
-                " (SELECT 1 FROM outbox WHERE dataset = ?1 AND process_key = ?2)",
-                str(dataset),
-                process_key,
-            )
+    def last_queued(self, dataset: DatasetId, process_key: str) -> int | None:
+        """The latest time of a write of this process that has ever been queued."""
+        at: int | None = self._db.value(
+            "SELECT max(at) FROM (SELECT at FROM receipts WHERE process_key = ?2"
+            " UNION ALL SELECT at FROM outbox WHERE dataset = ?1 AND process_key = ?2)",
+            str(dataset),
+            process_key,
         )
-
-    def has_queued(self, lineage: Lineage, at: int) -> bool:
-        """Whether the last write of this process that was queued is the one of that time."""
-        return bool(
-            self._db.value(
-                "SELECT EXISTS (SELECT 1 FROM receipts WHERE process_key = ?2 AND at = ?3) OR EXISTS"
-                " (SELECT 1 FROM outbox WHERE dataset = ?1 AND process_key = ?2 AND at = ?3)",
-                str(lineage.output),
-                lineage.key,
-                at,
-            )
-        )
+        return at
 
     def mark_imported(self, change: Change, targets: Iterable[Target]) -> list[Target]:
         """Returns the targets to which no import has sent this change, and notes it as sent."""

@@ -31,7 +31,7 @@ from spark_atlas_bridge.lineage.facts import (
     on_arriving,
 )
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation, System
-from spark_atlas_bridge.lineage.passages import is_refilled, passage_at
+from spark_atlas_bridge.lineage.passages import Passage, is_refilled, passage_at
 from spark_atlas_bridge.lineage.replay import read_by
 from spark_atlas_bridge.store.entries import FOREVER
 from spark_atlas_bridge.store.graph import Graph
@@ -56,7 +56,11 @@ class Publisher:
         is_ending = step in (Step.DROPPED, Step.LEFT, Step.MOVED)
         passage = passage_at(graph, dataset, before(run.at) if is_ending else after(run.at))
         # A table is not held if the store knows a later one of its name.
-        if passage and passage.hides(dataset) and not (is_ending and self._was_told(dataset, run.at)):
+        if (
+            passage
+            and passage.hides(dataset)
+            and not (is_ending and self._was_told(dataset, run.at))
+        ):
             if step is Step.WRITTEN and passage.is_staged and passage.is_dropped:
                 yield from self._unless_carried(dataset, entry)
             elif step in (Step.CREATED, Step.DESCRIBED) and not passage.is_dropped:
@@ -67,7 +71,7 @@ class Publisher:
         match step:
             case Step.WRITTEN if entry.flow:
                 if not graph.entries.is_shown_otherwise(dataset, entry.flow, run.at):
-                    yield self._write(entry.flow, run.at, is_final)
+                    yield self.write(entry.flow, run.at, is_final)
                 elif is_final:
                     yield from self._removal(Write(run, entry.flow.lineage))
             case Step.WITHDRAWN if entry.flow:
@@ -100,16 +104,6 @@ class Publisher:
         elif gone := tuple(each.key for each in old.columns if each.key not in shown):
             yield Withdraw(flow.run, old.output, old.key, gone)
 
-    def comeback(self, write: Write) -> Iterator[Write]:
-        """A current flow that we once withdrew needs a time that outranks that."""
-        lineage, graph = write.lineage, self._graph
-        at = graph.entries.withdrawn_at(lineage.output, lineage.key)
-        if at >= write.run.at and any(
-            flow.lineage.key == lineage.key for flow in graph.flows(lineage.output)
-        ):
-            appending = replace(lineage, replaces_all=False)
-            yield replace(write, run=replace(write.run, at=at + 1), lineage=appending)
-
     def _unless_carried(self, dataset: DatasetId, entry: Entry) -> Iterator[Skip]:
         """Each statement counts once, also if its table had several staging names."""
         if entry.flow and entry.flow.run.at == entry.run.at:
@@ -120,7 +114,7 @@ class Publisher:
     def _was_told(self, dataset: DatasetId, at: int) -> bool:
         """Whether a write of the rows that it held until then has been queued."""
         flows = self._graph.flows(dataset, at)
-        return any(self._outbox.has_queued(each.lineage, each.run.at) for each in flows)
+        return any(self._outbox.last_queued(dataset, e.lineage.key) == e.run.at for e in flows)
 
     def _removal(self, write: Write) -> Iterator[Change]:
         """A write that is shown under other names still removed the rows before it."""
@@ -155,7 +149,7 @@ class Publisher:
             fact = self._graph.previous(name, fact.position)
         return fact.run.at if fact and fact.what is What.ARRIVE else 0
 
-    def _write(self, flow: Flow, shown_at: int, is_final: bool) -> Write:
+    def write(self, flow: Flow, shown_at: int, is_final: bool) -> Write:
         lineage, graph = flow.lineage, self._graph
         # A table over a folder shows what the folder holds now, and a job what it held then.
         at = (
@@ -203,6 +197,8 @@ class Publisher:
         left = self._fact(old, entry, What.LEAVE)[0]
         passage = passage_at(graph, left.other or old, on_arriving(at))
         refilled = is_refilled(graph, left)
+        if passage and self._is_emptied_on_its_way(left, passage):
+            yield Truncate(replace(entry.run, at=at - 1), old)
         if passage and not passage.leaves_no_name:
             carried = tuple(dict.fromkeys(flow.lineage.key for flow in graph.flows(old, at)))
             arrived = passage.arrived.run
@@ -212,6 +208,20 @@ class Publisher:
             # What fills the name again may be a staging table, of which no catalog will hear.
             anew = Describe(entry.run, Dataset(old), created=True)
             yield anew if refilled else Drop(entry.run, old)
+
+    def _is_emptied_on_its_way(self, left: Fact, passage: Passage) -> bool:
+        """Under one of the names that no catalog hears of."""
+        graph, fact = self._graph, left
+        while (name := fact.other) and fact.run.at <= passage.arrived.run.at:
+            since, end = fact.run.at, graph.next(name, on_arriving(fact.run.at))
+            if end is None or (since == passage.arrived.run.at and not passage.is_dropped):
+                break
+            if graph.cutoffs(name, end.run.at).rows > since:
+                return True
+            if end.what is not What.LEAVE or end.run.at == since:
+                break
+            fact = end
+        return False
 
     def _fact(self, dataset: DatasetId, entry: Entry, what: What) -> list[Fact]:
         return self._graph.between(dataset, (entry.run.at, what), (entry.run.at, what + 1))

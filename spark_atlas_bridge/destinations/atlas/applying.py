@@ -22,7 +22,7 @@ from spark_atlas_bridge.destinations.atlas import (
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.descriptions import Addition
-from spark_atlas_bridge.destinations.atlas.moves import Moved
+from spark_atlas_bridge.destinations.atlas.moves import Displaced, Moved
 from spark_atlas_bridge.destinations.atlas.processes import Inferred
 from spark_atlas_bridge.destinations.atlas.site import OPTIONAL_TYPES, Site
 from spark_atlas_bridge.destinations.dispatch import dispatch
@@ -61,7 +61,7 @@ class Batch:
         client, site = self._client, self._site
         steps: dict[tuple[type, ...], Callable[[list[Any]], object]] = {
             (Write, Inferred, Moved, Describe, Truncate): self._add,
-            (Drop,): lambda drops: endings.drop(client, site, drops, self._follow),
+            (Drop, Displaced): lambda drops: endings.drop(client, site, drops, self._follow),
             (Rename, RenameColumn): self._rename,
             (Withdraw,): partial(endings.withdraw, client, site),
             (Retire,): self._retire,

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from spark_atlas_bridge.destinations.atlas import processes, times, titles
-from spark_atlas_bridge.destinations.atlas.inflows import Counted, Draft, Inflow, marked
+from spark_atlas_bridge.destinations.atlas.inflows import Counted, Draft, Inflow, ended_at, marked
 from spark_atlas_bridge.destinations.atlas.processes import COLUMNS, KEY, OPERATION
 from spark_atlas_bridge.destinations.atlas.times import (
     CUTOFFS,
@@ -79,7 +79,7 @@ def plan(
                 child.facts = {OWN_RUN: times.timestamp(shared)} | child.facts
             shared = counted.write.run.at
         _count(children, counted, entities, shared)
-    oldest = []
+    oldest, history = [], inflow.history
     for child in children.values():
         if at := draft.withdrawn.get(child.facts[KEY]):
             child.facts = times.raised(child.facts, WITHDRAWN, at)
@@ -87,7 +87,7 @@ def plan(
             times.read(draft.facts, WITHDRAWN),
             *(times.read(child.facts, key) for key in (WITHDRAWN, _RETRACED)),
         )
-        since = inflow.ended_at(seen(child.facts, draft), withdrawn)
+        since = ended_at(history, seen(child.facts, draft), withdrawn)
         child.facts = marked(child.facts, since or times.read(draft.facts, SUPERSEDED))
         if SUPERSEDED not in child.facts and OWN_RUN in child.facts:
             oldest.append(child.facts[OWN_RUN])

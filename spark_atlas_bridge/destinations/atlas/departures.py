@@ -19,6 +19,7 @@ from spark_atlas_bridge.destinations.texts import digest
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Change, Drop, Rename, Run, Truncate, subject
 from spark_atlas_bridge.lineage.model import DatasetId, System
+from spark_atlas_bridge.lineage.rule import Cutoffs
 
 _LEFT = "bridgeLeft"  # and the time
 _ENDED = "bridgeEnded"  # and a digest of the table's name
@@ -47,15 +48,11 @@ class Notes:
 
     def departures(self, table: DatasetId) -> list[Departure]:
         """The earliest comes first."""
-        try:
-            return sorted(
-                Departure(int(key.removeprefix(_LEFT)), *at, mappings.dataset_from_json(to))
-                for key, text in self._of(table, self._own(table)).items()
-                if key.startswith(_LEFT)
-                for *at, to in [json.loads(text)]
-            )
-        except (ValueError, TypeError):  # a steward has edited it
-            return []
+        return [each for each in self._all(table) if each.to != table]
+
+    def returns(self, table: DatasetId) -> list[Departure]:
+        """Its rows were copied to another table, which has taken its name since."""
+        return [each for each in self._all(table) if each.to == table]
 
     def at(self, table: DatasetId, left: int) -> Departure | None:
         return next((each for each in self.departures(table) if each.left == left), None)
@@ -65,8 +62,9 @@ class Notes:
         return next((each for each in self.departures(table) if each.left > at), None)
 
     def endings(self, table: DatasetId) -> list[Drop | Truncate]:
-        """Its noted drops, truncates and departures. The earliest comes first."""
-        moments = self._moments(table) | {each.left: True for each in self.departures(table)}
+        """When it is noted to have been emptied, or to have left. The earliest comes first."""
+        left = self.departures(table)
+        moments = self._moments(table) | {e.left: True for e in left if not e.refilled}
         return [
             (Drop if is_drop else Truncate)(Run("", at, job_is_certain=True), table)
             for at, is_drop in sorted(moments.items())
@@ -75,26 +73,22 @@ class Notes:
     def after(self, table: DatasetId, at: int) -> list[Drop | Truncate]:
         return [each for each in self.endings(table) if each.run.at > at]
 
-    def departure(
-        self, table: DatasetId, left: int, emptyings: Iterable[int], to: DatasetId
-    ) -> Departure:
-        """To a folder. `emptyings` are those that the table's entity and processes show."""
-        if (known := self.at(table, left)) and known.to == to:
-            return known
-        return Departure(left, self._last_cutoffs(table, left, emptyings, ()).rows, left, left, to)
-
-    def renamed(
-        self, change: Rename, emptyings: Iterable[int] = (), definitions: Iterable[int] = ()
-    ) -> Departure:
-        left = change.left_at or change.run.at
-        since, born = self._last_cutoffs(change.old, left, emptyings, definitions)
-        return Departure(left, since, left if change.refilled else born, change.run.at, change.new)
+    def departure(self, change: Rename, known: Iterable[Cutoffs] = ()) -> Departure:
+        """`known` are the cutoffs that the table's entity and processes show."""
+        table, left = change.old, change.left_at or change.run.at
+        every = [*known, *map(rule.cutoffs_of, self.endings(table))]
+        for each in self.departures(table):
+            every += [Cutoffs(each.since, each.born), Cutoffs(each.left, each.left)]
+        since, born = (
+            max(t for t in at if t < left or not t) for at in zip(Cutoffs(), *every, strict=True)
+        )
+        return Departure(left, since, born, change.run.at, change.refilled, change.new)
 
     def add(self, table: DatasetId, run: Run, departure: Departure) -> None:
         text, name = json.dumps(departure[1:]), self._own(table)
-        if not self._is_noted(table) or fact(text) != text or departure in self.departures(table):
+        if not self._is_noted(table) or fact(text) != text or departure in self._all(table):
             return
-        latest = {each.left: each for each in (*self.departures(table), departure)}
+        latest = {each.left: each for each in (*self._all(table), departure)}
         kept = sorted(latest.values())[-_MOST_DEPARTURES:]
         facts = {f"{_LEFT}{each.left}": json.dumps(each[1:]) for each in kept}
         is_drop = departure.to.system is System.PATH
@@ -119,19 +113,18 @@ class Notes:
             entities[name] = self._entity(name, _ABOUT_ENDINGS, change.run, facts)
         permitted.save(self._client, list(entities.values()), (), {})
 
-    def _last_cutoffs(
-        self, table: DatasetId, at: int, emptyings: Iterable[int], definitions: Iterable[int]
-    ) -> rule.Cutoffs:
-        """Those before that time."""
-        known = [
-            *map(rule.cutoffs_of, self.endings(table)),
-            *(rule.Cutoffs(each.since, each.born) for each in self.departures(table)),
-        ]
-        rows = [*emptyings, *(each.rows for each in known)]
-        defined = [*definitions, *(each.definition for each in known)]
-        return rule.Cutoffs(
-            *(max((t for t in each if t < at), default=0) for each in (rows, defined))
-        )
+    def _all(self, table: DatasetId) -> list[Departure]:
+        try:
+            return sorted(
+                Departure._make(
+                    (int(key.removeprefix(_LEFT)), *rest, mappings.dataset_from_json(to))
+                )
+                for key, text in self._of(table, self._own(table)).items()
+                if key.startswith(_LEFT)
+                for *rest, to in [json.loads(text)]
+            )
+        except (ValueError, TypeError):  # a steward has edited it
+            return []
 
     def _moments(self, table: DatasetId) -> dict[int, bool]:
         """Each with whether it was a drop."""

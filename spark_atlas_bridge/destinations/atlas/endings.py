@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
@@ -20,6 +21,7 @@ from spark_atlas_bridge.destinations.atlas.catalog import Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.inflows import Inflow, Inflows
+from spark_atlas_bridge.destinations.atlas.moves import Displaced
 from spark_atlas_bridge.destinations.atlas.processes import KEY
 from spark_atlas_bridge.destinations.atlas.schemas import PLACED
 from spark_atlas_bridge.destinations.atlas.site import Site
@@ -27,7 +29,7 @@ from spark_atlas_bridge.destinations.atlas.times import DROPPED, WITHDRAWN
 from spark_atlas_bridge.destinations.entities import Stored, is_ours
 from spark_atlas_bridge.errors import Forbidden
 from spark_atlas_bridge.lineage import rule
-from spark_atlas_bridge.lineage.events import Change, Drop, Withdraw
+from spark_atlas_bridge.lineage.events import Change, Drop, Rename, Truncate, Withdraw
 from spark_atlas_bridge.lineage.model import Dataset, Operation, TableType
 
 Deliver = Callable[[Sequence[Change]], object]
@@ -78,7 +80,8 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
         readers, _ = graph.readable(client, site, processes.attached([entity], "inputToProcesses"))
         dropped.append((change, inflow, readers))
         facts = entity.facts
-        if rule.is_dropped(at + 1, last_seen(entity, inflow, readers)):
+        is_gone = rule.is_dropped(at + 1, last_seen(entity, inflow, readers))
+        if is_gone and not isinstance(change, Displaced):
             facts = times.raised(facts, DROPPED, at)
         inflow.cut(rule.cutoffs_of(change))
         facts = times.with_cutoffs(facts, inflow.cutoffs)
@@ -89,10 +92,10 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
     client.save(list(tables.values()))
     notes.load(each.dataset for each in (*unkept, *late))
     notes.add_endings(unkept)
-    for change, inflow, readers in dropped:
-        _leave_folder(client, placed, notes, change, inflow, readers, deliver)
+    left = [each[0] for each in dropped if _leave_folder(client, placed, notes, *each, deliver)]
     for change in late:
-        strays.take_back(client, site, notes, change.dataset, rule.cutoffs_of(change), deliver)
+        cutoffs, has_left = rule.cutoffs_of(change), change in left
+        strays.take_back(client, site, notes, change.dataset, cutoffs, deliver, has_left)
 
 
 def last_seen(entity: Stored, inflow: Inflow, readers: Sequence[Stored]) -> int:
@@ -125,11 +128,14 @@ def _leave_folder(
     inflow: Inflow,
     readers: Sequence[Stored],
     deliver: Deliver,
-) -> None:
-    """The files of an external table stay, so its flows are carried to its folder."""
+) -> bool:
+    """The files of an external table stay, so its flows are carried to its folder.
+
+    Returns whether that is news.
+    """
     site, at, entity = placed.site, change.run.at, placed.stored[placed.names[change.dataset]]
     table = recall.table(change.dataset, entity, placed.stored.values())
-    into = [each.stored for each in inflow.drafts.values() if each.stored]
+    into = [each.stored.with_facts(each.facts) for each in inflow.drafts.values() if each.stored]
     over = [each for each in into if processes.operation(each.facts) is Operation.LOCATION]
     lay_in = [
         layout.identify(name, site)
@@ -143,9 +149,14 @@ def _leave_folder(
         lay_in = [each for each in lay_in if each not in own and not is_this_table]
     elif is_this_table and (lay_in or (table.type is TableType.EXTERNAL and not over)):
         lay_in = own + lay_in
-    departure = notes.departure(change.dataset, at, inflow.emptyings, lay_in[0]) if lay_in else None
-    if departure and notes.at(change.dataset, at) in (None, departure):  # else it was renamed
+    known = notes.at(change.dataset, at) if lay_in else None
+    if is_left := bool(lay_in and (known is None or known.to == lay_in[0])):  # else it was renamed
+        departure = notes.departure(Rename(change.run, change.dataset, lay_in[0]), inflow.history)
+        began = (times.read(each.facts, times.FIRST_RUN) for each in over)
+        if departure.since > max([departure.born, *began]) and over and departure.to in own:
+            deliver([Truncate(replace(change.run, at=departure.since), departure.to)])
         held = recall.writes_held(client, site, [e for e in into if e not in over], at)
         deliver([moves.carried(each, departure) for each in held])
         notes.add(change.dataset, change.run, departure)
     deliver(list(locations.released(change.run, table, readers)))
+    return is_left and known is None

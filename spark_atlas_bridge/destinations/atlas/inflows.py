@@ -63,17 +63,23 @@ class Inflow:
 
     @property
     def cutoffs(self) -> Cutoffs:
-        return rule.latest(self._known)
+        return rule.latest(self.history)
+
+    @property
+    def history(self) -> set[Cutoffs]:
+        """All that are known, but for overwrites of a folder that the table had left by then."""
+        defined = max(each.definition for each in self._known)
+        void = {
+            times.last_run(each.facts)
+            for each in self.drafts.values()
+            if times.last_observed(each.facts) < defined < times.last_run(each.facts)
+        }
+        return {c._replace(rows=c.definition) if c.rows in void else c for c in self._known}
 
     @property
     def emptyings(self) -> list[int]:
         """The times at which its rows are known to have been removed."""
-        return sorted({each.rows for each in self._known})
-
-    @property
-    def definitions(self) -> list[int]:
-        """The times at which it is known to have been created, dropped or moved."""
-        return sorted({each.definition for each in self._known})
+        return sorted({each.rows for each in self.history})
 
     @property
     def seen(self) -> list[Seen]:
@@ -92,13 +98,14 @@ class Inflow:
     def judge(self) -> None:
         """Marks each process that has ended, unmarks the others, and leaves the cutoffs on them."""
         cutoffs, drafts = self.cutoffs, self.drafts.values()
+        history, emptyings = self.history, self.emptyings
         for draft in drafts:
-            since = self.ended_at(draft.seen, times.read(draft.facts, WITHDRAWN))
+            since = ended_at(history, draft.seen, times.read(draft.facts, WITHDRAWN))
             draft.facts = marked(draft.facts, since)
             if not since:  # an ended one keeps its own, so that it is not written again each night
                 draft.facts = times.with_cutoffs(draft.facts, cutoffs)
             if draft.mapping:
-                draft.mapping = mappings.after_cutoffs(draft.mapping, self.emptyings)
+                draft.mapping = mappings.after_cutoffs(draft.mapping, emptyings)
                 if draft.writes or draft.mapping != mappings.read(draft.facts):
                     draft.facts = _with_mapping(draft.facts, draft.mapping)
         kept = rule.latest([self._on_entity, *(times.cutoffs(each.facts) for each in drafts)])
@@ -106,11 +113,12 @@ class Inflow:
             last = max(drafts, key=lambda draft: draft.seen.last_run)
             last.facts = times.with_cutoffs(last.facts, cutoffs)
 
-    def ended_at(self, seen: Seen, withdrawn: int) -> int:
-        """The earliest time that is known to have ended a flow, or 0 if it is current."""
-        ending = (c for c in self._known if not rule.is_current(seen.operation, seen.last_run, c))
-        moments = [min(at for at in each if at > seen.last_run) for each in ending]
-        return min([*moments, *([withdrawn] if withdrawn >= max(seen.last_run, 1) else [])] or [0])
+
+def ended_at(history: Iterable[Cutoffs], seen: Seen, withdrawn: int) -> int:
+    """The earliest time that is known to have ended a flow, or 0 if it is current."""
+    ending = (c for c in history if not rule.is_current(seen.operation, seen.last_run, c))
+    moments = [min(at for at in each if at > seen.last_run) for each in ending]
+    return min([*moments, *([withdrawn] if withdrawn >= max(seen.last_run, 1) else [])] or [0])
 
 
 class Inflows:

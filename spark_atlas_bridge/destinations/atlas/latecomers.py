@@ -8,7 +8,7 @@ from spark_atlas_bridge.destinations.atlas import moves, processes, times
 from spark_atlas_bridge.destinations.atlas.catalog import Addition, Placed
 from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflows
-from spark_atlas_bridge.destinations.atlas.moves import Departure
+from spark_atlas_bridge.destinations.atlas.moves import Departure, Displaced, Moved
 from spark_atlas_bridge.destinations.entities import is_ours
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Change, Drop, Run, Write, mentions, subject
@@ -20,6 +20,7 @@ def redirected(
 ) -> list[Addition]:
     """The changes without the names that were renamed in place after them."""
     kept: list[Addition] = []
+    absent = {e for e in absent if not any(each.refilled for each in notes.departures(e))}
     for change in changes:
         if all(name not in absent for name in mentions(change)):
             kept.append(change)
@@ -56,8 +57,8 @@ def suspects(changes: Sequence[Addition], placed: Placed, inflows: Inflows) -> l
 
     def is_suspect(change: Addition) -> bool:
         name = placed.names[subject(change)]
-        if isinstance(change, Write) and moves.is_parked(change):
-            return False
+        if isinstance(change, Moved):
+            return not moves.is_parked(change)
         if change.run.at < inflows[name].cutoffs.rows or name not in placed.stored:
             return True
         draft = _draft(change, placed, inflows)
@@ -82,6 +83,8 @@ def caught_up(
         if not isinstance(change, Write):
             continue
         output = change.lineage.output
+        back = (each for each in notes.returns(output) if moves.is_aboard(change, each))
+        moved += (moves.carried(change, each) for each in back)
         if step := _next_step(change, notes):
             moved.append(_after(change, *step))
             ended += [] if step[0] == output else [moves.withdrawal(change, step[1])]
@@ -96,8 +99,12 @@ def _dislocated(write: Write, notes: Notes, placed: Placed, inflows: Inflows) ->
     for name in write.lineage.inputs:
         yield from [each for each in notes.after(name, at) if isinstance(each, Drop)][:1]
     if output.system is System.TABLE:
-        later = (each for each in inflows[placed.names[output]].definitions if each > at)
-        yield from [Drop(Run("", each, job_is_certain=True), output) for each in later][:1]
+        known = [
+            *inflows[placed.names[output]].history,
+            *map(rule.cutoffs_of, notes.endings(output)),
+        ]
+        if later := [each.definition for each in known if each.definition > at]:
+            yield Displaced(Run("", min(later), job_is_certain=True), output)
 
 
 def _next_step(write: Write, notes: Notes) -> tuple[DatasetId, Departure] | None:
@@ -105,12 +112,7 @@ def _next_step(write: Write, notes: Notes) -> tuple[DatasetId, Departure] | None
     lineage, steps = write.lineage, []
     if moves.is_parked(write):
         return None
-    own = notes.next(lineage.output, write.run.at)
-    if (
-        own
-        and write.run.at >= own.since
-        and not (_is_location(write) and own.to.system is System.PATH)
-    ):
+    if (own := notes.next(lineage.output, write.run.at)) and moves.is_aboard(write, own):
         steps.append((lineage.output, own))
     for name in () if _is_location(write) else set(lineage.inputs) - {lineage.output}:
         read_at = moves.named_at(write)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spark_atlas_bridge.destinations.atlas import times
 from spark_atlas_bridge.destinations.atlas.times import FIRST_RUN, SUPERSEDED, WITHDRAWN, Facts
 from spark_atlas_bridge.lineage import rewriting
-from spark_atlas_bridge.lineage.events import Withdraw, Write
+from spark_atlas_bridge.lineage.events import Drop, Withdraw, Write
 from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
 
 _MOVES = "bridgeMoves"
@@ -25,8 +25,9 @@ class Departure(NamedTuple):
 
     left: int
     since: int  # its rows were written from then on
-    born: int  # those who read the name from then on read this table, and follow it
+    born: int  # it had the name from then on
     arrived: int
+    refilled: bool  # its job gave the name to another table, with which the readers stay
     to: DatasetId
 
 
@@ -47,8 +48,20 @@ class Moved(Write):
     ended_at: int = 0  # its rows were gone before its target moved
 
 
+@dataclass(frozen=True, slots=True)
+class Displaced(Drop):
+    """A table is gone, as another has its name by then."""
+
+
 def named_at(write: Write) -> int:
     return write.named_at or write.run.at
+
+
+def is_aboard(write: Write, departure: Departure) -> bool:
+    """Whether the table still had a write's rows, or its location, when it left."""
+    if write.lineage.operation is not Operation.LOCATION:
+        return departure.since <= write.run.at < departure.left
+    return departure.to.system is System.TABLE and departure.born <= write.run.at < departure.left
 
 
 def carried(write: Write, departure: Departure) -> Moved:
@@ -58,6 +71,9 @@ def carried(write: Write, departure: Departure) -> Moved:
         write.run.at,
         departure.left,
     )
+    if departure.to == write.lineage.output and write.lineage.operation is Operation.LOCATION:
+        # It has the folder's rows, but no longer lies there.
+        moved = replace(moved, lineage=replace(moved.lineage, operation=Operation.INSERT))
     if all(each.left != left for each in moved.moves):
         moved = replace(moved, moves=(*moved.moves, Move(min(at, left), at, left)))
     return revived(moved, departure.arrived)
@@ -66,7 +82,9 @@ def carried(write: Write, departure: Departure) -> Moved:
 def parked(write: Write, departure: Departure) -> Moved:
     """An ended flow goes with its table too, as it would have if it had come in time."""
     moved = carried(write, departure)
-    return replace(moved, run=write.run, ended_at=moved.ended_at or departure.since)
+    return replace(
+        moved, run=write.run, ended_at=moved.ended_at or max(departure.since, write.run.at)
+    )
 
 
 def is_parked(write: Write) -> bool:
@@ -118,8 +136,9 @@ def withdrawal(write: Write, departure: Departure) -> Withdraw:
 
 def reads_the_table(operation: str, read_at: int, departure: Departure) -> bool:
     """Whether one who read the name then follows the table. A view reads it at all times."""
-    since = departure.born if operation not in _VIEWS or departure.born == departure.left else 0
-    return departure.to.system is System.TABLE and since <= read_at < departure.left
+    since = 0 if operation in _VIEWS else departure.born
+    is_followed = departure.to.system is System.TABLE and not departure.refilled
+    return is_followed and since <= read_at < departure.left
 
 
 def follows(facts: Facts, departure: Departure) -> bool:
@@ -159,12 +178,14 @@ def with_move(facts: Facts, departure: Departure) -> Facts:
         return facts
     move = Move(times.read(facts, FIRST_RUN), times.last_run(facts), left)
     named = names_of(facts) if _NAMED in facts else ()
+    if times.read(facts, WITHDRAWN) >= left:  # under the old name, before we knew that it had left
+        facts = times.without(facts, WITHDRAWN)
     return _with(times.raised(facts, FIRST_RUN, left), (*known, move), named)
 
 
 def after(write: Write, facts: Facts) -> Facts:
     """A process's facts with `write` as its last run."""
-    moved, named = _moved(write), ()
+    moved, named = _moved(write), tuple[int, ...]()
     if moved.ended_at:
         if times.LAST_RUN in facts:
             return facts
@@ -232,7 +253,8 @@ def _moved(write: Write) -> Moved:
 
 
 def _renamed(write: Write, old: DatasetId, new: DatasetId) -> Moved:
-    """It removes no rows again, and says nothing of the table that has the new name."""
+    """It removes no rows from another target, and does not describe the new name."""
     lineage = rewriting.renamed(write.lineage, old, new)
     others = tuple(each for each in lineage.datasets if each.id != new)
-    return replace(_moved(write), lineage=replace(lineage, replaces_all=False, datasets=others))
+    removes = lineage.replaces_all and old != write.lineage.output
+    return replace(_moved(write), lineage=replace(lineage, replaces_all=removes, datasets=others))

@@ -52,7 +52,7 @@ def rename(client: Client, site: Site, change: Rename, deliver: Deliver) -> None
     known = notes.at(change.old, left)
     if not (known and (known.to, known.arrived) == (change.new, change.run.at)):
         _move(client, site, notes, change, deliver)
-    strays.take_back(client, site, notes, change.old, Cutoffs(left, left), deliver)
+    strays.take_back(client, site, notes, change.old, Cutoffs(left, left), deliver, has_left=True)
 
 
 def _move(client: Client, site: Site, notes: Notes, change: Rename, deliver: Deliver) -> None:
@@ -67,7 +67,7 @@ def _move(client: Client, site: Site, notes: Notes, change: Rename, deliver: Del
     into, readers = _processes_at(client, site, table)
     inflow = Inflow(table)
     inflow.add(into)
-    departure = notes.renamed(change, inflow.emptyings, inflow.definitions)
+    departure = notes.departure(change, inflow.history)
     described = recall.table(change.new, table, found.values())
     used_at = max(
         endings.last_seen(table, inflow, readers),
@@ -87,10 +87,18 @@ def _move(client: Client, site: Site, notes: Notes, change: Rename, deliver: Del
     ]
     read_at = [e.run.at for e in held if change.new in e.lineage.inputs and not in_place]
     if read_at and new:  # it was built from the name's old rows, which live on
+        earlier = Inflow(new)
+        earlier.add(_processes_at(client, site, new)[0])
+        back = Rename(change.run, change.new, change.new, left_at=min(read_at))
+        returned = notes.departure(back, earlier.history)
         revived = recall.writes_held(
-            client, site, _processes_at(client, site, new)[0], min(read_at)
+            client,
+            site,
+            list(filter(None, (e.stored for e in earlier.drafts.values()))),
+            returned.left,
         )
-        follow += [moves.revived(each, at) for each in revived]
+        follow += [moves.carried(each, returned) for each in revived]
+        notes.add(change.new, change.run, returned)
     # The columns under the old name are another table's if that name has been filled again.
     arrived = Dataset(change.new)
     if in_place or used_at <= left:
@@ -128,7 +136,7 @@ def _await_writes(
         _follow(client, site, change, [*into, *readers], new)
     if rule.happened(change.run):
         deliver([Describe(change.run, Dataset(change.new), created=new is None)])
-        notes.add(change.old, change.run, notes.renamed(change))
+        notes.add(change.old, change.run, notes.departure(change))
 
 
 def _is_location(process: Stored) -> bool:

@@ -35,13 +35,16 @@ def take_back(
     table: DatasetId,
     cutoffs: Cutoffs,
     deliver: Callable[[Sequence[Change]], object],
+    has_left: bool = False,
 ) -> None:
-    """They are written again under the table's name, and go from there where they belong."""
+    """They are written again under the table's name, and go from there where they belong.
+
+    `has_left` says that the table went elsewhere at these cutoffs.
+    """
     if not cutoffs.rows or not (first := notes.next(table, cutoffs.rows)):
         return
     since, born = max(first.since, cutoffs.rows), max(first.born, cutoffs.definition)
     notes.add(table, Run("", 0), first._replace(since=since, born=born))
-    has_left = notes.at(table, cutoffs.rows) is not None
     if (since, born) == (first.since, first.born) and not has_left:
         return
     for departure in notes.departures(table) if has_left else [first]:
@@ -125,8 +128,7 @@ class _Search:
 
     def _held(self, process: Stored) -> list[Write]:
         """Its last run, also if that was under an earlier name."""
-        earlier = Stored(process.json, process.base)
-        earlier.facts = times.without(process.facts, FIRST_RUN, SUPERSEDED)
+        earlier = process.with_facts(times.without(process.facts, FIRST_RUN, SUPERSEDED))
         return recall.writes_held(
             self._client, self._site, [earlier], times.last_run(earlier.facts)
         )

@@ -1,0 +1,73 @@
+"""Mends what a catalog was told before a late fact changed the past.
+
+A catalog's times only ever rise, so nothing can be taken back. It is outranked instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage.events import Change, Rename, Run, Withdraw, Write, subject
+from spark_atlas_bridge.lineage.model import DatasetId, Operation
+from spark_atlas_bridge.lineage.rule import Cutoffs
+from spark_atlas_bridge.store.graph import Graph
+from spark_atlas_bridge.store.outbox import Outbox
+from spark_atlas_bridge.store.publishing import Publisher
+
+
+class Corrections:
+    """The cutoffs that were told are kept beside the withdrawals, under their fields' names."""
+
+    def __init__(self, graph: Graph, outbox: Outbox, publisher: Publisher) -> None:
+        self._graph = graph
+        self._outbox = outbox
+        self._publisher = publisher
+
+    def note(self, change: Change) -> None:
+        """It has been queued."""
+        dataset, ended = subject(change), rule.cutoffs_of(change)._asdict()
+        if isinstance(change, Withdraw):
+            ended = {change.process_key: change.run.at}
+        elif isinstance(change, Rename):
+            dataset, ended = change.old, dict.fromkeys(ended, change.left_at or change.run.at)
+        for key, at in ended.items():
+            if at or isinstance(change, Withdraw):
+                self._graph.entries.note_withdrawal(dataset, key, at)
+
+    def comeback(self, change: Change) -> Iterator[Write]:
+        """A current flow that a catalog takes for ended needs a time that outranks that."""
+        if isinstance(change, Write):
+            lineage = change.lineage
+            at = self._earliest_current(lineage.output, lineage.key, lineage.operation)
+            flows = self._graph.flows(lineage.output) if at > change.run.at else ()
+            if any((e.lineage.key, e.run.at) == (lineage.key, change.run.at) for e in flows):
+                yield replace(
+                    change,
+                    run=replace(change.run, at=at),
+                    lineage=replace(lineage, replaces_all=False),
+                    named_at=change.named_at or change.run.at,
+                )
+
+    def of(self, dataset: DatasetId) -> Iterator[Write | Withdraw]:
+        """For each process into the dataset that a catalog shows otherwise than the store."""
+        graph = self._graph
+        current = {flow.lineage.key: flow for flow in graph.flows(dataset)}
+        for key, operation in graph.entries.processes(dataset):
+            if (told := self._outbox.last_queued(dataset, key)) is None:
+                continue
+            if flow := current.get(key):
+                if told < self._earliest_current(dataset, key, flow.lineage.operation):
+                    yield self._publisher.write(flow, graph.latest_time(dataset), is_final=False)
+            elif told >= self._earliest_current(dataset, key, operation):
+                yield Withdraw(Run("", told, job_is_certain=True), dataset, key)
+
+    def _earliest_current(self, dataset: DatasetId, key: str, operation: str) -> int:
+        """A run before this time has ended, by what the catalogs were told."""
+        ended_at = self._graph.entries.withdrawn_at
+        rows, definition = (ended_at(dataset, each) for each in Cutoffs._fields)
+        cutoff = {Operation.LINK.value: 0, Operation.LOCATION.value: definition}.get(
+            operation, rows
+        )
+        return max(cutoff, ended_at(dataset, key) + 1)
