@@ -256,6 +256,10 @@ def _needed(
         facts = times.raised(facts, schemas.LISTED, known.listed_at) if known.listed_at else facts
     storage = stored.get(hive.storage_name(plan.entity.name))
     was = (storage.attributes.get("location") or "") if storage else ""
+    settled_at = max(times.read(before, schemas.CHANGED), times.cutoffs(before).definition)
+    if not was and known.dataset.type is TableType.EXTERNAL and 0 < known.used_at < settled_at:
+        for each in children:  # it may be where an earlier table of that name lay
+            each.optional.pop("location", None)
     if storage and known.is_displaced and is_latest and schemas.PLACED in before:
         children = [each for each in children if each.name != storage.name]
         children.append(hive.without_location(plan.entity.name))

@@ -67,12 +67,16 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
     placed = catalog.find_permitted(client, site, [e.dataset for e in changes], in_full=True)
     inflows, notes = Inflows(client, placed), Notes(client, site)
     inflows.load_into(placed.names.values())
-    tables, dropped, unkept, late = {}, [], [], []
+    tables, dropped, late = {}, [], []
+    unkept: list[Drop | Truncate] = []
     for change in changes:
         name, at = placed.names[change.dataset], change.run.at
         entity, inflow = placed.stored.get(name), inflows[name]
         if not (inflow.drafts or (entity and is_ours(entity))):
             unkept.append(change)
+        elif entity and not inflow.drafts and inflow.cutoffs.rows > inflow.cutoffs.definition:
+            # The drop's time takes the place of this one, which the table's folder may need.
+            unkept.append(Truncate(replace(change.run, at=inflow.cutoffs.rows), change.dataset))
         if entity is None or at < inflow.cutoffs.rows:
             late.append(change)
         if entity is None:

@@ -84,7 +84,7 @@ def caught_up(
             continue
         output = change.lineage.output
         back = (each for each in notes.returns(output) if moves.is_aboard(change, each))
-        moved += (moves.carried(change, each) for each in back)
+        moved += (moves.returned(change, each) for each in back)
         if step := _next_step(change, notes):
             moved.append(_after(change, *step))
             ended += [] if step[0] == output else [moves.withdrawal(change, step[1])]

@@ -71,12 +71,17 @@ def carried(write: Write, departure: Departure) -> Moved:
         write.run.at,
         departure.left,
     )
-    if departure.to == write.lineage.output and write.lineage.operation is Operation.LOCATION:
-        # It has the folder's rows, but no longer lies there.
-        moved = replace(moved, lineage=replace(moved.lineage, operation=Operation.INSERT))
     if all(each.left != left for each in moved.moves):
         moved = replace(moved, moves=(*moved.moves, Move(min(at, left), at, left)))
     return revived(moved, departure.arrived)
+
+
+def returned(write: Write, departure: Departure) -> Moved:
+    """Its rows came back in another table, which does not lie where the first did."""
+    moved = carried(write, departure)
+    if write.lineage.operation is not Operation.LOCATION:
+        return moved
+    return replace(moved, lineage=replace(moved.lineage, operation=Operation.INSERT))
 
 
 def parked(write: Write, departure: Departure) -> Moved:

@@ -97,7 +97,7 @@ def _move(client: Client, site: Site, notes: Notes, change: Rename, deliver: Del
             list(filter(None, (e.stored for e in earlier.drafts.values()))),
             returned.left,
         )
-        follow += [moves.carried(each, returned) for each in revived]
+        follow += [moves.returned(each, returned) for each in revived]
         notes.add(change.new, change.run, returned)
     # The columns under the old name are another table's if that name has been filled again.
     arrived = Dataset(change.new)
