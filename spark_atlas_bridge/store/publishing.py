@@ -19,6 +19,7 @@ from spark_atlas_bridge.lineage.events import (
 )
 from spark_atlas_bridge.lineage.facts import (
     ADDS_COLUMNS,
+    END,
     ONLY_READ,
     Entry,
     Fact,
@@ -29,10 +30,12 @@ from spark_atlas_bridge.lineage.facts import (
     before,
     on_arriving,
 )
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation
-from spark_atlas_bridge.lineage.passages import is_refilled, passage_at
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation, System
+from spark_atlas_bridge.lineage.passages import Passage, is_refilled, passage_at
+from spark_atlas_bridge.lineage.replay import read_by
 from spark_atlas_bridge.store.entries import FOREVER
 from spark_atlas_bridge.store.graph import Graph
+from spark_atlas_bridge.store.outbox import Outbox
 
 BRIDGED = "a staging table, dropped by the same job: its readers show its sources"
 
@@ -40,8 +43,11 @@ BRIDGED = "a staging table, dropped by the same job: its readers show its source
 class Publisher:
     """`describe` gives what is known of a dataset."""
 
-    def __init__(self, graph: Graph, describe: Callable[[DatasetId], Dataset | None]) -> None:
+    def __init__(
+        self, graph: Graph, outbox: Outbox, describe: Callable[[DatasetId], Dataset | None]
+    ) -> None:
         self._graph = graph
+        self._outbox = outbox
         self._describe = describe
 
     def changes(self, dataset: DatasetId, entry: Entry) -> Iterator[Change | Skip]:
@@ -51,7 +57,12 @@ class Publisher:
             return
         is_ending = step in (Step.DROPPED, Step.LEFT, Step.MOVED)
         passage = passage_at(graph, dataset, before(run.at) if is_ending else after(run.at))
-        if passage and passage.hides(dataset):
+        # A table is not held if the store knows a later one of its name.
+        if (
+            passage
+            and passage.hides(dataset)
+            and not (is_ending and self._was_told(dataset, run.at))
+        ):
             if step is Step.WRITTEN and passage.is_staged and passage.is_dropped:
                 yield from self._unless_carried(dataset, entry)
             elif step in (Step.CREATED, Step.DESCRIBED) and not passage.is_dropped:
@@ -62,7 +73,9 @@ class Publisher:
         match step:
             case Step.WRITTEN if entry.flow:
                 if not graph.entries.is_shown_otherwise(dataset, entry.flow, run.at):
-                    yield self._write(entry.flow, is_final)
+                    yield self.write(entry.flow, run.at, is_final)
+                elif is_final:
+                    yield from self._removal(Write(run, entry.flow.lineage))
             case Step.WITHDRAWN if entry.flow:
                 yield from self.withdrawal(entry.flow._replace(run=run))
             case Step.CREATED | Step.DESCRIBED:
@@ -78,7 +91,7 @@ class Publisher:
                 # For a table that the catalog has under its old name, the `Rename` does this.
                 earlier = passage_at(graph, old, before(run.at))
                 if earlier and earlier.is_staged and earlier.hides(old):
-                    yield Describe(run, Dataset(dataset), created=True)
+                    yield Describe(run, self._as_of(Dataset(dataset), run.at), created=True)
             case Step.COLUMN_RENAMED:
                 for fact in self._fact(dataset, entry, What.RENAME_COLUMN):
                     yield RenameColumn(run, dataset, *fact.detail)
@@ -95,16 +108,6 @@ class Publisher:
         elif gone := tuple(each.key for each in old.columns if each.key not in shown):
             yield Withdraw(flow.run, old.output, old.key, gone)
 
-    def comeback(self, write: Write) -> Iterator[Write]:
-        """A current flow that we once withdrew needs a time that outranks that."""
-        lineage, graph = write.lineage, self._graph
-        at = graph.entries.withdrawn_at(lineage.output, lineage.key)
-        if at >= write.run.at and any(
-            flow.lineage.key == lineage.key for flow in graph.flows(lineage.output)
-        ):
-            appending = lineage.as_append()
-            yield replace(write, run=replace(write.run, at=at + 1), lineage=appending)
-
     def _unless_carried(self, dataset: DatasetId, entry: Entry) -> Iterator[Skip]:
         """Each statement counts once, also if its table had several staging names."""
         if entry.flow and entry.flow.run.at == entry.run.at:
@@ -112,7 +115,45 @@ class Publisher:
             if any(fact.lineage for fact in facts):
                 yield Skip(entry.run, BRIDGED, dataset)
 
-    def _write(self, flow: Flow, is_final: bool) -> Write:
+    def _was_told(self, dataset: DatasetId, at: int) -> bool:
+        """Whether a write of the rows that it held until then has been queued."""
+        flows = self._graph.flows(dataset, at)
+        return any(self._outbox.last_queued(dataset, e.lineage.key) == e.run.at for e in flows)
+
+    def _removal(self, write: Write) -> Iterator[Change]:
+        """A write that is shown under other names still removed the rows before it."""
+        run, dataset, cutoffs = write.run, write.lineage.output, rule.cutoffs_of(write)
+        if not cutoffs.definition:
+            yield from [Truncate(run, dataset)] if cutoffs.rows else ()
+        elif cutoffs.definition == self._graph.cutoffs(dataset).definition:
+            yield Describe(run, self._as_of(Dataset(dataset), run.at), created=True)
+        elif write.lineage.operation is Operation.REPLACE_TABLE_AS:  # else the name was free
+            yield Truncate(run, dataset)
+
+    def _as_of(self, table: Dataset, at: int) -> Dataset:
+        """With the location of that time, as the one that we know may be another table's."""
+        graph = self._graph
+        if table.id.system is not System.TABLE or not graph.previous(table.id, END):
+            return table
+        if then := graph.located(table.id, after(at)):
+            return replace(table, location=then.location, type=then.type)
+        return replace(table, location="")
+
+    def _named_at(self, flow: Flow, shown_at: int) -> int:
+        """When it read its inputs, or when a rename last gave one of them its name."""
+        if (read_at := read_by(flow)) == shown_at:
+            return 0
+        at = max([read_at, *(self._arrived_at(each, shown_at) for each in flow.lineage.inputs)])
+        return at if at != flow.run.at else 0
+
+    def _arrived_at(self, name: DatasetId, at: int) -> int:
+        """When a rename gave this name to the table that had it at that time, or 0."""
+        fact = self._graph.previous(name, after(at))
+        while fact and fact.what is What.KEEP:
+            fact = self._graph.previous(name, fact.position)
+        return fact.run.at if fact and fact.what is What.ARRIVE else 0
+
+    def write(self, flow: Flow, shown_at: int, is_final: bool) -> Write:
         lineage, graph = flow.lineage, self._graph
         # A table over a folder shows what the folder holds now, and a job what it held then.
         at = (
@@ -129,11 +170,13 @@ class Publisher:
         through = folders.traced_through(lineage, writers)
         behind = (source.dataset for column in through for source in column.sources)
         named = dict.fromkeys((*lineage.inputs, lineage.output, *behind))
-        described = tuple(filter(None, map(self._describe, named)))
+        known = filter(None, map(self._describe, named))
+        described = tuple(self._as_of(each, flow.run.at) for each in known)
         lineage = replace(
             lineage, datasets=described, replaces_all=lineage.replaces_all and is_final
         )
-        return Write(flow.run, lineage, flow.rows, through_folders=through)
+        named_at = self._named_at(flow, shown_at)
+        return Write(flow.run, lineage, flow.rows, through_folders=through, named_at=named_at)
 
     def _descriptions(
         self, dataset: DatasetId, entry: Entry, name: DatasetId, is_final: bool = False
@@ -149,6 +192,8 @@ class Publisher:
                     described, adds = known, False
                 elif known:
                     described = replace(described, created_at=known.created_at)
+                if name != dataset:  # it lies elsewhere under its last name
+                    described = replace(described, location="")
                 yield Describe(entry.run, described, created and is_final, adds)
 
     def _departure(self, old: DatasetId, entry: Entry, is_final: bool) -> Iterator[Change]:
@@ -156,6 +201,8 @@ class Publisher:
         left = self._fact(old, entry, What.LEAVE)[0]
         passage = passage_at(graph, left.other or old, on_arriving(at))
         refilled = is_refilled(graph, left)
+        if passage and self._is_emptied_on_its_way(left, passage):
+            yield Truncate(replace(entry.run, at=at - 1), old)
         if passage and not passage.leaves_no_name:
             own = (flow for flow in graph.flows(old, at) if not flow.run.imported)
             carried = tuple(dict.fromkeys(flow.lineage.key for flow in own))
@@ -166,6 +213,20 @@ class Publisher:
             # What fills the name again may be a staging table, of which no catalog will hear.
             anew = Describe(entry.run, Dataset(old), created=True)
             yield anew if refilled else Drop(entry.run, old)
+
+    def _is_emptied_on_its_way(self, left: Fact, passage: Passage) -> bool:
+        """Under one of the names that no catalog hears of."""
+        graph, fact = self._graph, left
+        while (name := fact.other) and fact.run.at <= passage.arrived.run.at:
+            since, end = fact.run.at, graph.next(name, on_arriving(fact.run.at))
+            if end is None or (since == passage.arrived.run.at and not passage.is_dropped):
+                break
+            if graph.cutoffs(name, end.run.at).rows > since:
+                return True
+            if end.what is not What.LEAVE or end.run.at == since:
+                break
+            fact = end
+        return False
 
     def _fact(self, dataset: DatasetId, entry: Entry, what: What) -> list[Fact]:
         return self._graph.between(dataset, (entry.run.at, what), (entry.run.at, what + 1))

@@ -27,7 +27,7 @@ TYPES = {
     "hive_table": Type("DataSet"),
     "hive_column": Type("DataSet", ("type",)),
     "hive_storagedesc": Type("Referenceable", ("compressed",)),
-    "hive_table_ddl": Type("Referenceable", ("queryText", "execTime", "userName", "serviceType")),
+    "ddl": Type("Referenceable", ("queryText", "execTime", "userName", "serviceType")),
     "hdfs_path": Type("DataSet", ("path",)),
     "kafka_topic": Type("DataSet", ("topic", "uri")),
     "hbase_namespace": Type("Asset", ("clusterName",)),

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
-    departures,
     graph,
     layout,
     locations,
+    moves,
     processes,
     recall,
     saving,
+    strays,
     times,
 )
 from spark_atlas_bridge.destinations.atlas.catalog import Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.inflows import Inflow, Inflows
+from spark_atlas_bridge.destinations.atlas.moves import Displaced
 from spark_atlas_bridge.destinations.atlas.processes import KEY
+from spark_atlas_bridge.destinations.atlas.schemas import PLACED
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.destinations.atlas.times import DROPPED, WITHDRAWN
 from spark_atlas_bridge.destinations.entities import Stored, is_ours
 from spark_atlas_bridge.errors import Forbidden
 from spark_atlas_bridge.lineage import rule
-from spark_atlas_bridge.lineage.events import Change, Drop, Withdraw
+from spark_atlas_bridge.lineage.events import Change, Drop, Rename, Truncate, Withdraw
 from spark_atlas_bridge.lineage.model import Dataset, Operation, TableType
 
 Deliver = Callable[[Sequence[Change]], object]
@@ -40,7 +45,7 @@ def withdraw(client: Client, site: Site, changes: Sequence[Withdraw]) -> None:
                 continue
             for key in change.column_keys:
                 draft.withdrawn[key] = max(change.run.at, draft.withdrawn.get(key, 0))
-            if not change.column_keys:
+            if not change.column_keys and not moves.outranks(draft.facts, change.run.at):
                 draft.facts = times.raised(draft.facts, WITHDRAWN, change.run.at)
     finish(client, placed, inflows)
 
@@ -60,17 +65,27 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
     """`deliver` takes what follows for the tables' folders."""
     changes = [each for each in changes if rule.happened(each.run)]
     placed = catalog.find_permitted(client, site, [e.dataset for e in changes], in_full=True)
-    inflows = Inflows(client, placed)
+    inflows, notes = Inflows(client, placed), Notes(client, site)
     inflows.load_into(placed.names.values())
-    tables, dropped = {}, []
+    tables, dropped, late = {}, [], []
+    unkept: list[Drop | Truncate] = []
     for change in changes:
-        if (entity := placed.stored.get(placed.names[change.dataset])) is None:
+        name, at = placed.names[change.dataset], change.run.at
+        entity, inflow = placed.stored.get(name), inflows[name]
+        if not (inflow.drafts or (entity and is_ours(entity))):
+            unkept.append(change)
+        elif entity and not inflow.drafts and inflow.cutoffs.rows > inflow.cutoffs.definition:
+            # The drop's time takes the place of this one, which the table's folder may need.
+            unkept.append(Truncate(replace(change.run, at=inflow.cutoffs.rows), change.dataset))
+        if entity is None or at < inflow.cutoffs.rows:
+            late.append(change)
+        if entity is None:
             continue
-        inflow, at = inflows[entity.name], change.run.at
         readers, _ = graph.readable(client, site, processes.attached([entity], "inputToProcesses"))
         dropped.append((change, inflow, readers))
         facts = entity.facts
-        if rule.is_dropped(at + 1, last_seen(entity, inflow, readers)):
+        is_gone = rule.is_dropped(at + 1, last_seen(entity, inflow, readers))
+        if is_gone and not isinstance(change, Displaced):
             facts = times.raised(facts, DROPPED, at)
         inflow.cut(rule.cutoffs_of(change))
         facts = times.with_cutoffs(facts, inflow.cutoffs)
@@ -79,8 +94,12 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
             entity.facts = facts
     finish(client, placed, inflows)
     client.save(list(tables.values()))
-    for change, inflow, readers in dropped:
-        _leave_folder(client, placed, change, inflow, readers, deliver)
+    notes.load(each.dataset for each in (*unkept, *late))
+    notes.add_endings(unkept)
+    left = [each[0] for each in dropped if _leave_folder(client, placed, notes, *each, deliver)]
+    for change in late:
+        cutoffs, has_left = rule.cutoffs_of(change), change in left
+        strays.take_back(client, site, notes, change.dataset, cutoffs, deliver, has_left)
 
 
 def last_seen(entity: Stored, inflow: Inflow, readers: Sequence[Stored]) -> int:
@@ -108,15 +127,19 @@ def finish(client: Client, placed: Placed, inflows: Inflows) -> None:
 def _leave_folder(
     client: Client,
     placed: Placed,
+    notes: Notes,
     change: Drop,
     inflow: Inflow,
     readers: Sequence[Stored],
     deliver: Deliver,
-) -> None:
-    """The files of an external table stay, so its flows are carried to its folder."""
+) -> bool:
+    """The files of an external table stay, so its flows are carried to its folder.
+
+    Returns whether that is news.
+    """
     site, at, entity = placed.site, change.run.at, placed.stored[placed.names[change.dataset]]
     table = recall.table(change.dataset, entity, placed.stored.values())
-    into = [each.stored for each in inflow.drafts.values() if each.stored]
+    into = [each.stored.with_facts(each.facts) for each in inflow.drafts.values() if each.stored]
     over = [each for each in into if processes.operation(each.facts) is Operation.LOCATION]
     lay_in = [
         layout.identify(name, site)
@@ -124,18 +147,20 @@ def _leave_folder(
         if times.was_current(each.facts, at)
         for name in each.ends("inputs")
     ]
-    if table.location and inflow.cutoffs.definition <= at:
-        lay_in.insert(0, layout.exact_path(table.location))
-    if (
-        lay_in
-        and table.type is not TableType.MANAGED
-        and (over or table.type is TableType.EXTERNAL)
-    ):
-        left = departures.read(client, site, [change.dataset]).get(change.dataset, [])
-        if not any(each.left == at and each.to != lay_in[0] for each in left):  # as by a rename
-            held = recall.writes_held(client, site, [e for e in into if e not in over], at)
-            deliver([recall.carried(each, lay_in[0], at) for each in held])
-            since = max(each for each in [0, *inflow.emptyings] if each < max(at, 1))
-            departure = departures.Departure(at, since, at, lay_in[0])
-            departures.note(client, site, change.dataset, entity.name, change.run, departure)
+    own = [layout.exact_path(table.location)] if table.location else []
+    is_this_table = max(inflow.cutoffs.definition, times.read(entity.facts, PLACED)) <= at
+    if table.type is TableType.MANAGED:
+        lay_in = [each for each in lay_in if each not in own and not is_this_table]
+    elif is_this_table and (lay_in or (table.type is TableType.EXTERNAL and not over)):
+        lay_in = own + lay_in
+    known = notes.at(change.dataset, at) if lay_in else None
+    if is_left := bool(lay_in and (known is None or known.to == lay_in[0])):  # else it was renamed
+        departure = notes.departure(Rename(change.run, change.dataset, lay_in[0]), inflow.history)
+        began = (times.read(each.facts, times.FIRST_RUN) for each in over)
+        if departure.since > max([departure.born, *began]) and over and departure.to in own:
+            deliver([Truncate(replace(change.run, at=departure.since), departure.to)])
+        held = recall.writes_held(client, site, [e for e in into if e not in over], at)
+        deliver([moves.carried(each, departure) for each in held])
+        notes.add(change.dataset, change.run, departure)
     deliver(list(locations.released(change.run, table, readers)))
+    return is_left and known is None
