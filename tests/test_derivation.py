@@ -2,7 +2,8 @@
 
 import pytest
 
-from spark_atlas_bridge.lineage import derivation, functions, naming, paths, strands
+from spark_atlas_bridge.lineage import derivation, functions, naming, parts, paths, strands
+from spark_atlas_bridge.lineage.conversions import conformed
 from spark_atlas_bridge.lineage.derivation import field, struct
 from spark_atlas_bridge.lineage.model import ColumnId, Kind
 
@@ -65,3 +66,25 @@ def test_what_doubles_again_and_again_ends_and_keeps_its_source(doubled):
     for _ in range(100):
         value = doubled(value)
     assert {strand.source.name for strand in recorded(value).strands()} == {"a"}
+
+
+@pytest.mark.parametrize(
+    ("name", "old"),
+    [
+        ("cf:name", "struct<cf:name:string,n:int>"),
+        ("name ", "struct<name :string,n:int>"),
+        ("a,b", "struct<a,b:string,n:int>"),
+        ("a@x.org", "struct<?>"),
+        ("name", "struct<other:string,n:int>"),
+    ],
+)
+def test_a_field_is_not_lost_when_its_name_is_hard_to_find_in_the_type(name, old):
+    """Spark does not quote the names in a type."""
+    value = conformed(parts.named([name, "n"], [A, B]), old, "struct<x:string,y:int>")
+    assert A.sources <= field(value, "x").sources
+
+
+def test_a_stored_field_keeps_the_colon_in_its_name():
+    assert shown(conformed(A, "struct<cf:name:string>", "struct<p:string>")) == {
+        "x.p a.cf:name intact"
+    }

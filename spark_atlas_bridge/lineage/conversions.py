@@ -7,7 +7,7 @@ from collections.abc import Collection
 from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.lineage.derivation import Derivation, blurred, field, struct
 from spark_atlas_bridge.lineage.model import Kind
-from spark_atlas_bridge.lineage.paths import DEEPEST, KEYS, VALUES, step
+from spark_atlas_bridge.lineage.paths import DEEPEST, KEYS, UNNAMED, VALUES, step
 
 _TRANSFORM = Kind.TRANSFORM
 WITHOUT_FIELDS = (
@@ -70,6 +70,8 @@ def _paired(value: Derivation, old: str, new: str, or_by_name: bool, depth: int)
         news = list(zip((KEYS, VALUES), types.entry(new), strict=True))
     else:
         olds, news = _steps(old), _steps(new)
+        if value.shape and value.shape.fields.keys() - dict(olds).keys() - {UNNAMED}:
+            return blurred(value)  # the type does not tell where all of them are
     if not (olds and news) or (len(olds) != len(news) and not or_by_name):
         return blurred(value)
     pairs = list(zip(olds, news, strict=False))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spark_atlas_bridge.lineage import derivation, json_paths, parts, types
+from spark_atlas_bridge.lineage import derivation, parts, types
 from spark_atlas_bridge.lineage.derivation import Derivation, chosen, field, shaping
 from spark_atlas_bridge.lineage.model import Kind
-from spark_atlas_bridge.lineage.paths import KEYS, UNNAMED, VALUES, step
+from spark_atlas_bridge.lineage.paths import KEYS, VALUES, step
 
 
 def generated(
@@ -39,12 +39,13 @@ def _columns(
         is_map = width - len(position) == 2
         return position + ([field(first, KEYS), field(first, VALUES)] if is_map else [first])
     if name == "inline":
-        return [field(first, step(each)) for each, _ in types.fields(types.element(type_)) or ()]
+        fields = types.fields(types.element(type_)) or ()
+        return [parts.member(first, type_, each) for each, _ in fields]
     if name == "stack":
         return [chosen(others[column::width], [first]) for column in range(width)]
     if name == "json_tuple":
         keys = [*texts[1:], *[None] * len(others)]
-        steps = [UNNAMED if key is None else json_paths.key_step(key) for key in keys]
+        steps = [step(key or "") for key in keys]
         return [parts.in_json(first, (s,), key) for key, s in zip(others, steps, strict=False)]
     if name == "variant_explode":  # of an array or of an object
         return [shaping([first]), field(first, KEYS), chosen([first, field(first, VALUES)], [])]

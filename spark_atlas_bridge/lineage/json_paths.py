@@ -15,13 +15,8 @@ def steps(text: str) -> Path | None:
     if parts is None:
         return None
     return tuple(
-        [paths.VALUES if key == "*" else key_step(key) for key, index in parts if not index]
+        [paths.VALUES if key == "*" else paths.step(key) for key, index in parts if not index]
     )
-
-
-def key_step(key: str) -> str:
-    """Spark skips the spaces before a key in some places, and not in others."""
-    return paths.step(key) if key == key.strip() else paths.UNNAMED
 
 
 def shown(text: str) -> str:
@@ -33,7 +28,7 @@ def shown(text: str) -> str:
 
 
 def shown_key(key: str) -> str:
-    return key if key_step(key) != paths.UNNAMED and key.isidentifier() else "?"
+    return key if paths.step(key) != paths.UNNAMED and key.isidentifier() else "?"
 
 
 def _shown_part(key: str, index: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from spark_atlas_bridge.lineage import derivation, types
@@ -69,8 +70,9 @@ def without_field(value: Derivation, type_: str, name: str | None) -> Derivation
     if dropped == UNNAMED:
         return chosen([value], [])
     if fields := types.fields(type_):
-        steps = dict.fromkeys(step(each) for each, _ in fields)
-        return struct((each, field(value, each)) for each in steps if each != dropped)
+        steps = Counter(step(each) for each, _ in fields)
+        steps[dropped] -= 1  # two fields may differ only in case
+        return struct((each, field(value, each)) for each in +steps)
     if shape := value.shape:
         return struct((each for each in shape.fields.items() if each[0] != dropped), shape.rest)
     return chosen([value], [])

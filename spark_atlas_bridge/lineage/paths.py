@@ -24,6 +24,7 @@ _ANY = (VALUES, UNNAMED)
 
 def step(name: str) -> str:
     """The step to a field. No name leaves a statement unless it is plain words."""
+    name = name.strip()  # as types and JSON paths may lose the spaces around one
     return name.lower() if name not in (VALUES, KEYS) and name and is_plain(name) else UNNAMED
 
 

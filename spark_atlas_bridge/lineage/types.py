@@ -18,7 +18,7 @@ NULL = "void?"  # which takes the type of whatever it is put with
 
 _MAX_LENGTH = 100_000  # struct(s, s) over and over doubles a type's text each time
 _PUNCTUATION = regex(r"`[^`]*`|[<>(),]")
-_FIELD = regex(r"\s*(?:`([^`]*(?:``[^`]*)*)`|([^:]*?))\s*:\s*(.*)", re.DOTALL)
+_FIELD = regex(r"\s*(?:`([^`]*(?:``[^`]*)*)`|([^<]*?))\s*:\s*([^:<]*(?:<.*)?)", re.DOTALL)
 
 
 def is_exact(type_: str) -> bool:

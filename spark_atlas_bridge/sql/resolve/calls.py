@@ -66,7 +66,7 @@ def kind_of(function: exp.Expr, name: str) -> Kind | None:
 def result(node: exp.Expr, name: str, scope: Scope, value_of: ValueOf) -> Derivation | None:
     """None for a transform that may show any of its arguments anywhere in its result."""
     kind, resolver = kind_of(node, name), scope.resolver
-    if not kind and (defined := resolver.call(node, scope)):
+    if not (kind and name in BUILT_IN) and (defined := resolver.call(node, scope)):
         return derivation.either(defined.values())
     if name in _PLAIN or (name == markers.CAST and _makes_no_fields(node)):
         return None
