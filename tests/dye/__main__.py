@@ -1,4 +1,7 @@
-"""Prints the dye test's figures: python -m tests.dye FOLDER [PIPELINES] [SECONDS OF SPARK]."""
+"""Prints the dye test's figures, and each pipeline that fails.
+
+python -m tests.dye FOLDER [PIPELINES] [SECONDS OF SPARK] [FIRST SEED]
+"""
 
 import math
 import sys
@@ -7,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from spark_atlas_bridge.store import Store
-from tests.dye import answers, graphs, runs
+from tests.dye import answers, exposures, graphs, runs
 from tests.dye.oracle import Oracle
 
 
@@ -19,7 +22,11 @@ def figures(ran):
             graphs.take_in(store, events)
             graph = graphs.current_graph(store)
         counts = answers.scores(oracle, path)
+        verdicts = exposures.verdicts(oracle, path)
+    counts.update({name: len(places) for name, places in verdicts.items()})
     faults = {
+        "pipelines that miss a copy": verdicts[exposures.MISSED],
+        "pipelines that call a copy safe": verdicts[exposures.UNSAFE],
         "pipelines that lose a flow": oracle.lost(graph),
         "pipelines that keep an ended flow": oracle.stale(graph),
         "pipelines that depend on the order": graph
@@ -32,9 +39,9 @@ def figures(ran):
     return counts
 
 
-def main(folder, count=2000, seconds=math.inf):
+def main(folder, count=2000, seconds=math.inf, first=0):
     total = Counter()
-    for ran in runs.seeded(Path(folder).absolute(), int(count), float(seconds)):
+    for ran in runs.seeded(Path(folder).absolute(), int(count), float(seconds), int(first)):
         total.update(figures(ran))
     for name, number in total.items():
         print(f"{number:7,} {name}")

@@ -28,11 +28,11 @@ def score(oracle, marker, listed, warns):
     copies = {each for each in holding if each[0] in oracle.holders()}
     unsaid = set() if warns else copies - listed
     found = {
-        "readable copies": copies,
-        "copies missed": copies - listed,
-        "copies missed with no word": unsaid,
-        "columns listed": listed,
-        "columns listed that hold none": listed - holding,
+        "downstream: readable copies": copies,
+        "downstream: copies missed": copies - listed,
+        "downstream: copies missed with no word": unsaid,
+        "downstream: columns listed": listed,
+        "downstream: columns listed that hold none": listed - holding,
     }
     return Counter({name: len(each) for name, each in found.items()}), sorted(unsaid)
 

@@ -51,9 +51,11 @@ class Oracle:
         self._names = Names(ran)
         self._with_displaced = cache(self._with_displaced)
         self.rows = {name: each["rows"] for name, each in ran.found.items()}
+        self.places = {name: each["places"] for name, each in ran.found.items()}
         self._folders = {n: short_name(e["folder"]) for n, e in ran.found.items() if e["folder"]}
         for name, folder in list(self._folders.items()):
             self.rows[folder], self._folders[folder] = self.rows[name], folder
+            self.places[folder] = self.places[name]
 
     def twins(self, name):
         """The names of the same rows: a folder, and the tables that lie in it."""

@@ -36,7 +36,10 @@ class Ran(NamedTuple):
 
     def __str__(self):
         pairs = zip(self.statements, self.outcomes, strict=True)
-        return "\n".join(f"{each}{' (refused)' * ('refused' in how)}" for each, how in pairs)
+        return "\n".join(
+            "\n    ".join([f"{each}{' (refused)' * ('refused' in how)}", *how["code"]])
+            for each, how in pairs
+        )
 
 
 def database_of(seed):
@@ -44,9 +47,9 @@ def database_of(seed):
     return "dw_" + "".join("ghijklmnop"[int(digit)] for digit in str(seed))
 
 
-def seeded(folder, count, seconds=math.inf):
-    """The pipelines of the first seeds. Spark runs those that `folder` lacks, for that long."""
-    wanted = {database_of(seed): pipeline(seed) for seed in range(count)}
+def seeded(folder, count, seconds=math.inf, first=0):
+    """The pipelines of these seeds. Spark runs those that `folder` lacks, for that long."""
+    wanted = {database_of(seed): pipeline(seed) for seed in range(first, first + count)}
     saved = (ran for each in folder.glob("*/results.jsonl") for ran in load(each.parent))
     done = {ran.database: ran for ran in saved if ran.statements == wanted.get(ran.database)}
     if seconds and (missing := {name: each for name, each in wanted.items() if name not in done}):
