@@ -8,6 +8,7 @@ import spark_atlas_bridge
 from spark_atlas_bridge.answers.names import UnknownName
 from tests.dye.names import short_name
 from tests.dye.places import MARKERS_IN, is_key
+from tests.dye.shapes import KEY
 
 COPIES = "exposure: readable copies"
 MISSED = "exposure: copies missed"
@@ -17,7 +18,8 @@ EMPTY = "exposure: of those, places that hold no copy"
 SAFE = "exposure: places listed as concealed or derived"
 UNSAFE = "exposure: of those, places that hold a copy"
 
-_QUESTIONS = MARKERS_IN | {marker: [marker] for each in MARKERS_IN.values() for marker in each}
+_LEAVES = [m for each in MARKERS_IN.values() for m in each if not m.endswith(KEY)]
+_QUESTIONS = {leaf: [leaf] for leaf in _LEAVES} | MARKERS_IN
 _NAME = re.compile(r"(.*/[^./]+|(?:[^.]+\.)?(?:dw_[a-z]+|src)\.[^.]+)(?:\.(.*))?")
 
 

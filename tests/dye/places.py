@@ -12,7 +12,7 @@ MARKERS_IN = {
     for source, columns in SOURCE_COLUMNS.items()
     for column, shape in {**dict.fromkeys(COLUMNS, TEXT), **columns}.items()
 }
-"""By source column. A marker is the name of its leaf, and none begins with another."""
+"""By source column. A marker is the name of its leaf, and comes before any that begins it."""
 
 _MARKER = re.compile("|".join(re.escape(m) for each in MARKERS_IN.values() for m in each))
 

@@ -8,6 +8,7 @@ import json
 from dataclasses import dataclass
 
 KEYS = ("k_one", "k_two")  # of every map whose keys are no data
+KEY = "key"  # ends the marker in a map's key
 ROWS = 32  # of a source: enough for each branch of a few conditions in turn to be taken
 
 
@@ -112,11 +113,13 @@ def filled(shape, name):
     if shape == TEXT:
         return name
     inner = filled(shape.inner, name)
-    forms = {"array": [inner] * 2, "map": dict.fromkeys(KEYS, inner), "json": json.dumps(inner)}
-    return forms[shape.kind]
+    if shape.kind == "map":  # its keys are a part of its column too, so one of them is marked
+        return dict.fromkeys((*KEYS, f"k_ {name}.{KEY}"), inner)
+    return [inner] * 2 if shape.kind == "array" else json.dumps(inner)
 
 
 def leaves(shape, name):
     if shape.kind == "struct":
         return [each for field, part in shape.fields for each in leaves(part, f"{name}.{field}")]
-    return leaves(shape.inner, name) if shape.parts else [name]
+    keys = [f"{name}.{KEY}"] * (shape.kind == "map")
+    return keys + leaves(shape.inner, name) if shape.parts else [name]
