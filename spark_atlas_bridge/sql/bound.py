@@ -109,6 +109,10 @@ def read_view(
         relation = Relation([relation.by_name[name] for name in outputs], relation.shaped_by)
     if names:
         written = result.by_position(relation, names, view.id)
+        # Spark casts a struct that has changed since to the type that the view was made with.
+        made = {c.name.lower(): c.type for c in view.columns if "struct<" in c.type}
+        fields = [f.cast(made[f.name]) if f.name in made else f for f in written.fields]
+        written = written._replace(fields=fields)
     else:
         written = result.as_named(relation)._replace(star_inputs=relation.shaped_by)
     origin = result.Origin(mask(text, dialect))

@@ -72,6 +72,13 @@ def test_another_dialects_function_is_not_taken_for_sparks():
     ]
 
 
+def test_a_stored_view_takes_a_struct_that_has_changed_by_position():
+    (table,) = SCHEMA.values()
+    (view,) = sql.read_schema("CREATE TABLE v (s STRUCT<y: STRING, x: STRING>)").values()
+    (found,) = sql.read_view(view, "SELECT s FROM t", "spark", lambda name: table).columns
+    assert strands(found) == {("y", "s.x", "intact", ""), ("x", "s.y", "intact", "")}
+
+
 @pytest.mark.parametrize(
     ("packed", "unpacked"),
     [
