@@ -60,6 +60,8 @@ class DerivedTable(NamedTuple):
 
 
 ONLY_CASE_DIFFERS = "two columns differ only in case, which a catalog cannot tell apart"
+FROM_CODE = "the rows come from an RDD, and Spark does not show what the job's code did to them"
+FROM_DRIVER = "the rows come from the driver, and Spark does not show where the job's code got them"
 CONSTANT = Derivation(frozenset(), Kind.TRANSFORM)
 
 # `struct(s, s)` or `coalesce(s.a, s.b)` over and over doubles each time. Past these limits every

@@ -7,7 +7,12 @@ from dataclasses import replace
 
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.assembly import assembled
-from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS, Derivation
+from spark_atlas_bridge.lineage.derivation import (
+    FROM_CODE,
+    FROM_DRIVER,
+    ONLY_CASE_DIFFERS,
+    Derivation,
+)
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
     Dataset,
@@ -31,10 +36,6 @@ _UNBOUND = expressions.unknown("the plan refers to a column that none of its ope
 _WITHOUT_INPUTS = frozenset(
     {"CommandResult", "EmptyRelation", "LocalRelation", "OneRowRelation", "Range"}
     | {"ResolvedInlineTable"}
-)
-_FROM_CODE = "the rows come from an RDD, and Spark does not show what the job's code did to them"
-_FROM_DRIVER = (
-    "the rows come from the driver, and Spark does not show where the job's code got them"
 )
 _TRANSPOSED = "Spark runs a transpose while analysing, and does not show how it makes its columns"
 _FROM_VARIABLE = expressions.unknown("a variable holds the result of a query that is not known")
@@ -139,7 +140,7 @@ class Tracer:
 
     def _read(self, node: Node) -> Resolved:
         if node.flag("fromDriver"):
-            source = Resolved(gap=_FROM_DRIVER)
+            source = Resolved(gap=FROM_DRIVER)
         elif node.type in _WITHOUT_INPUTS and not node.flag("isStreaming"):
             source = Resolved()
         elif node.type == "LocalRelation":
@@ -147,7 +148,7 @@ class Tracer:
         elif node.type in ("ExternalRDD", "LogicalRDD", "Transpose"):
             for dataset in self._graph.scanned(node):
                 self.inputs.setdefault(dataset.id, dataset)
-            source = Resolved(gap=_TRANSPOSED if node.type == "Transpose" else _FROM_CODE)
+            source = Resolved(gap=_TRANSPOSED if node.type == "Transpose" else FROM_CODE)
         else:
             source = self._graph.source(node)
         if node.type == "View":

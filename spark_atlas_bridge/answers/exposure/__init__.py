@@ -14,7 +14,6 @@ from itertools import chain
 from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
 from spark_atlas_bridge.answers.exposure import marks
 from spark_atlas_bridge.answers.exposure.contents import Contents
-from spark_atlas_bridge.answers.exposure.field_renames import MAY_BE_RENAMED, lacks
 from spark_atlas_bridge.answers.exposure.listing import Holder, Hop, Listing
 from spark_atlas_bridge.answers.exposure.marks import Spot, Trace, Via
 from spark_atlas_bridge.answers.exposure.origins import Origins
@@ -22,6 +21,7 @@ from spark_atlas_bridge.answers.exposure.places import Places
 from spark_atlas_bridge.answers.exposure.reach import Reach
 from spark_atlas_bridge.answers.exposure.readers import Readers
 from spark_atlas_bridge.answers.exposure.standing import Standing
+from spark_atlas_bridge.answers.exposure.structs import MAY_BE_RENAMED, lacks
 from spark_atlas_bridge.answers.exposure.tracks import Tracks
 from spark_atlas_bridge.answers.names import Node
 from spark_atlas_bridge.lineage.states import WORDS, State, behind_gap

@@ -10,7 +10,8 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, NamedTuple, TypeVar
 
-from spark_atlas_bridge.answers.exposure import files, marks, read_times
+from spark_atlas_bridge.answers.edges import VIEWS
+from spark_atlas_bridge.answers.exposure import files, marks, read_times, structs
 from spark_atlas_bridge.answers.exposure.marks import RENAME, Marks, Trace, Via
 from spark_atlas_bridge.answers.exposure.origins import Origins
 from spark_atlas_bridge.answers.exposure.places import Places
@@ -241,6 +242,12 @@ class Contents:
         for source in self._sources(reader, via.cluster):
             for trace in (yield from self._read(source, at, by)).values():
                 found += carry(reader, trace, via)
+                if trace.spot.path and reader.operation in VIEWS and via.at is not None:
+                    kinds = (
+                        self._tracks.type_at(source, trace.spot.column, t) for t in (at, via.at + 1)
+                    )
+                    for cast in structs.as_cast(trace, *kinds):
+                        found += carry(reader, cast, via)
             for other in self._places.nested_with(source, self._reach.held):
                 traces = (yield from self._read(other, at, by)).values()
                 for trace in files.in_nested(traces, source.dataset):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from spark_atlas_bridge.answers.exposure.marks import ANY, ROWS, Layout, Spot, Trace, Via
 from spark_atlas_bridge.lineage import folders
-from spark_atlas_bridge.lineage.model import Dataset, Operation
+from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation, System
 from spark_atlas_bridge.lineage.privacy.columns import is_mask
 from spark_atlas_bridge.lineage.states import behind_gap
 
@@ -15,7 +15,7 @@ OTHER_NAMES = "it is read under other column names than it was written with"
 NESTED = "one of the two paths lies within the other"
 LYING_THERE = Via(Operation.LOCATION.value)
 
-_TEXT = "csv"
+_DELIMITED = "delimited"  # Hive's text, whose separator is seldom a comma
 _NAMED = frozenset({"avro", "delta", "hudi", "iceberg", "orc", "paimon", "parquet"})
 _WHOLE_RECORD = frozenset({"value", "content"})  # as the sources text and binaryFile name it
 _ENVELOPE = frozenset(
@@ -28,22 +28,51 @@ def format_of(dataset: Dataset) -> str:
         return dataset.provider
     serde = dataset.storage.serde.lower() if dataset.storage else ""
     named = (each for each in (*sorted(_NAMED), "json") if each in serde)
-    return _TEXT if folders.is_text(dataset) else next(named, "")
+    return _DELIMITED if folders.is_text(dataset) else next(named, "")
+
+
+def layout_of(write: Lineage, described: Collection[Dataset]) -> Layout:
+    """`described` are the output's descriptions at any time."""
+    names = tuple(each.target.name for each in write.columns)
+    if write.output.system is System.KAFKA:
+        return Layout(names, MESSAGES)
+    formats = set(map(format_of, described))
+    keys = {s.target[0] for each in write.columns for s in each.fields if s.target}
+    return Layout(names, formats.pop() if len(formats) == 1 else "", frozenset(keys))
 
 
 def is_raw(column: str) -> bool:
     """Whether it is a name that Spark gives to what has none."""
-    return column in _WHOLE_RECORD or (column.startswith("_c") and column[2:].isdigit())
+    return column in _WHOLE_RECORD or _is_numbered(column)
 
 
-def mistaken_for(spot: Spot, read: Collection[str], written: Collection[str] = ()) -> list[str]:
-    """Those of a reader's columns that may hold the spot under another name.
+def misread(spot: Spot, read: Collection[str], written: Collection[str] = ()) -> list[Spot]:
+    """Where a reader with these columns may find the spot under another name.
 
     `written` are the names that any write has used there. A schema may grow between two writes.
     """
     assert spot.layout
-    column, (names, form) = spot.column, spot.layout
+    column, path, state, (names, form, keys) = *spot[:3], spot.layout
     others = [each for each in read if each not in names and each != "_metadata"]
+    state = behind_gap(state)
+    if form == "json" and others == ["value"]:  # each line as text
+        return [Spot("value", (column, *path), state)]
+    if form == "text" and others == ["value"]:
+        return [Spot("value", path, state)]
+    if form == "text" and path and path[0] in keys and keys.issuperset(others):  # parsed as JSON
+        return [Spot(each, path[1:], state) for each in others if each == path[0]]
+    if form == "csv" and column in names and all(map(_is_numbered, others)) and others != ["_c0"]:
+        # Partition columns are not in the files, and it is not known which they are.
+        numbers, last = [int(each[2:]) for each in others], names.index(column)
+        first = last - max(len(names) - 1 - max(numbers, default=0), 0)
+        return [Spot(f"_c{each}", path, state) for each in numbers if first <= each <= last]
+    return [Spot(each, (), state) for each in _any_of(spot, others, read, written)]
+
+
+def _any_of(
+    spot: Spot, others: list[str], read: Collection[str], written: Collection[str]
+) -> list[str]:
+    column, form = spot.column, spot.layout and spot.layout.format
     if form == MESSAGES:
         return [each for each in others if each == "value" or each not in _ENVELOPE]
     if is_mask(column) and (masks := list(filter(is_mask, others))):
@@ -55,9 +84,8 @@ def mistaken_for(spot: Spot, read: Collection[str], written: Collection[str] = (
     return [each for each in others if is_raw(column) or is_raw(each) or each not in written]
 
 
-def misread(trace: Trace, column: str) -> Trace:
-    spot = Spot(column, (), behind_gap(trace.spot.state), trace.spot.layout)
-    return Trace(trace.dataset, spot, trace.via, trace.before or trace, OTHER_NAMES)
+def _is_numbered(column: str) -> bool:
+    return column.startswith("_c") and column[2:].isdigit()
 
 
 def in_folder(traces: Iterable[Trace], table: Dataset, folder: int) -> Iterator[Trace]:
@@ -86,16 +114,17 @@ def in_table(
         if column == ROWS:
             continue
         if column == ANY or not names:
-            same, others = [column], list[str]()
+            same, others = [column], list[Spot]()
         elif layout and folders.is_text(table):
-            same, others = _by_position(column, layout, table)
+            same, unsure = _by_position(column, layout, table)
+            others = [Spot(each, (), behind_gap(state)) for each in unsure]
         else:
             same = [column] if column in names or column in added else []
-            others = mistaken_for(trace.spot, names) if layout else []
+            others = misread(trace.spot, names) if layout else []
         for name in same:
             yield Trace(row, Spot(name, path, state), LYING_THERE, trace)
-        for name in others:
-            yield Trace(row, Spot(name, (), behind_gap(state)), LYING_THERE, trace, OTHER_NAMES)
+        for spot in others:
+            yield Trace(row, spot, LYING_THERE, trace, OTHER_NAMES)
 
 
 def _by_position(column: str, layout: Layout, table: Dataset) -> tuple[list[str], list[str]]:
@@ -105,7 +134,9 @@ def _by_position(column: str, layout: Layout, table: Dataset) -> tuple[list[str]
         return [column], []
     stored = [name for each in table.columns if (name := each.name.lower()) not in partitions]
     written = [each for each in layout.columns if each not in partitions]
-    is_cut_alike = layout.format in ("", _TEXT, "text") and (len(stored) > 1) == (len(written) > 1)
+    is_cut_alike = layout.format in ("", _DELIMITED, "csv", "text") and (len(stored) > 1) == (
+        len(written) > 1
+    )
     if column not in written or not is_cut_alike:
         return ([column], []) if column in stored and len(stored) > 1 else ([], stored)
     return stored[written.index(column) :][:1], []

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import takewhile
 from typing import NamedTuple
 
 from spark_atlas_bridge.answers.exposure.marks import ANY, ROWS, Trace
 from spark_atlas_bridge.answers.exposure.places import Places
+from spark_atlas_bridge.answers.exposure.structs import is_map, member
 from spark_atlas_bridge.lineage import paths
 from spark_atlas_bridge.lineage.paths import Path
 from spark_atlas_bridge.lineage.states import State
@@ -58,7 +58,9 @@ class Listing:
         for trace in traces:
             column, path, state, _ = trace.spot
             for name in self._places.columns(dataset) or [ROWS] if column == ANY else (column,):
-                known = best.get(place := (name, *_shown(path)) if path else (name,))
+                known = best.get(
+                    place := (name, *self._shown(dataset, name, path)) if path else (name,)
+                )
                 if not known or (state, not trace.before) > (known.spot.state, not known.before):
                     best[place] = trace
         if len(best) > 1 and (rows := best.get((ROWS,))) and rows.spot.state is State.DERIVED:
@@ -84,7 +86,8 @@ class Listing:
 
     def _hop(self, trace: Trace) -> Hop:
         column, path, state, _ = trace.spot
-        name = _name(self._places.name(trace.dataset), column, _shown(path) if path else ())
+        field = self._shown(trace.dataset, column, path) if path else ()
+        name = _name(self._places.name(trace.dataset), column, field)
         if trace.via is None:
             return Hop(name, state.word, gap=trace.gap)
         operation, job, at, cluster, lineage = trace.via
@@ -94,11 +97,15 @@ class Listing:
             self.runs.add((job, at))
         return Hop(name, state.word, operation, job, at, cluster, trace.gap, not lineage)
 
-
-def _shown(path: Path) -> Path:
-    """A field with no name to show stands under the one around it."""
-    named = takewhile(lambda step: step != paths.UNNAMED, path)
-    return tuple(step for step in named if step not in _UNSHOWN)
+    def _shown(self, dataset: int, column: str, path: Path) -> Path:
+        """A field with no name stands under the one around it. In JSON, a map's keys are names."""
+        kind, shown = self._places.types_now(dataset).get(column, ""), []
+        for step in path:
+            if step == paths.UNNAMED or (step in _UNSHOWN and not is_map(kind)):
+                break
+            shown += [step] * (step not in _UNSHOWN)
+            kind = member(kind, step)
+        return tuple(shown)
 
 
 def _name(table: str, column: str, field: Path) -> str:

@@ -25,6 +25,7 @@ class Layout(NamedTuple):
 
     columns: tuple[str, ...]  # in their order
     format: str = ""  # empty if it is not known
+    keys: frozenset[str] = frozenset()  # of the JSON documents in a text file
 
 
 class Spot(NamedTuple):

@@ -32,6 +32,7 @@ class Places:
         self.identity = cache(Names(store.database).identity)
         self.columns = cache(self._columns)
         self.types_now = cache(self._types_now)
+        self.types = cache(self._types)
         self.seeing = cache(self._seeing)
         self._seen_by: dict[int, list[int]] = defaultdict(list)
         self._store = store
@@ -92,7 +93,7 @@ class Places:
     def _folders_read(self) -> FolderTree:
         return FolderTree(self.journal.folders_read())
 
-    def types(self, dataset: int, column: str) -> set[str]:
+    def _types(self, dataset: int, column: str) -> set[str]:
         """All that a column has had. Plain files are never altered, so their fields keep names."""
         described = [*self.descriptions(dataset), self.newest(dataset)]
         if self.is_schemaless(dataset) and not any(each.provider in _LOGGED for each in described):

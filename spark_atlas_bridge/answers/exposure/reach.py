@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import permutations
 
-from spark_atlas_bridge.answers.exposure import files, marks
+from spark_atlas_bridge.answers.edges import VIEWS
+from spark_atlas_bridge.answers.exposure import files, marks, structs
 from spark_atlas_bridge.answers.exposure.marks import ANY, ROWS, Marks, Spot, Trace, Via
 from spark_atlas_bridge.answers.exposure.places import Places
 from spark_atlas_bridge.answers.exposure.readers import Reader, Readers
@@ -57,7 +59,12 @@ class Reach:
         return [each for each in traces if marks.add(held[each.dataset], each)]
 
     def _carried(self, reader: Reader, trace: Trace) -> list[Trace]:
-        found = self._readers.carry(reader, trace, Via(reader.operation, lineage=reader.id))
+        via = Via(reader.operation, lineage=reader.id)
+        found = self._readers.carry(reader, trace, via)
+        if trace.spot.path and reader.operation in VIEWS:
+            for kinds in permutations(self._places.types(trace.dataset, trace.spot.column), 2):
+                for cast in structs.as_cast(trace, *kinds):
+                    found += self._readers.carry(reader, cast, via)
         if found:
             self.inputs[reader.id].add(trace.dataset)
             given = self.given[reader.id]

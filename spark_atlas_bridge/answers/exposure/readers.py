@@ -10,11 +10,12 @@ from functools import cache
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.answers.edges import NO_COLUMNS, VIEWS
 from spark_atlas_bridge.answers.exposure import files
-from spark_atlas_bridge.answers.exposure.field_renames import MAY_BE_RENAMED, FieldNames
 from spark_atlas_bridge.answers.exposure.marks import ANY, RENAME, ROWS, Layout, Spot, Trace, Via
 from spark_atlas_bridge.answers.exposure.places import Places
+from spark_atlas_bridge.answers.exposure.structs import MAY_BE_RENAMED, FieldNames
 from spark_atlas_bridge.answers.following import ByPath, beyond
 from spark_atlas_bridge.lineage import concealers, paths
+from spark_atlas_bridge.lineage.derivation import FROM_CODE, FROM_DRIVER
 from spark_atlas_bridge.lineage.effects import Effect
 from spark_atlas_bridge.lineage.model import Gap, Operation, System
 from spark_atlas_bridge.lineage.states import AFTER, State, behind_gap
@@ -151,8 +152,8 @@ class Readers:
                 yield Trace(dataset, named, trace.via, trace.before, trace.gap)
             return
         yield trace
-        for column in files.mistaken_for(spot, read, self._written(dataset)):
-            yield files.misread(trace, column)
+        for other in files.misread(spot, read, self._written(dataset)):
+            yield Trace(dataset, other, files.LYING_THERE, trace, files.OTHER_NAMES)
 
     def _columns_by_reader(self, dataset: int) -> dict[int, list[str]]:
         columns = {*self._readings.columns_read(dataset), *(e[0] for e in self._reshown[dataset])}
@@ -167,11 +168,9 @@ class Readers:
         places = self._places
         if not places.is_schemaless(reader.output):
             return None
-        names = tuple(each.target.name for each in places.journal.lineage(reader.id).columns)
-        if places.system(reader.output) == System.KAFKA:
-            return Layout(names, files.MESSAGES)
-        formats = {files.format_of(each) for each in places.descriptions(reader.output)}
-        return Layout(names, formats.pop() if len(formats) == 1 else "")
+        return files.layout_of(
+            places.journal.lineage(reader.id), places.descriptions(reader.output)
+        )
 
     def _field_names(self, dataset: int, column: str) -> FieldNames:
         self._load_columns([(dataset, column)])
@@ -228,7 +227,7 @@ class Readers:
 
         If all columns were traced, the others are exact.
         """
-        placed = {gap.reason for gap in reader.gaps if gap.column}
+        placed = {FROM_CODE, FROM_DRIVER, *(gap.reason for gap in reader.gaps if gap.column)}
         kept = tuple(gap for gap in reader.gaps if gap.column or gap.reason not in placed)
         if kept == reader.gaps:
             return kept

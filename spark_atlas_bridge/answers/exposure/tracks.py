@@ -80,6 +80,24 @@ class Tracks:
         row = self._places.row(folders.folder_of(table.location)) if table else None
         return self._places.timeline(row, timeline.cluster)
 
+    def type_at(self, timeline: Timeline, column: str, at: int) -> str:
+        """As a fact before that time gave it, under any of the table's names."""
+        for _ in range(_MOST_RENAMES):
+            track, former = self.own(timeline), None
+            for _, fact in track.facts(track.before(at)):
+                columns = (
+                    self._journal.description(fact.description).columns if fact.description else ()
+                )
+                if found := [each.type for each in columns if each.name.lower() == column]:
+                    return found[0]
+                if fact.what == What.ARRIVE:
+                    former, at = self.former(timeline, fact), fact.at
+                    break
+            if former is None:
+                break
+            timeline = former
+        return ""
+
     def _own(self, timeline: Timeline) -> Track:
         facts = self._journal.facts(timeline.id)
         more = self._unread.get(timeline.name, [])

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from spark_atlas_bridge.lineage.derivation import FROM_CODE
 from spark_atlas_bridge.lineage.events import Describe, Skip
 from spark_atlas_bridge.lineage.model import Gap, Operation
 from tests.answers.exposure.events import (
     EMAIL,
     at,
+    create,
     created,
     dataset,
     fill,
@@ -16,6 +18,7 @@ from tests.answers.exposure.events import (
     listed,
     readable,
     table,
+    view,
 )
 from tests.support.values import column
 
@@ -131,6 +134,7 @@ def test_a_filter_lists_its_table_once_and_goes_no_further(cli):
     [
         ({"gaps": (Gap("why", "a"),)}, "a"),
         ({"gaps": (Gap("why"),)}, "ab"),
+        ({"gaps": (Gap("why", "b"), Gap(FROM_CODE))}, "b"),
         ({"gaps": (Gap("an unknown input"), Gap("an unknown input", "a"))}, "a"),
     ],
 )
@@ -198,6 +202,9 @@ def test_an_unread_statement_may_have_written_it(cli):
         ("mail", "", "mail day", {"mail": "readable"}),
         ("mail", "", "id", {}),
         ("mail", "parquet", "day", {}),
+        ("mail", "csv", "_c0 _c1", {"_c1": "unknown"}),
+        ("mail", "csv", "_c0", {"_c0": "unknown"}),
+        ("mail", "json", "value", {"value.mail": "unknown"}),
     ],
 )
 def test_a_folder_may_be_read_under_other_names(cli, written, provider, read, found):
@@ -208,6 +215,32 @@ def test_a_folder_may_be_read_under_other_names(cli, written, provider, read, fo
         flow(2, "d.t", *(f"{each} < /f.{each}" for each in read.split())),
     )
     assert listed(cli) == readable(f"file:/f.{written}") | {f"d.t.{c}": s for c, s in found.items()}
+
+
+def test_text_that_is_parsed_as_json_has_it_under_its_key(cli):
+    lines = replace(table("/f", "doc"), provider="text")
+    fill(
+        cli,
+        flow(1, "/f", f"doc:mail < {EMAIL}", "doc:lang < d.people.lang", described=lines),
+        flow(2, "d.json", "mail < /f.mail", "lang < /f.lang"),
+        flow(3, "d.other", "a < /f.a", "lang < /f.lang"),
+    )
+    unknown = dict.fromkeys(("d.json.mail", "d.other.a", "d.other.lang"), "unknown")
+    assert listed(cli) == readable("file:/f.doc.mail") | unknown
+
+
+def test_a_maps_values_are_transparent_only_outside_json(cli):
+    described = table("d.t", "m map<string,struct<note:string>>", "doc string")
+    fill(cli, flow(1, "d.t", f"m:*:note < {EMAIL}", f"doc:*:note < {EMAIL}", described=described))
+    assert listed(cli) == readable("d.t.m.note", "d.t.doc")
+
+
+def test_a_view_pairs_fields_by_position_once_its_table_has_another_type(cli):
+    was, now = (table("d.t", f"s struct<{each}>") for each in ("a:int,b:int", "b:int,a:int"))
+    fill(cli, create(1, "d.t", f"s:a < {EMAIL}", described=was), view(2, "d.v", "s < d.t.s"))
+    assert listed(cli) == readable("d.t.s.a", "d.v.s.a")
+    fill(cli, create(3, "d.t", f"s:a < {EMAIL}", described=now), view(4, "d.w", "s < d.t.s"))
+    assert listed(cli) == readable("d.t.s.a", "d.v.s.a", "d.v.s.b", "d.w.s.a")
 
 
 def test_a_text_table_takes_its_folders_columns_by_position(cli):

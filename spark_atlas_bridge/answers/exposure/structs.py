@@ -1,13 +1,12 @@
-"""No fact tells of a struct's field being renamed, so it is inferred from the column's types.
-
-Two names at one level may be the same field, unless some type has had both.
-"""
+"""What a column's types tell of where its fields are, as they change over time."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import lru_cache
 
+from spark_atlas_bridge.answers.exposure.marks import Trace
 from spark_atlas_bridge.lineage import paths, types
 from spark_atlas_bridge.lineage.paths import Path
 
@@ -17,7 +16,9 @@ _UNNAMED = (paths.VALUES, paths.KEYS, paths.UNNAMED)
 
 
 class FieldNames:
-    """The fields of one column over time."""
+    """A field's rename may leave no fact. Two names at one level of a column may be the same
+    field, unless some type has had both.
+    """
 
     def __init__(self, kinds: Collection[str], read: Collection[Path]) -> None:
         """`kinds` are its types, and `read` the fields that any lineage reads."""
@@ -44,7 +45,7 @@ class FieldNames:
     def _inner(self, step: str) -> FieldNames:
         if step not in self._within:
             read = [each[1:] for each in self._read if each[:1] == (step,)]
-            self._within[step] = FieldNames({_member(each, step) for each in self._kinds}, read)
+            self._within[step] = FieldNames({member(each, step) for each in self._kinds}, read)
         return self._within[step]
 
 
@@ -53,8 +54,26 @@ def lacks(kind: str, path: Path) -> bool:
     for step in path:
         if (found := _fields(kind)) and step not in found and step not in _UNNAMED:
             return True
-        kind = _member(kind, step)
+        kind = member(kind, step)
     return False
+
+
+def as_cast(trace: Trace, kind: str, other: str) -> list[Trace]:
+    """Where else a view finds a field, if its table had the other type when the view was made.
+
+    Spark casts to the view's own type, and that pairs fields by position.
+    """
+    found = []
+    for step in trace.spot.path if kind != other else ():
+        names, others = list(_fields(kind)), list(_fields(other))
+        found.append(others[names.index(step)] if step in names[: len(others)] else step)
+        kind, other = member(kind, step), member(other, found[-1])
+    spot = trace.spot._replace(path=tuple(found))
+    return [replace(trace, spot=spot)] if found and spot != trace.spot else []
+
+
+def is_map(kind: str) -> bool:
+    return types.is_a(_without_arrays(kind), "map")
 
 
 @lru_cache(maxsize=256)
@@ -62,7 +81,7 @@ def _fields(kind: str) -> dict[str, str]:
     return dict(types.fields(_without_arrays(kind)) or ())
 
 
-def _member(kind: str, step: str) -> str:
+def member(kind: str, step: str) -> str:
     return _fields(kind).get(step) or types.entry(_without_arrays(kind))[1]
 
 
