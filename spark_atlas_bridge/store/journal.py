@@ -19,8 +19,10 @@ from spark_atlas_bridge.store.processes import Scope
 
 _FIRST_PAGE = 3  # a table that is overwritten each night needs only its last fact
 _GROWTH = 6
-_PAGE = f"""SELECT at, what, content, job, application, description, location FROM facts
-    WHERE timeline = ? AND (at, what, content, job) < (?, ?, ?, ?) AND what != {What.FAILURE:d}
+_PAGE = f"""SELECT at, what, content, job,
+    CASE WHEN (SELECT ran FROM jobs WHERE id = job) THEN application ELSE '' END,
+    description, location FROM facts
+    WHERE timeline = ? AND (at, what, content, job) < (?, ?, ?, ?) AND what <= {What.WRITE:d}
     ORDER BY at DESC, what DESC, content DESC, job DESC LIMIT ?"""
 _EACH = "json_each(?1) n CROSS JOIN"
 
