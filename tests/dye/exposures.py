@@ -15,6 +15,7 @@ MISSED = "exposure: copies missed"
 LISTED = "exposure: places listed as readable or unknown"
 UNKNOWN = "exposure: of those, as unknown"
 EMPTY = "exposure: of those, places that hold no copy"
+DISPLACED = "exposure: of those, in datasets that lack the rows of an overwritten partition"
 SAFE = "exposure: places listed as concealed or derived"
 UNSAFE = "exposure: of those, places that hold a copy"
 
@@ -71,6 +72,7 @@ def judge(oracle, markers, entries):
 
     listed = {place for place, state in entries if state in ("readable", "unknown")}
     safe = {place for place, state in entries if state not in ("readable", "unknown")}
+    empty = {each for each in listed if not holds(each)}
     holders = oracle.holders()
     copies = {each for each in holding if each.dataset in holders}
     return {
@@ -78,7 +80,8 @@ def judge(oracle, markers, entries):
         MISSED: {each for each in copies if not any(is_within(each, place) for place in listed)},
         LISTED: listed,
         UNKNOWN: {place for place, state in entries if state == "unknown"},
-        EMPTY: {each for each in listed if not holds(each)},
+        EMPTY: empty,
+        DISPLACED: {each for each in empty if oracle.lacks_displaced_rows(each.dataset)},
         SAFE: safe,
         UNSAFE: set(filter(holds, safe)),
     }

@@ -74,6 +74,11 @@ class Oracle:
             if any(row[at] == marker for row in rows)
         }
 
+    def lacks_displaced_rows(self, name):
+        """Whether it would hold more rows, had no partition been overwritten on their way."""
+        trails = {_hops(row[2]) for row in self.rows.get(name, ())}
+        return any(self._with_displaced(each) - trails for each in trails)
+
     def faults(self, graph):
         return self.lost(graph) + self.stale(graph)
 

@@ -5,11 +5,12 @@ tests.dye`, needs Spark only for those that it lacks.
 """
 
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage import derivation, rule
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.store import Store
 from tests.dye import answers, graphs, runs
@@ -30,6 +31,21 @@ def dyed(tmp_path_factory):
     """Each pipeline, with the events of its records."""
     folder = Path(os.environ.get("SAB_DYE_FOLDER") or tmp_path_factory.mktemp("dye"))
     return [(ran, graphs.events_of(ran)) for ran in runs.seeded(folder.absolute(), COUNT)]
+
+
+@pytest.fixture(scope="module")
+def stored(dyed, tmp_path_factory):
+    """Each pipeline, with the path of a store that has taken it in."""
+    folder = tmp_path_factory.mktemp("stores")
+    for ran, events in dyed:
+        with Store(folder / f"{ran.database}.db") as store:
+            graphs.take_in(store, events)
+    return [(ran, folder / f"{ran.database}.db") for ran, _ in dyed]
+
+
+@pytest.fixture(scope="module")
+def exposed(stored):
+    return [(ran, exposures.verdicts(Oracle(ran), path)) for ran, path in stored]
 
 
 def assert_no_faults(faults):
@@ -65,15 +81,37 @@ def test_atlas_shows_the_flows_whose_rows_are_in_their_targets(dyed, one_store):
     assert_no_faults((ran, faults(ran, events)) for ran, events in dyed)
 
 
-def test_downstream_misses_no_copy_without_a_word(dyed, tmp_path):
-    def unsaid(ran, events):
-        oracle, path = Oracle(ran), tmp_path / f"{ran.database}.db"
-        with Store(path) as store:
-            graphs.take_in(store, events)
+def test_downstream_misses_no_copy_without_a_word(stored):
+    def unsaid(ran, path):
+        oracle = Oracle(ran)
         listings = {marker: answers.downstream(marker, path) for marker in answers.MARKERS}
         return [(m, c) for m, each in listings.items() for c in answers.score(oracle, m, *each)[1]]
 
-    assert_no_faults((ran, unsaid(ran, events)) for ran, events in dyed)
+    assert_no_faults((ran, unsaid(ran, path)) for ran, path in stored)
+
+
+@pytest.mark.parametrize("fault", [exposures.MISSED, exposures.UNSAFE], ids=["missed", "safe"])
+def test_exposure_gives_no_false_all_clear(exposed, fault):
+    assert_no_faults((ran, verdicts[fault]) for ran, verdicts in exposed)
+
+
+def test_exposure_lists_few_places_that_hold_no_copy(exposed):
+    """But for the rows of overwritten partitions: no listener knows which ones a flow wrote."""
+    total = Counter()
+    for _, verdicts in exposed:
+        total.update({figure: len(places) for figure, places in verdicts.items()})
+    assert total[exposures.SAFE] > COUNT < total[exposures.COPIES]
+    assert total[exposures.EMPTY] - total[exposures.DISPLACED] <= total[exposures.LISTED] * 0.02
+
+
+def test_a_reader_that_loses_what_is_decrypted_is_caught(dyed, monkeypatch, tmp_path):
+    def called_safe(ran):
+        with Store(tmp_path / f"{ran.database}.db") as store:
+            graphs.take_in(store, graphs.events_of(ran))
+        return exposures.verdicts(Oracle(ran), store.database.path)[exposures.UNSAFE]
+
+    monkeypatch.setattr(derivation, "decrypted", lambda values, *_: derivation.shaping(values))
+    assert any(called_safe(ran) for ran, _ in dyed if "aes_decrypt" in str(ran))
 
 
 def test_a_rule_that_ends_nothing_is_caught(dyed, monkeypatch):

@@ -44,7 +44,7 @@ def test_markers_are_found_down_to_the_field(cell, paths):
 )
 def test_an_entry_answers_for_its_place_and_all_within_it(name, state, faults):
     places = {"t1": places_in([{"x": {"k_one": {"city": MARKER, "zip": "s1.a"}}}])}
-    oracle = SimpleNamespace(places=places, holders=places.keys)
+    oracle = SimpleNamespace(places=places, holders=places.keys, lacks_displaced_rows=bool)
     dataset, *path = name.split(".")
     found = judge(oracle, [MARKER], [(Place(dataset, tuple(path)), state)])
     assert {each for each in (MISSED, EMPTY, UNSAFE) if found[each]} == faults
