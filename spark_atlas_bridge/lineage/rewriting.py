@@ -110,9 +110,11 @@ def bridged(reader: Lineage, content: Lineage) -> Lineage:
         return strands.recorded(column.target, strands.replayed(column, behind), text)
 
     both = combined([content, reader])
+    # Rows that went round through another table name this one, until that table is replayed.
+    gone = None if staging in content.inputs else staging
     return replace(
         both,
-        inputs=tuple(each for each in both.inputs if each != staging),
+        inputs=tuple(each for each in both.inputs if each != gone),
         columns=tuple(map(through, reader.columns)),
         indirect=tuple(
             sorted({source for each in both.indirect for source in behind(each).sources})
