@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any
 
 from spark_atlas_bridge.lineage.derivation import Derivation
 from spark_atlas_bridge.lineage.model import (
@@ -25,11 +26,13 @@ def assembled(
     indirect: Set[ColumnId],
     gaps: Iterable[str],
     replaces_all: bool,
+    **of_text: Any,
 ) -> Lineage:
     """`columns` has each target's name, value and expression; `gaps` are the whole statement's.
 
     A column that feeds a target is not also indirect. A write that reads its own output, under
-    any name, may write the old rows back, and so does not replace all.
+    any name, may write the old rows back, and so does not replace all. `of_text` has the fields
+    of `Lineage` that only SQL text gives.
     """
     may_rewrite = replaces_all and operation is not Operation.LOCATION
     rewrites_all = may_rewrite and any(shares_rows(output, each) for each in inputs.values())
@@ -45,4 +48,5 @@ def assembled(
         replaces_all and not rewrites_all,
         datasets=tuple([known[dataset] for dataset in sorted(known)]),
         rewrites_all=rewrites_all,
+        **of_text,
     )

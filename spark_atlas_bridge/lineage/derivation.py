@@ -125,17 +125,22 @@ def either(branches: Sequence[Derivation]) -> Derivation:
 
 
 def _summary(values: Sequence[Derivation]) -> tuple[frozenset[ColumnId], Kind, frozenset[str]]:
-    kinds = {each[1] for each in values if each[0] or each[1] is _AGGREGATE}
+    sources, gaps, kinds = [], [], set()
+    for own_sources, own_kind, own_gaps, _, _ in values:
+        if own_sources or own_kind is _AGGREGATE:
+            sources.append(own_sources)
+            kinds.add(own_kind)
+        if own_gaps:
+            gaps.append(own_gaps)
     if len(kinds) == 1:
         (kind,) = kinds
     elif kinds == _CONCEALED:
         kind = Kind.MASK
     else:
         kind = _AGGREGATE if _AGGREGATE in kinds else _TRANSFORM
-    gaps = frozenset().union(*[each[2] for each in values])
     if gaps and kind in _CONCEALED and any(each.gaps and not each.sources for each in values):
         kind = _TRANSFORM  # what is not known may be the same column in the clear
-    return _NONE.union(*[each[0] for each in values]), kind, gaps
+    return _NONE.union(*sources), kind, CONSTANT.gaps.union(*gaps)
 
 
 def apply(

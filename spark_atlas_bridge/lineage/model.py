@@ -24,6 +24,9 @@ class System(str, Enum):
     HBASE = "hbase"
 
 
+_TABLE = System.TABLE  # before Python 3.12, looking up an enum's member costs several calls
+
+
 class DatasetId(NamedTuple):
     """A dataset's identity. Build one with the functions of `naming`.
 
@@ -37,7 +40,7 @@ class DatasetId(NamedTuple):
     authority: str = ""
 
     def __str__(self) -> str:
-        if self.system is System.TABLE:
+        if self.system is _TABLE:
             return ".".join(self.parts)
         host = f"//{self.authority}" if self.authority else ""
         return f"{self.scheme}:{host}/{'/'.join(self.parts)}"
@@ -50,7 +53,8 @@ class ColumnId(NamedTuple):
     name: str
 
     def __str__(self) -> str:
-        return f"{self.dataset}.{self.name}"
+        dataset, name = self
+        return ".".join((*dataset.parts, name)) if dataset.system is _TABLE else f"{dataset}.{name}"
 
 
 class Column(NamedTuple):

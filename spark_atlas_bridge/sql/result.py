@@ -105,9 +105,19 @@ def lineage(
     filter_gaps = set[str]().union(*[value.gaps for value in filters]).difference(*explained)
     gaps = [*origin.gaps, *written.gaps, *sorted(filter_gaps)]
     columns = [(field.name, field.value, _expression(field)) for field in named]
-    found = assembled(operation, published(output), inputs, columns, indirect, gaps, replaces_all)
-    stars = tuple(sorted(written.star_inputs))
-    return replace(found, star_inputs=stars, sql=origin.sql, file=origin.file, line=origin.line)
+    return assembled(
+        operation,
+        published(output),
+        inputs,
+        columns,
+        indirect,
+        gaps,
+        replaces_all,
+        star_inputs=tuple(sorted(written.star_inputs)),
+        sql=origin.sql,
+        file=origin.file,
+        line=origin.line,
+    )
 
 
 def _one_of_each_name(fields: list[Field]) -> list[Field]:

@@ -52,8 +52,10 @@ def value_of(node: exp.Expr, scope: Scope) -> Derivation:
     if kind in _LEAVES:
         return CONSTANT
     if kind is exp.Column:
-        found = operands((node,), scope)
-        return found[0] if len(found) == 1 else derivation.either(found)
+        name = column_name(node)
+        if name and name[0] >= "a" and name[0] != "grouping__id":  # markers sort lower
+            return scope.find(name).value
+        return derivation.either(operands((node,), scope))
     visit = _VISITORS.get(kind)
     value = visit(node, scope) if visit else None
     if value is not None:

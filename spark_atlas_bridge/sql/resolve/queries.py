@@ -124,11 +124,12 @@ class Resolver:
         fields = [relation.at(n).cast(each.type).named(each.name) for n, each in columns]
         return Relation(fields, relation.shaped_by) if fields else relation
 
-    def returned(self, node: exp.Expr) -> str:
-        """The type that the script declared for the value of the function in a call."""
-        function = self._names.function(function_name(node))
-        is_value = function and len(function.columns) == 1 and not function.columns[0].name
-        return function.columns[0].type if function and is_value else types.UNKNOWN
+    def returned(self, name: str) -> str:
+        """The type that the script declared for a function's value."""
+        function = self._names.function(name)
+        if function and len(function.columns) == 1 and not function.columns[0].name:
+            return function.columns[0].type
+        return types.UNKNOWN
 
     def with_ctes(self, clause: exp.Expr, scope: Scope) -> Scope:
         scope = scope.copy()
@@ -211,7 +212,9 @@ def _united(fields: list[Field]) -> Field:
         # Where only a later branch's type is known, the union seems to have that one's names.
         keeps_first = "<" in first or not any("<" in each for each in kinds)
         fields = [
-            each if keeps_first and not n else each._replace(value=each.cast(first).value)
+            each._replace(value=each.cast(first).value)
+            if (n or not keeps_first) and derivation.has_fields(each.value)
+            else each
             for n, each in enumerate(fields)
         ]
     return merged(fields[0].name, fields)

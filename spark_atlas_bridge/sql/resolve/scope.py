@@ -190,7 +190,8 @@ class Scope:
         is_plain, name = len(parts) == 1 and not self.parameters, parts[0]
         if is_plain and (column := self.outputs.get(name) or _listed(self.rows.sources, name)):
             return column  # by far the most common case
-        field, path = self._search(parts)
+        qualified = None if self.parameters else self.rows.qualified(parts)
+        field, path = qualified or self._search(parts)
         if not path:
             return field
         value, type_ = field.value, field.type
