@@ -1,4 +1,4 @@
-"""Compares what `downstream` lists for each source column with where its marker lies."""
+"""Compares what `downstream` lists among the columns a and b with where their markers lie."""
 
 from collections import Counter
 from itertools import product
@@ -23,7 +23,8 @@ def downstream(marker, store):
 
 def score(oracle, marker, listed, warns):
     """The counts, and the copies that were missed with no word of it."""
-    listed = {(short_name(name[:-2]), name[-1]) for name in listed}
+    ends = (name.rpartition(".") for name in listed)
+    listed = {(short_name(dataset), column) for dataset, _, column in ends if column in COLUMNS}
     holding = oracle.copies(marker)
     copies = {each for each in holding if each[0] in oracle.holders()}
     unsaid = set() if warns else copies - listed

@@ -13,7 +13,7 @@ import pytest
 from spark_atlas_bridge.lineage import derivation, rule
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.store import Store
-from tests.dye import answers, graphs, runs
+from tests.dye import answers, exposures, graphs, runs
 from tests.dye.graphs import graph_of
 from tests.dye.oracle import Oracle
 from tests.dye.pipelines import pipeline
