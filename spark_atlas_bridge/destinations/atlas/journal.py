@@ -164,7 +164,7 @@ def _flow(write: Write) -> Flow:
         else each.with_sources(lambda source: source if source.dataset in inputs else None)
         for each in lineage.columns
     )
-    bare = replace(lineage.bare(), columns=columns, sql="", replaces_all=False)
+    bare = replace(lineage.bare().as_append(), columns=columns, sql="")
     return Flow(bare, run.job, run.user, rule.happened(run), {run.at: 0})
 
 
