@@ -22,7 +22,7 @@ def entries(timeline: Timeline, fact: Fact) -> Iterator[Entry]:
                 yield timeline.entry(Step.WITHDRAWN, fact, flow=flow)
     elif fact.what is What.DROP:
         yield timeline.entry(Step.DROPPED, fact, Cutoffs(at, at))
-    else:
+    elif fact.what is What.TRUNCATE:
         cutoffs = Cutoffs(at, at if REDEFINED in fact.detail else 0)
         if latest([cutoffs, timeline.cutoffs]) != timeline.cutoffs:
             yield timeline.entry(Step.EMPTIED, fact, cutoffs)

@@ -19,7 +19,7 @@ _OF_A_LIFE = f"what <= {What.KEEP:d}"
 _RENAMES = f"what IN ({What.LEAVE:d}, {What.RENAME_COLUMN:d})"
 _KEEPS = f"what = {What.KEEP:d}"
 _LAST_LOCATING = f"""(location OR what <= {What.CREATE:d}) AND (at, what) < (?, ?)
-    ORDER BY at DESC, what DESC LIMIT 1"""
+    AND NOT (SELECT imported FROM jobs WHERE id = job) ORDER BY at DESC, what DESC LIMIT 1"""
 _WHATS = {each.value: each for each in What}
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from spark_atlas_bridge import codec
-from spark_atlas_bridge.lineage.facts import Fact, What
+from spark_atlas_bridge.lineage.facts import END, Fact, What
 from spark_atlas_bridge.lineage.model import DatasetId, Operation
 from spark_atlas_bridge.store.entries import Unsent
 from spark_atlas_bridge.store.graph import Graph
@@ -47,6 +47,8 @@ class ImportedGraph(Graph):
         for entity, facts in found.items():
             for fact in self._news(facts, own):
                 self.add(fact._replace(run=replace(fact.run, application=entity, imported=True)))
+                if fact.description:
+                    self.locate(fact.description)
                 new[entity].add(Trace(fact.dataset, fact.lineage.key if fact.lineage else ""))
                 new[entity].update(map(Trace, fact.lineage.inputs if fact.lineage else ()))
         for entity, dataset in described.items():
@@ -89,12 +91,14 @@ class ImportedGraph(Graph):
         yield from writes
         for fact in facts:
             is_end = fact.what is What.END and (fact.lineage, fact.run.job) in written
-            if is_end or (not fact.lineage and self._is_new_ending(fact, bool(writes))):
+            if is_end or (not fact.lineage and self._is_new(fact, bool(writes))):
                 yield fact
 
-    def _is_new_ending(self, fact: Fact, ends_new_writes: bool) -> bool:
-        """What this store has seen happen at that time is not said twice."""
+    def _is_new(self, fact: Fact, ends_new_writes: bool) -> bool:
+        """For an ending or a location."""
         dataset, at = fact.dataset, fact.run.at
+        if fact.what is What.DESCRIBE:
+            return not self.located(dataset, END)
         if fact.what is What.DROP:
             return not self._has_own_entry(dataset, at, ">=")
         return not self._has_own_entry(dataset, at, "=") and (

@@ -1,5 +1,6 @@
 """`import atlas`, as a gateway with an empty store runs it."""
 
+import os
 import re
 import time
 
@@ -11,7 +12,7 @@ from spark_atlas_bridge.lineage.events import RenameColumn, Run
 from spark_atlas_bridge.settings.routing import targets
 from spark_atlas_bridge.store import Store
 from tests.scenarios import script, stores
-from tests.support import atlas_users, hive_hook, values
+from tests.support import atlas_server, atlas_users, hive_hook, values
 from tests.support.atlas_fixtures import faked
 from tests.support.fake_atlas import FakeAtlas
 from tests.support.fake_http import Reply
@@ -24,6 +25,15 @@ CREATE VIEW dw.v AS SELECT * FROM dw.t;
 INSERT OVERWRITE DIRECTORY 'LAKE/out' USING parquet SELECT who.email AS mail FROM dw.t;
 CREATE TABLE dw.u AS SELECT mail FROM parquet.`LAKE/out`
 """
+
+
+@pytest.fixture(scope="module")
+def real_atlas_url():
+    """An import lists all that a server has, so it is quicker to start an empty one."""
+    if not os.environ.get("SAB_ATLAS_MODELS"):
+        pytest.skip("a real Atlas needs SAB_ATLAS_MODELS")
+    with atlas_server.started() as (url, _):
+        yield url
 
 
 @pytest.fixture
@@ -173,6 +183,17 @@ def test_a_nightly_rerun_reads_no_column_lineage_and_ends_what_was_overwritten(
 
 
 @only_fake
+def test_a_tag_on_a_table_is_followed_to_those_who_read_its_folder(atlas, gateway, jobs):
+    jobs(
+        """CREATE TABLE ods.files (email STRING) USING parquet LOCATION 'LAKE/files';
+        CREATE TABLE dw.t AS SELECT email FROM parquet.`LAKE/files`"""
+    )
+    atlas.tag("ods.files.email", "PII")
+    gateway("import", "atlas")
+    assert "dw.t.email" in {each["name"] for each in gateway.json("exposure", "--tag", "PII")}
+
+
+@only_fake
 def test_a_column_that_a_hook_has_renamed_keeps_its_readers(atlas, gateway, jobs):
     jobs("CREATE TABLE dw.t AS SELECT email FROM crm.people")
     gateway("import", "atlas")
@@ -258,9 +279,7 @@ def test_a_dry_run_and_a_wrong_cluster(atlas, gateway, jobs):
 
 
 def test_small_pages_find_all(atlas, gateway, jobs, monkeypatch):
-    monkeypatch.setattr(
-        listing, "PAGE", 4 if "fake" in atlas.call("GET", "../admin/version")["Version"] else 200
-    )
+    monkeypatch.setattr(listing, "PAGE", 5)
     jobs(JOBS)
     gateway("import", "atlas")
     assert lineage_in(gateway.store) == lineage_in(jobs.captured)

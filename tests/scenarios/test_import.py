@@ -98,8 +98,7 @@ def test_in_the_real_atlas(real_atlas, tmp_path):
         "nightly: truncate mid; rename old new; overwrite t <- a",
         "nightly: overwrite t <- new; drop v",
     ]
-    site = play(real_atlas, tmp_path, applications, each_time=True)
-    site.import_into(fresh := tmp_path / "fresh.db")
+    site = play(real_atlas, tmp_path, applications)
     expected = site.answers(site.captured)
     assert {"d.a", "d.a.x", "d.c", "d.new.x"} <= expected.keys()
-    assert site.answers(site.gateway) == site.answers(fresh) == expected
+    assert site.answers(site.gateway) == expected

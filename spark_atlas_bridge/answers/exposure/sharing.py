@@ -81,4 +81,6 @@ class Sharing:
         if fact.what in (What.CREATE, What.WRITE) and fact.content and fact.application:
             operation, replaces, _ = self._places.journal.manner(fact.content)
             return replaces and operation not in _GIVING_NO_FILES
-        return fact.what in (What.TRUNCATE, What.DROP)
+        # An imported emptying may be a drop that left the files, and if not is told of both names.
+        is_imported = not fact.application and bool(fact.content)
+        return fact.what in (What.TRUNCATE, What.DROP) and not is_imported

@@ -12,11 +12,13 @@ from spark_atlas_bridge.importers.atlas import hooks, own
 from spark_atlas_bridge.importers.atlas.admitting import Admission
 from spark_atlas_bridge.importers.atlas.server import COLUMN_TYPES, Fetched, Server, is_live, linked
 from spark_atlas_bridge.importers.source import Selection
+from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.events import Run
-from spark_atlas_bridge.lineage.facts import Fact, What
-from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId, System
+from spark_atlas_bridge.lineage.facts import ONLY_READ, Fact, What
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
 from spark_atlas_bridge.store.imports import Known
 from spark_atlas_bridge.store.tags import Tagged
+from spark_atlas_bridge.times import now
 
 READ = "read"  # the label of an entity of which there is no more to note
 _PARENTS = ("process", "query")  # of our column lineage, and of the hooks'
@@ -131,17 +133,20 @@ class Reader:
         if not is_live(entity):
             found.facts[entity.guid] = self._deletion(entity, dataset)
             return
-        if at := times.read(entity.facts, times.DROPPED):
-            found.facts[entity.guid] = [Fact(What.DROP, dataset, Run("", at, True))]
         whole = [each for each in owned if not each.is_shell]
         table = recall.table(dataset, entity, whole)
         types = {e.attributes.get("name"): e.attributes.get("data_type") for e in whole}
-        columns = tuple(
-            Column(c.name, c.type or types.get(c.name) or "", c.partition) for c in table.columns
-        )
+        columns = tuple(c._replace(type=c.type or types.get(c.name) or "") for c in table.columns)
+        location = naming.location(table.location, hosts=self._server.site.settings.host_aliases)
+        is_shown = location and not self._selection.hides(naming.path(location))
         owner = str(entity.attributes.get("owner") or "")
-        described = Dataset(dataset, columns, table.type, owner)
-        found.described[entity.guid] = self._admission.dataset(described)
+        table = replace(table, columns=columns, owner=owner, location=location if is_shown else "")
+        found.described[entity.guid] = table = self._admission.dataset(table)
+        if at := times.read(entity.facts, times.DROPPED):
+            found.facts[entity.guid] = [Fact(What.DROP, dataset, Run("", at, True))]
+        elif table.location:  # `exposure` knows by this what else shares its rows
+            located = Fact(What.DESCRIBE, dataset, Run("", now()), description=table)
+            found.facts[entity.guid] = [located._replace(detail=(ONLY_READ,))]
 
     def _deletion(self, entity: Stored, dataset: DatasetId) -> list[Fact]:
         """A hook deletes a table a while after its drop, so it may have been made again by then."""
