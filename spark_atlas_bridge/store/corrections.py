@@ -53,12 +53,14 @@ class Corrections:
     def of(self, dataset: DatasetId) -> Iterator[Write | Withdraw]:
         """For each process into the dataset that a catalog shows otherwise than the store."""
         graph = self._graph
-        current = {flow.lineage.key: flow for flow in graph.flows(dataset)}
+        flows = sorted(graph.flows(dataset), key=lambda flow: not flow.run.imported)
+        current = {flow.lineage.key: flow for flow in flows}
         for key, operation in graph.entries.processes(dataset):
             if (told := self._outbox.last_queued(dataset, key)) is None:
                 continue
             if flow := current.get(key):
-                if told < self._earliest_current(dataset, key, flow.lineage.operation):
+                is_ended = told < self._earliest_current(dataset, key, flow.lineage.operation)
+                if is_ended and not flow.run.imported:
                     yield self._publisher.write(flow, graph.latest_time(dataset), is_final=False)
             elif told >= self._earliest_current(dataset, key, operation):
                 yield Withdraw(Run("", told, job_is_certain=True), dataset, key)

@@ -13,6 +13,7 @@ from spark_atlas_bridge.lineage.facts import END, Fact, What
 from spark_atlas_bridge.lineage.model import DatasetId, Operation
 from spark_atlas_bridge.store.entries import Unsent
 from spark_atlas_bridge.store.graph import Graph
+from spark_atlas_bridge.store.outbox import Outbox
 
 _OWN_ENTRIES = "FROM entries e CROSS JOIN jobs j ON j.id = e.job WHERE NOT j.imported"
 
@@ -110,9 +111,11 @@ class ImportedGraph(Graph):
         return int(self._db.value(query, self._values.find_timeline(dataset)) or 0)
 
     def _is_own(self, write: Fact, own: set[tuple[str, int]]) -> bool:
-        """A flow that comes back after a withdrawal is sent a millisecond after that."""
+        """A flow that comes back after a withdrawal is sent with a later time."""
         job, at, lineage = write.run.job, write.run.at, write.lineage
         if not own.isdisjoint([(job, at), (job, at - 1)]):
+            return True
+        if lineage and Outbox(self._db).last_queued(write.dataset, lineage.key) == at:
             return True
         # A catalog infers these by itself, so their jobs and times can be others than the store's.
         return bool(
