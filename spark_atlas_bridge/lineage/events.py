@@ -31,6 +31,7 @@ class Write:
     # For each source column in a folder or topic, the table columns that are known to feed it.
     through_folders: tuple[ColumnLineage, ...] = ()
     named_at: int = 0  # when its inputs bore these names, if that was not at `run.at`
+    read_at: int = 0  # when its inputs were read, if a staging table or a rename lay between
 
 
 @dataclass(frozen=True, slots=True)

@@ -74,6 +74,7 @@ class Fact(NamedTuple):
         str, ...
     ] = ()  # a column's names, a failure's reason, or a kept table's processes
     is_scratch: bool = False  # the dataset's name matched the job's `scratch` setting
+    read_at: int = 0  # of an imported write, as in `Flow`
 
     @property
     def position(self) -> Position:

@@ -15,7 +15,8 @@ def entries(timeline: Timeline, fact: Fact) -> Iterator[Entry]:
         return
     at = fact.run.at
     if fact.what is What.WRITE and fact.lineage:
-        yield timeline.entry(Step.WRITTEN, fact, flow=Flow(fact.lineage, fact.run, fact.rows))
+        written = Flow(fact.lineage, fact.run, fact.rows, fact.read_at)
+        yield timeline.entry(Step.WRITTEN, fact, flow=written)
     elif fact.what is What.END:
         for flow in timeline.held(fact):
             if flow.run.imported and (flow.lineage, flow.run.job) == (fact.lineage, fact.run.job):

@@ -13,7 +13,7 @@ from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets
 from spark_atlas_bridge.store.values import Values
 
-_COLUMNS = "timeline, at, what, content, job, application, rows, description, is_scratch"
+_COLUMNS = "timeline, at, what, content, job, application, rows, description, is_scratch, read_at"
 # Spelled as in the partial indexes, or SQLite would not use those.
 _OF_A_LIFE = f"what <= {What.KEEP:d}"
 _RENAMES = f"what IN ({What.LEAVE:d}, {What.RENAME_COLUMN:d})"
@@ -38,7 +38,7 @@ class Facts:
         # What changes at each creation would make a nightly table's description a new one.
         lasting = described and replace(described, created_at=None)
         return self._db.changed(
-            "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             values.timeline(fact.dataset, fact.run.at),
             fact.run.at,
             fact.what.value,
@@ -49,6 +49,7 @@ class Facts:
             lasting and values.text_id(lasting),
             fact.is_scratch,
             values.text_id(described.location) if described and described.location else None,
+            fact.read_at or None,
         )
 
     def previous(self, dataset: DatasetId, position: Position) -> Fact | None:
@@ -173,7 +174,7 @@ class Facts:
         return [self._fact(dataset, row) for row in rows]
 
     def _fact(self, dataset: DatasetId, row: Any) -> Fact:
-        _, at, number, content, job, application, rows, description, is_scratch = row
+        _, at, number, content, job, application, rows, description, is_scratch, read_at = row
         values, what = self._values, _WHATS[number]
         lineage, other, detail = None, None, tuple[str, ...]()
         if content and what in (What.WRITE, What.CREATE, What.END):
@@ -184,7 +185,18 @@ class Facts:
             detail = values.value(tuple[str, ...], content)
         described = values.value(Dataset, description) if description else None
         run = values.run(job, at, application)
-        return Fact(what, dataset, run, lineage, rows, described, other, detail, bool(is_scratch))
+        return Fact(
+            what,
+            dataset,
+            run,
+            lineage,
+            rows,
+            described,
+            other,
+            detail,
+            bool(is_scratch),
+            read_at or 0,
+        )
 
 
 def in_order(facts: Iterable[Fact]) -> list[Fact]:

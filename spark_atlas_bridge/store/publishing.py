@@ -176,7 +176,7 @@ class Publisher:
             lineage, datasets=described, replaces_all=lineage.replaces_all and is_final
         )
         named_at = self._named_at(flow, shown_at)
-        return Write(flow.run, lineage, flow.rows, through_folders=through, named_at=named_at)
+        return Write(flow.run, lineage, flow.rows, "", through, named_at, flow.read_at)
 
     def _descriptions(
         self, dataset: DatasetId, entry: Entry, name: DatasetId, is_final: bool = False

@@ -32,6 +32,7 @@ class Flow(NamedTuple):
     happened: bool  # not so for a script or a link
     runs: dict[int, int]  # the first and the last few, each with the emptying that followed, or 0
     withdrawn: int = 0  # runs up to then are shown under other names
+    reads: Mapping[int, int] = {}  # by run, its `Write.read_at` if that was earlier
 
     @property
     def last_run(self) -> int:
@@ -51,8 +52,11 @@ class Journal(NamedTuple):
             old = joined.get(key, flow)
             runs = sorted((flow.runs | old.runs).items())
             del runs[1 : 1 - _MOST_RUNS]
+            reads = {**flow.reads, **old.reads}
             joined[key] = flow._replace(
-                runs=dict(runs), withdrawn=max(flow.withdrawn, old.withdrawn)
+                reads={at: reads[at] for at, _ in runs if at in reads},
+                runs=dict(runs),
+                withdrawn=max(flow.withdrawn, old.withdrawn),
             )
         in_order = sorted(joined.values(), key=lambda flow: (flow.last_run, flow.job))
         return self._replace(flows=tuple(in_order[-_MOST_FLOWS:]))
@@ -94,8 +98,8 @@ def read(facts: Facts, names: Mapping[str, DatasetId] | None = None) -> Journal 
         found = [rows.lineage(each, datasets) for each in lineages]
         return Journal(
             tuple(
-                Flow(found[lineage], job, user, happened, dict(runs), withdrawn)
-                for lineage, job, user, happened, runs, withdrawn in flows
+                Flow(found[lineage], job, user, happened, dict(runs), withdrawn, dict(reads))
+                for lineage, job, user, happened, runs, withdrawn, reads in flows
             ),
             {dataset: guid for dataset, (_, guid) in zip(datasets, named, strict=True)},
             is_outline,
@@ -140,6 +144,7 @@ def restored(write: Write, facts: Facts, is_wanted: Callable[[Flow], bool]) -> l
         replace(
             write,
             run=replace(write.run, job=flow.job, user=flow.user),
+            read_at=flow.reads.get(flow.last_run, flow.last_run),
             lineage=replace(
                 flow.lineage, columns=tuple(map(with_traced, flow.lineage.columns)), sql=lineage.sql
             ),
@@ -165,7 +170,8 @@ def _flow(write: Write) -> Flow:
         for each in lineage.columns
     )
     bare = replace(lineage.bare().as_append(), columns=columns, sql="")
-    return Flow(bare, run.job, run.user, rule.happened(run), {run.at: 0})
+    reads = {run.at: write.read_at} if 0 < write.read_at < run.at else {}
+    return Flow(bare, run.job, run.user, rule.happened(run), {run.at: 0}, reads=reads)
 
 
 def _ever_shorter(journal: Journal) -> Iterator[Journal]:
@@ -194,8 +200,8 @@ def _as_json(journal: Journal) -> list[object]:
     lineages = {each: n for n, each in enumerate(dict.fromkeys(f.lineage for f in journal.flows))}
     table = [rows.of_lineage(e, lambda d: numbers.setdefault(d, len(numbers))) for e in lineages]
     flows = [
-        (lineages[f.lineage], f.job, f.user, f.happened, list(f.runs.items()), f.withdrawn)
-        for f in journal.flows
+        (lineages[lineage], *who, list(runs.items()), withdrawn, list(reads.items()))
+        for lineage, *who, runs, withdrawn, reads in journal.flows
     ]
     named = [(each, journal.guids.get(each, "")[:_OF_A_GUID]) for each in numbers]
     return [named, table, flows, journal.is_outline]

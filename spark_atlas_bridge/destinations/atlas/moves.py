@@ -254,7 +254,15 @@ def _with(facts: Facts, moves: tuple[Move, ...], named: tuple[int, ...]) -> Fact
 def _moved(write: Write) -> Moved:
     if isinstance(write, Moved):
         return write
-    return Moved(write.run, write.lineage, write.rows, "", write.through_folders, write.named_at)
+    return Moved(
+        write.run,
+        write.lineage,
+        write.rows,
+        "",
+        write.through_folders,
+        write.named_at,
+        write.read_at,
+    )
 
 
 def _renamed(write: Write, old: DatasetId, new: DatasetId) -> Moved:

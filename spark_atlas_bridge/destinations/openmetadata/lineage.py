@@ -7,18 +7,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from spark_atlas_bridge.destinations import claims, guests
+from spark_atlas_bridge.destinations import claims, fields, guests
 from spark_atlas_bridge.destinations.claims import Claim, Revision, mark
 from spark_atlas_bridge.destinations.openmetadata import columns, places
 from spark_atlas_bridge.destinations.openmetadata.catalog import Catalog
 from spark_atlas_bridge.destinations.openmetadata.columns import Fqns
 from spark_atlas_bridge.destinations.openmetadata.edge import Edge, Links
 from spark_atlas_bridge.destinations.renames import Link, Recorded
-from spark_atlas_bridge.destinations.texts import Json
+from spark_atlas_bridge.destinations.texts import Json, cut
 from spark_atlas_bridge.errors import Forbidden
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Run, Write
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Kind, Lineage
+
+_LONGEST_FIELDS = 500
 
 
 def record(catalog: Catalog, write: Write) -> list[Claim]:
@@ -164,6 +166,8 @@ def _links(
             if dataset in sources and (fqn := sources[dataset].get(name)) and fqn != target:
                 by_dataset[dataset].append(fqn)
         function = "" if column.kind is Kind.COPY else column.expression or column.kind.value
+        if shown := fields.described(column):
+            function = f"{function} -- {cut(shown, _LONGEST_FIELDS)}".lstrip()
         for dataset, fqns in by_dataset.items():
             links[dataset].append(Links(fqns, target, function, column.key))
     return links

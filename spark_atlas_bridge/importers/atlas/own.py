@@ -25,7 +25,8 @@ Span = tuple[int, int]  # a last run, and when its rows were removed or 0
 def journaled(server: Server, process: Stored) -> list[Flow]:
     names = server.datasets(process, "inputs") | server.datasets(process, "outputs")
     found = journal.read(process.facts, names)
-    return list(found.flows) if found else []
+    flows = list(found.flows) if found else []
+    return [each for each in flows if each.job] or flows  # one that was inferred has no job
 
 
 def besides(
@@ -63,7 +64,8 @@ def facts_of(process: Stored, flows: Sequence[Flow]) -> Iterator[Fact]:
         run = Run(flow.job, 0, flow.happened, flow.user)
         for at in runs:
             counted = int(rows) if rows.isdecimal() and at == times.last_run(facts) else None
-            yield Fact(What.WRITE, output, replace(run, at=at), flow.lineage, counted)
+            write = Fact(What.WRITE, output, replace(run, at=at), flow.lineage, counted)
+            yield write._replace(read_at=flow.reads.get(at, 0))
         withdrawn = max(flow.withdrawn, times.read(facts, WITHDRAWN))
         if ended := withdrawn if withdrawn >= max(runs) else marked:
             yield Fact(What.END, output, replace(run, at=max(ended, *runs)), flow.lineage)
