@@ -11,9 +11,11 @@ from spark_atlas_bridge.importers.atlas import listing
 from spark_atlas_bridge.lineage.events import RenameColumn, Run
 from spark_atlas_bridge.settings.routing import targets
 from spark_atlas_bridge.store import Store
+from tests.destinations.atlas.test_folders import filled_by_the_first_release
 from tests.scenarios import script, stores
 from tests.support import atlas_server, atlas_users, hive_hook, values
 from tests.support.atlas_fixtures import faked
+from tests.support.atlas_view import AtlasView
 from tests.support.fake_atlas import FakeAtlas
 from tests.support.fake_http import Reply
 from tests.support.sql_jobs import Jobs
@@ -242,6 +244,19 @@ def test_what_it_imports_is_never_sent(atlas, gateway, jobs):
     assert "dw.moved.who <- crm.people.email" in gateway.edges()
     assert sent
     assert not re.search("people|visits|'b'|who", repr(sent))
+
+
+@only_fake
+def test_what_the_first_release_sent_is_imported_and_every_question_takes_it(atlas, gateway):
+    atlas.cluster = gateway.environ["SPARK_ATLAS_CLUSTER"] = "prod"
+    filled_by_the_first_release(atlas)
+    hook_tables(other := AtlasView(atlas.front, atlas.direct))
+    gateway("import", "atlas")
+    assert {"dw.daily.x <- ods.a.x", "dw.daily.y <- ods.a.y"} <= gateway.edges()
+    assert not re.search(f"ods.b|{other.cluster}", gateway("export").stdout.replace("ods.b.", ""))
+    for command in ("history", "upstream", "exposure"):
+        assert gateway.json(command, "dw.daily")
+    gateway("graph", "--output", gateway.store.with_suffix(".html"))
 
 
 @only_fake

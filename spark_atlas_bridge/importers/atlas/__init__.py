@@ -56,7 +56,8 @@ class AtlasImport:
         self._server = Server(settings)
         admission = Admission(self._server, selection, store.datasets.get)
         self._reader = Reader(self._server, selection, admission, self._imports.known)
-        self._in_cluster = re.compile(rf"@{re.escape(settings.cluster)}(?![\w.])", re.IGNORECASE)
+        # A hook's process has its ends' names within its own, in lower case and around an arrow.
+        self._in_cluster = re.compile(rf"@{re.escape(settings.cluster)}($|:|->)", re.IGNORECASE)
         self._report = Report()
         self._has_cluster = bool(self._imports.note("exists"))
         self._hidden = 0
@@ -145,11 +146,11 @@ class AtlasImport:
         type_name, is_live = header["typeName"], header.get("status") != "DELETED"
         qualified = header["attributes"]["qualifiedName"]
         name = Name(self._server.client.subtypes.base(type_name), qualified)
-        is_here = is_possible = bool(self._in_cluster.search(qualified))
+        is_here = is_possible = qualified.endswith(self._server.site.suffix)
         is_wanted = bool(header.get("classificationNames"))
         if root == "Process":
             turn = Turn.COLUMN_LINEAGE if type_name.endswith("_column_lineage") else Turn.PROCESSES
-            is_possible |= "@" not in qualified
+            is_possible = "@" not in qualified or bool(self._in_cluster.search(qualified))
             is_wanted = is_live or (turn is Turn.PROCESSES and qualified.startswith("spark:"))
         elif name.type in COLUMN_TYPES:
             turn, is_wanted = Turn.COLUMNS, is_wanted or (is_live and is_here)

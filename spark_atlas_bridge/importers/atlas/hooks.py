@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from spark_atlas_bridge.destinations.datasets import is_foreign
 from spark_atlas_bridge.destinations.entities import Stored
 from spark_atlas_bridge.importers.atlas.server import Server, is_live
 from spark_atlas_bridge.lineage.effects import Effect
@@ -46,6 +47,8 @@ def facts_of(server: Server, process: Stored, children: Sequence[Stored]) -> Ite
     for output in sorted(written):
         own = tuple(sorted({each for each in columns if each.target.dataset == output}))
         inputs = tuple(sorted(read | {source.dataset for each in own for source in each.sources}))
+        if all(map(is_foreign, (output, *inputs))):  # as those of another cluster are
+            continue
         kind = str(attributes.get("operationType"))
         operation = _OPERATIONS.get(kind, Operation.INSERT)
         if kind in _LOCATING and [each.system for each in inputs] == [System.PATH]:

@@ -1,11 +1,15 @@
 """Where Atlas carries a steward's tag, with and without `tagsStopAt`."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from spark_atlas_bridge.errors import UsageError
+from spark_atlas_bridge.errors import Forbidden, Refused, UsageError
 from tests.support import hive_hook
+from tests.support.atlas_fixtures import faked
+from tests.support.fake_atlas import FakeAtlas
+from tests.support.fake_http import Reply
 from tests.support.sql_jobs import Jobs
 
 ALL = {"tagsStopAt": "derived,hash,mask"}
@@ -153,6 +157,60 @@ def test_column_lineage_whose_sources_have_narrowed_is_superseded_and_not_double
         for each in atlas.processes("dw.t.v")
     }
     assert marks == {2: True, 1: False}
+
+
+@pytest.fixture
+def faulty(tmp_path):
+    """A job's delivery to a fake, in which `faults[0](request, fake)` may answer instead."""
+    fake, faults = FakeAtlas(), []
+    with faked(lambda r: (faults and faults[0](r, fake)) or fake(r)) as atlas:
+        hive_hook.create_table(atlas, "crm.people", ["id", "email", "name", "lang"])
+        atlas.tag("crm.people.email", "PII")
+        jobs = Jobs(atlas, tmp_path / "captured.db")
+        yield atlas, partial(jobs.deliver, jobs.writes(TABLE + FACTS), **ALL), faults
+
+
+def test_lineage_arrives_if_edges_may_not_be_closed_and_they_are_closed_later(faulty):
+    atlas, deliver, faults = faulty
+    refusal = Reply(403, {"errorCode": "ATLAS-403-00-001", "errorMessage": "not authorized"})
+    faults.append(lambda request, _: request.method == "PUT" and refusal)
+    with pytest.raises(Forbidden, match="Tags still pass"):
+        deliver()
+    assert len(atlas.column_edges("dw.t")) == 7
+    faults.clear()
+    deliver()
+    assert tagged(atlas) == {"t.low", "t.sealed"}
+
+
+@pytest.mark.parametrize("allowed", range(2, 14))
+def test_a_delivery_that_broke_off_is_finished_by_the_next(faulty, allowed):
+    atlas, deliver, faults = faulty
+    faults.append(lambda *_: len(atlas.requests) > allowed and Reply(400, {"errorCode": "ATLAS-1"}))
+    with pytest.raises(Refused):
+        deliver()
+    faults.clear()
+    assert tagged(atlas) <= {"t.low", "t.sealed"}
+    deliver()
+    assert tagged(atlas) == {"t.low", "t.sealed"}
+    assert (len(atlas.column_edges("dw.t")), len(atlas.table_edges("dw.t"))) == (7, 1)
+
+
+def test_an_atlas_that_closes_edges_in_the_background_is_waited_for(faulty):
+    """Here the queued changes are made once somebody asks."""
+    atlas, deliver, faults = faulty
+    queued = []
+
+    def deferring(request, fake):
+        if request.method == "PUT":
+            queued.append(request)
+            return Reply(200, {"propagateTags": "TWO_TO_ONE"})
+        while "/relationship/guid/" in request.path and queued:
+            fake(queued.pop())
+        return None
+
+    faults.append(deferring)
+    deliver()
+    assert tagged(atlas) == {"t.low", "t.sealed"}
 
 
 def test_an_unknown_word_is_an_error(fake_atlas):
