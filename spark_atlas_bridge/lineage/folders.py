@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
@@ -98,16 +98,19 @@ def traced_through(
 
 
 def looked_through(
-    column: ColumnLineage, traced: Mapping[ColumnId, ColumnLineage]
-) -> ColumnLineage:
-    """With what `traced_through` found in place of its sources in folders and topics."""
-    if traced.keys().isdisjoint(column.sources):
-        return column
+    columns: Iterable[ColumnLineage], traced: Iterable[ColumnLineage]
+) -> Iterator[ColumnLineage]:
+    """With what `traced_through` found in place of their sources in folders and topics."""
+    values = {each.target: strands.replayed(each) for each in traced}
 
     def behind(source: ColumnId) -> Derivation:
-        return strands.replayed(traced[source]) if source in traced else derivation.read(source)
+        return values.get(source) or derivation.read(source)
 
-    return strands.recorded(column.target, strands.replayed(column, behind), column.expression)
+    for each in columns:
+        if values.keys().isdisjoint(each.sources):
+            yield each
+        else:
+            yield strands.recorded(each.target, strands.replayed(each, behind), each.expression)
 
 
 class _Behind:

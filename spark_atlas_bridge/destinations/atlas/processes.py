@@ -130,10 +130,9 @@ def _column_ends(
     write: Write, site: Site, gone: Collection[Name]
 ) -> list[tuple[Ends, ColumnLineage, ColumnLineage]]:
     """Atlas has no columns for a path or a topic, so a source there stands for what feeds it."""
-    behind = {column.target: column for column in write.through_folders}
-    found = []
-    for column in write.lineage.columns:
-        shown = folders.looked_through(column, behind)
+    columns, found = write.lineage.columns, []
+    through = folders.looked_through(columns, write.through_folders)
+    for column, shown in zip(columns, through, strict=True):
         inputs = sorted({name for source in shown.sources if (name := column_name(source, site))})
         inputs = [name for name in inputs if name not in gone]
         if inputs and (output := column_name(column.target, site)):
@@ -215,7 +214,7 @@ def is_by(facts: Facts, job: str) -> bool:
 
 
 def _column_facts(
-    ends: Ends, column: ColumnLineage, shown: ColumnLineage, write: Write, site: Site
+    ends: Ends, column: ColumnLineage, shown: ColumnLineage, has_gap: bool, site: Site
 ) -> Facts:
     facts = _known(
         {
@@ -226,7 +225,6 @@ def _column_facts(
             INPUTS: str(len(ends.inputs)),
         }
     )
-    has_gap = any(gap.column == column.target.name for gap in write.lineage.gaps)
     used = uses.of_column(shown, {s: column_name(s, site) for s in shown.sources}, has_gap)
     kinds = site.settings.tags_stop_at
     if kinds and any(use.path or use.stops(kinds) for each in used.values() for use in each):
@@ -266,8 +264,14 @@ def statement(write: Write, type_name: str, is_new: bool) -> dict[str, str]:
 def column_entities(
     write: Write, process: Name, site: Site, gone: Collection[Name] = ()
 ) -> list[Entity]:
+    gaps = {gap.column for gap in write.lineage.gaps}
     return [
-        _column_entity(process, ends, _column_facts(ends, column, shown, write, site), site)
+        _column_entity(
+            process,
+            ends,
+            _column_facts(ends, column, shown, column.target.name in gaps, site),
+            site,
+        )
         for ends, column, shown in _column_ends(write, site, gone)
     ]
 
