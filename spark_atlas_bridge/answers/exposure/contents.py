@@ -31,6 +31,7 @@ _Work = Generator[Any, Any, _T]
 
 NOW = FOREVER + 1  # after all the facts that the question's moment has
 MOST_MOMENTS = 1_000_000
+_FEW_MOMENTS = 8
 
 _GIVING = (What.ARRIVE, What.CREATE, What.WRITE, UNREAD)
 
@@ -66,6 +67,7 @@ class Contents:
         self._states: dict[Track, dict[int, Held]] = defaultdict(dict)
         self._written: dict[Noted, list[Trace]] = {}
         self._shown: dict[tuple[int, int], list[Trace]] = {}
+        self._giving_all: set[Noted] = set()  # writes that gave all that their lineage can
         self._replayed = 0
 
     def now(self, timeline: Timeline) -> Marks:
@@ -121,17 +123,41 @@ class Contents:
             if cleared := self._cleared(track.timeline, track.moments[start]):
                 break
             start += 1
+            if start - index == _FEW_MOMENTS and (full := (yield from self._full(track, index))):
+                return full
         held = cleared or states.setdefault(start, Held({}))
+        spent: set[tuple[int, int | None]] = set()  # writes whose later runs can add nothing
         for each in range(start if cleared else start - 1, index - 1, -1):
             states[each] = held
             self._replayed += 1
             for owner, fact in track.moments[each]:
-                if owner == track.timeline:
-                    states[each] = held = yield from self._after_own(owner, held, fact)
-                else:
-                    held = yield from self._after_twin(track.timeline, held, owner, fact)
-                    states[each] = held
+                if (write := (fact.content, fact.description)) not in spent:
+                    states[each] = held = yield from self._after(track.timeline, held, owner, fact)
+                if fact.what != What.WRITE:
+                    spent.clear()
+                elif fact in self._giving_all:
+                    spent.add(write)
         return held
+
+    def _full(self, track: Track, index: int) -> _Work[Held | None]:
+        """If the last few appends gave it all that it can ever hold, the earlier need no replay."""
+        states, most = self._states[track], self._reach.held.get(track.timeline.dataset, {})
+        states[index] = held = Held({})
+        for moment in track.moments[index : index + _FEW_MOMENTS]:
+            if any(fact.what not in (What.WRITE, What.DESCRIBE) for _, fact in moment):
+                break
+            for owner, fact in moment:
+                held = yield from self._after(track.timeline, held, owner, fact)
+            if most.keys() <= held.marks.keys():
+                states[index] = held
+                return held
+        del states[index]
+        return None
+
+    def _after(self, timeline: Timeline, held: Held, owner: Timeline, fact: Noted) -> _Work[Held]:
+        if owner == timeline:
+            return self._after_own(timeline, held, fact)
+        return self._after_twin(timeline, held, owner, fact)
 
     def _cleared(self, timeline: Timeline, moment: Moment) -> Held | None:
         """What is left if the moment removes all earlier rows. Its own survive the tie."""
@@ -151,7 +177,7 @@ class Contents:
             traces = [*held.marks.values(), *self._unwritten(timeline, held, fact.at)]
             others = {spot: each for spot, each in held.marks.items() if spot.column != old}
             return held._replace(marks=marks.joined(others, self._renamed(traces, timeline, fact)))
-        new, live = yield from self._given(timeline, fact, held.marks)
+        new, live = yield from self._given(timeline, fact)
         if folder := self._sharing.taken(timeline, fact):
             found = yield from self._read(folder, fact.at)
             new = new + self._sharing.passed(found.values(), folder, timeline, fact.at + 1)
@@ -171,7 +197,7 @@ class Contents:
         elif fact.what == What.RENAME_COLUMN:  # files keep the old name, and a log has the new
             new = self._renamed(held.marks.values(), twin, fact)
         elif fact.what in _GIVING:
-            given, _ = yield from self._given(twin, fact, {})
+            given, _ = yield from self._given(twin, fact)
             new, held = sharing.passed(given, twin, timeline, at + 1), held._replace(is_empty=False)
         else:
             return held
@@ -181,7 +207,7 @@ class Contents:
         old, new = self._journal.column_names(fact.content)
         return marks.with_column_renamed(traces, old, new, self._via(RENAME, owner, fact))
 
-    def _given(self, owner: Timeline, fact: Noted, had: Marks) -> _Work[tuple[list[Trace], _Live]]:
+    def _given(self, owner: Timeline, fact: Noted) -> _Work[tuple[list[Trace], _Live]]:
         """The rows that a fact brings to its own dataset, and the flows that it shows from now."""
         if fact.what == UNREAD:
             return [marks.unread(owner.dataset, self._tracks.unread[fact.content])], ()
@@ -193,7 +219,7 @@ class Contents:
             reader = self._readers.by_id[fact.content]
             if reader.operation in HOLDING_NO_ROWS:
                 return [], ((reader, self._via(reader.operation, owner, fact)),)
-            return (yield from self._output(reader, owner, fact, had)), ()
+            return (yield from self._output(reader, owner, fact)), ()
         return [], ()
 
     def _arriving(
@@ -208,15 +234,11 @@ class Contents:
         via = self._via(RENAME, owner, fact)
         return marks.moved(rows.values(), owner.dataset, via), before.live
 
-    def _output(
-        self, reader: Reader, owner: Timeline, fact: Noted, had: Marks
-    ) -> _Work[list[Trace]]:
-        """What a write gave its target. It is skipped if that `had` all that it could give."""
+    def _output(self, reader: Reader, owner: Timeline, fact: Noted) -> _Work[list[Trace]]:
+        """What a write gave its target."""
         if fact in self._written:
             return self._written[fact]
         most = (self._expired() if fact.is_expired else self._reach).given.get(reader.id, {})
-        if had and all(marks.covers(had, each) for each in most):
-            return []
         self.is_cut |= self._replayed > MOST_MOMENTS
         if fact.is_expired or self.is_cut:
             return list(most.values())
@@ -225,6 +247,8 @@ class Contents:
         for at in self._earlier_reads(reader, owner, fact):
             found += yield from self._run(reader, via, at)
         self._written[fact] = found
+        if most.keys() <= {each.spot for each in found}:
+            self._giving_all.add(fact)
         return found
 
     def _earlier_reads(self, reader: Reader, owner: Timeline, fact: Noted) -> Iterable[int]:
