@@ -114,7 +114,7 @@ class Readings:
         return self._db.rows(
             f"SELECT DISTINCT s.dataset, r.dataset FROM {_EACH} timelines s ON s.dataset = n.value"
             " CROSS JOIN reads ON source = s.id CROSS JOIN timelines r ON r.id = reader"
-            " WHERE r.kept_since AND is_stated AND r.cluster = coalesce(?2, r.cluster)"
+            " WHERE r.kept_since AND r.cluster = coalesce(?2, r.cluster)"
             " AND NOT EXISTS (SELECT 1 FROM lineages l JOIN inputs i ON i.lineage = l.id"
             "  WHERE output = r.dataset AND i.dataset = s.dataset)",
             json.dumps(list(datasets)),

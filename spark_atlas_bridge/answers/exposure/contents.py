@@ -7,8 +7,9 @@ rows have lasted.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
 
 from spark_atlas_bridge.answers.edges import VIEWS
 from spark_atlas_bridge.answers.exposure import files, marks, read_times, structs
@@ -20,18 +21,15 @@ from spark_atlas_bridge.answers.exposure.readers import HOLDING_NO_ROWS, Reader,
 from spark_atlas_bridge.answers.exposure.sharing import Sharing
 from spark_atlas_bridge.answers.exposure.standing import Standing
 from spark_atlas_bridge.answers.exposure.tracks import UNREAD, Moment, Track, Tracks
+from spark_atlas_bridge.answers.exposure.work import Work, done
 from spark_atlas_bridge.lineage.facts import What
 from spark_atlas_bridge.lineage.model import Operation, System
 from spark_atlas_bridge.store.entries import FOREVER
 from spark_atlas_bridge.store.journal import Noted, Timeline
 
-_T = TypeVar("_T")
-_Work = Generator[Any, Any, _T]
-"""It yields other work for `_done` to do first, as a chain of tables is deeper than the stack."""
-
 NOW = FOREVER + 1  # after all the facts that the question's moment has
 MOST_MOMENTS = 1_000_000
-_FEW_MOMENTS = 8
+FEW_MOMENTS = 8
 
 _GIVING = (What.ARRIVE, What.CREATE, What.WRITE, UNREAD)
 
@@ -71,9 +69,9 @@ class Contents:
         self._replayed = 0
 
     def now(self, timeline: Timeline) -> Marks:
-        return _done(self._read(timeline, NOW))
+        return done(self._read(timeline, NOW))
 
-    def _read(self, timeline: Timeline, at: int, by: Noted | None = None) -> _Work[Marks]:
+    def _read(self, timeline: Timeline, at: int, by: Noted | None = None) -> Work[Marks]:
         """What the fact `by` found there. In a tie it may have come before or after."""
         if at < timeline.kept_since:
             return self._expired().held.get(timeline.dataset, {})
@@ -89,7 +87,7 @@ class Contents:
             found = marks.joined(found, (yield self._read(timeline, held.since)).values())
         return found
 
-    def _showing(self, timeline: Timeline, held: Held, at: int) -> _Work[Marks]:
+    def _showing(self, timeline: Timeline, held: Held, at: int) -> Work[Marks]:
         """Its rows, and what it has by other means than the facts that wrote them."""
         more = self._unwritten(timeline, held, at)
         for twin in self._tracks.twins(timeline):
@@ -116,14 +114,14 @@ class Contents:
             found += self._standing.rows(timeline, at)
         return found
 
-    def _held(self, track: Track, index: int) -> _Work[Held]:
+    def _held(self, track: Track, index: int) -> Work[Held]:
         """After the moment at that index."""
         states, start, cleared = self._states[track], index, None
         while start not in states and track.has(start):
             if cleared := self._cleared(track.timeline, track.moments[start]):
                 break
             start += 1
-            if start - index == _FEW_MOMENTS and (full := (yield from self._full(track, index))):
+            if start - index == FEW_MOMENTS and (full := (yield from self._full(track, index))):
                 return full
         held = cleared or states.setdefault(start, Held({}))
         spent: set[tuple[int, int | None]] = set()  # writes whose later runs can add nothing
@@ -139,11 +137,11 @@ class Contents:
                     spent.add(write)
         return held
 
-    def _full(self, track: Track, index: int) -> _Work[Held | None]:
+    def _full(self, track: Track, index: int) -> Work[Held | None]:
         """If the last few appends gave it all that it can ever hold, the earlier need no replay."""
         states, most = self._states[track], self._reach.held.get(track.timeline.dataset, {})
         states[index] = held = Held({})
-        for moment in track.moments[index : index + _FEW_MOMENTS]:
+        for moment in track.moments[index : index + FEW_MOMENTS]:
             if any(fact.what not in (What.WRITE, What.DESCRIBE) for _, fact in moment):
                 break
             for owner, fact in moment:
@@ -154,7 +152,7 @@ class Contents:
         del states[index]
         return None
 
-    def _after(self, timeline: Timeline, held: Held, owner: Timeline, fact: Noted) -> _Work[Held]:
+    def _after(self, timeline: Timeline, held: Held, owner: Timeline, fact: Noted) -> Work[Held]:
         if owner == timeline:
             return self._after_own(timeline, held, fact)
         return self._after_twin(timeline, held, owner, fact)
@@ -169,7 +167,7 @@ class Contents:
                 found = Held({}, (), True, is_gone, fact.at if is_own else 0)
         return found
 
-    def _after_own(self, timeline: Timeline, held: Held, fact: Noted) -> _Work[Held]:
+    def _after_own(self, timeline: Timeline, held: Held, fact: Noted) -> Work[Held]:
         if fact.what in (What.DROP, What.LEAVE, What.KEEP, What.TRUNCATE):
             return held
         if fact.what == What.RENAME_COLUMN:
@@ -187,7 +185,7 @@ class Contents:
 
     def _after_twin(
         self, timeline: Timeline, held: Held, twin: Timeline, fact: Noted
-    ) -> _Work[Held]:
+    ) -> Work[Held]:
         sharing, at = self._sharing, fact.at
         if not sharing.is_shared(twin, timeline, at + 1):
             if sharing.empties(timeline, twin, fact) or not sharing.is_shared(twin, timeline, at):
@@ -207,7 +205,7 @@ class Contents:
         old, new = self._journal.column_names(fact.content)
         return marks.with_column_renamed(traces, old, new, self._via(RENAME, owner, fact))
 
-    def _given(self, owner: Timeline, fact: Noted) -> _Work[tuple[list[Trace], _Live]]:
+    def _given(self, owner: Timeline, fact: Noted) -> Work[tuple[list[Trace], _Live]]:
         """The rows that a fact brings to its own dataset, and the flows that it shows from now."""
         if fact.what == UNREAD:
             return [marks.unread(owner.dataset, self._tracks.unread[fact.content])], ()
@@ -224,7 +222,7 @@ class Contents:
 
     def _arriving(
         self, former: Timeline, owner: Timeline, fact: Noted
-    ) -> _Work[tuple[list[Trace], _Live]]:
+    ) -> Work[tuple[list[Trace], _Live]]:
         track = self._tracks.whole(former)
         before: Held = yield self._held(track, track.before(fact.at))
         if before.live:  # it goes on showing other rows, and gets none of them
@@ -234,7 +232,7 @@ class Contents:
         via = self._via(RENAME, owner, fact)
         return marks.moved(rows.values(), owner.dataset, via), before.live
 
-    def _output(self, reader: Reader, owner: Timeline, fact: Noted) -> _Work[list[Trace]]:
+    def _output(self, reader: Reader, owner: Timeline, fact: Noted) -> Work[list[Trace]]:
         """What a write gave its target."""
         if fact in self._written:
             return self._written[fact]
@@ -259,18 +257,14 @@ class Contents:
             return read_times.before_checkpoint(fact, inputs, self._sharing)
         return ()
 
-    def _run(
-        self, reader: Reader, via: Via, at: int, by: Noted | None = None
-    ) -> _Work[list[Trace]]:
+    def _run(self, reader: Reader, via: Via, at: int, by: Noted | None = None) -> Work[list[Trace]]:
         found, carry = [], self._readers.carry
         for source in self._sources(reader, via.cluster):
             for trace in (yield from self._read(source, at, by)).values():
                 found += carry(reader, trace, via)
                 if trace.spot.path and reader.operation in VIEWS and via.at is not None:
-                    kinds = (
-                        self._tracks.type_at(source, trace.spot.column, t) for t in (at, via.at + 1)
-                    )
-                    for cast in structs.as_cast(trace, *kinds):
+                    kind = partial(self._tracks.type_at, source, trace.spot.column)
+                    for cast in structs.as_cast(trace, kind(at), kind(via.at + 1)):
                         found += carry(reader, cast, via)
             for other in self._places.nested_with(source, self._reach.held):
                 traces = (yield from self._read(other, at, by)).values()
@@ -296,15 +290,3 @@ def _is_tie(moment: Moment, reader: Noted) -> bool:
     return moment[0][1].at == reader.at and any(
         fact is not reader and fact.what in _GIVING for _, fact in moment
     )
-
-
-def _done(work: _Work[_T]) -> _T:
-    stack, result = [work], None
-    while stack:
-        try:
-            stack.append(stack[-1].send(result))
-            result = None
-        except StopIteration as end:
-            stack.pop()
-            result = end.value
-    return result  # type: ignore[return-value]

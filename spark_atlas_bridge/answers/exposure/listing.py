@@ -12,12 +12,13 @@ from spark_atlas_bridge.answers.exposure.places import Places
 from spark_atlas_bridge.answers.exposure.structs import is_map, member
 from spark_atlas_bridge.lineage import paths
 from spark_atlas_bridge.lineage.paths import Path
-from spark_atlas_bridge.lineage.states import State
+from spark_atlas_bridge.lineage.states import WORDS, State
 from spark_atlas_bridge.store.readings import Readings
 
 # Of a longer path the middle is left out, or a chain's output would grow with its square.
 _MOST_HOPS = 60
 _UNSHOWN = (paths.VALUES, paths.KEYS)
+_RANKS = {state: -WORDS.index(state.word) for state in State}
 
 
 @dataclass(slots=True, eq=False)
@@ -115,16 +116,15 @@ def _name(table: str, column: str, field: Path) -> str:
 
 
 def _telling(best: dict[Path, Trace]) -> dict[Path, Trace]:
-    needless = set()
-    for place, trace in best.items():
-        state = trace.spot.state
-        for around in (place[:end] for end in range(1, len(place))) if len(place) > 1 else ():
-            if outer := best.get(around):
-                if outer.spot.state >= state or outer.spot.state.word == state.word:
-                    needless.add(place)
-                elif outer.spot.state < State.UNKNOWN:
-                    needless.add(around)
-    return {place: best[place] for place in best.keys() - needless} if needless else best
+    nested = [
+        (place, outer, _RANKS[best[place].spot.state] - _RANKS[best[outer].spot.state])
+        for place in best
+        for outer in (place[:end] for end in range(1, len(place)))
+        if outer in best
+    ]
+    outdone = {o for _, o, excess in nested if excess > 0 and best[o].spot.state < State.UNKNOWN}
+    covered = {place for place, outer, excess in nested if excess <= 0 and outer not in outdone}
+    return {place: best[place] for place in best.keys() - outdone - covered} if nested else best
 
 
 def _extended(path: tuple[Hop, ...], hop: Hop) -> tuple[Hop, ...]:

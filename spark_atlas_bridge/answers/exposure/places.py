@@ -25,6 +25,7 @@ class Places:
         self.folders: dict[int, set[int]] = defaultdict(set)  # in which a table has lain
         self.tables: dict[int, set[int]] = defaultdict(set)  # which have lain in a folder
         self.later_names: dict[int, set[int]] = defaultdict(set)
+        self.former_names: dict[int, set[int]] = defaultdict(set)
         self.later_columns: dict[int, set[tuple[str, ...]]] = defaultdict(set)  # old and new
         self.descriptions = cache(self.journal.descriptions)
         self.newest = cache(self._newest)
@@ -41,6 +42,7 @@ class Places:
                 self.later_columns[dataset].add(new)
             elif row := self.row(new):
                 self.later_names[dataset].add(row)
+                self.former_names[row].add(dataset)
 
     def load(self, datasets: Iterable[int]) -> None:
         wanted = {each for each in datasets if each not in self.timelines}

@@ -123,10 +123,13 @@ class Tracks:
         return [each for each in timelines if each]
 
     def _locations_of(self, table: int) -> set[str]:
-        """A table that was renamed may have no description of its own."""
-        places = self._places
-        known = {each.location for each in places.descriptions(table)} - {""}
-        return known or {places.name(each) for each in places.folders[table]}
+        """Also under its former names, as a rename gives no description."""
+        places, names, waiting = self._places, {table}, [table]
+        while waiting:
+            waiting += (former := places.former_names[waiting.pop()] - names)
+            names |= former
+        known = {each.location for name in names for each in places.descriptions(name)}
+        return known - {""} or {places.name(each) for each in places.folders[table]}
 
     def _located(self, timeline: Timeline, at: int, renames: int = 0) -> Dataset | None:
         """The table as last described with its location before that time, or else as first was."""

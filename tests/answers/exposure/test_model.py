@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from spark_atlas_bridge.answers.exposure import contents
 from spark_atlas_bridge.ingest.staging import is_scratch
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
@@ -23,8 +24,9 @@ def is_within(name, outer):
     return f"{name}.".startswith(f"{outer}.")
 
 
-@pytest.mark.parametrize("seed", range(ROUNDS))
-def test_it_lists_what_the_rows_hold_in_whatever_order_the_facts_arrive(cli, seed):
+@pytest.mark.parametrize("seed", sorted({*range(ROUNDS), 616, 751}))
+def test_it_lists_what_the_rows_hold_in_whatever_order_the_facts_arrive(cli, seed, monkeypatch):
+    monkeypatch.setattr(contents, "FEW_MOMENTS", 1 + seed % 3)  # as these histories are short
     world = World(seed, length=8 + seed % 16)
     events = list(world.events)
     if seed % 2:
@@ -42,11 +44,10 @@ def test_it_lists_what_the_rows_hold_in_whatever_order_the_facts_arrive(cli, see
         for name, state in listed.items():
             within = [each for place, each in held.items() if is_within(place, name)]
             assert state == max(within, key=_RANKS.index, default=None), f"{name}\n{story}"
-        readable = [name for name, state in listed.items() if state == "readable"]
         for name, state in held.items():
             around = [each for place, each in listed.items() if is_within(name, place)]
             is_listed = _RANKS.index(state) <= max(map(_RANKS.index, around), default=-1)
-            # A column is never called safe beside a readable field of it.
-            column = _COLUMN.match(name)[0]
-            is_outdone = state != "readable" and any(is_within(each, column) for each in readable)
+            # No name is shown as safer than a field within it.
+            beside = [e for place, e in listed.items() if is_within(place, _COLUMN.match(name)[0])]
+            is_outdone = _RANKS.index(state) < max(map(_RANKS.index, beside), default=-1)
             assert is_listed or is_outdone, f"{name}\n{story}"

@@ -53,6 +53,14 @@ def test_one_run_among_many_appends_is_enough(cli):
     assert listed(cli) == readable("d.log.x")
 
 
+def test_a_table_that_is_appended_to_each_night_needs_only_its_last_runs(cli, monkeypatch):
+    fill(cli, *(flow(night, "d.log", INTO_MID) for night in range(1, 100)))
+    monkeypatch.setattr(contents, "MOST_MOMENTS", 5)
+    answer = cli("exposure", EMAIL)
+    assert "d.log.x [nightly, 1970-01-01T00:01:39Z]" in answer.stdout
+    assert "too long" not in answer.stderr
+
+
 def test_a_partitions_overwrite_leaves_the_other_partitions(cli):
     fill(cli, flow(1, "d.t", INTO_MID), flow(2, "d.t", OTHER, operation=Operation.INSERT_OVERWRITE))
     assert listed(cli) == readable("d.t.x")
