@@ -123,7 +123,7 @@ def _telling(best: dict[Path, Trace]) -> dict[Path, Trace]:
         if outer in best
     ]
     outdone = {o for _, o, excess in nested if excess > 0 and best[o].spot.state < State.UNKNOWN}
-    covered = {place for place, outer, excess in nested if excess <= 0 and outer not in outdone}
+    covered = {p for p, o, excess in nested if excess < 0 or (excess == 0 and o not in outdone)}
     return {place: best[place] for place in best.keys() - outdone - covered} if nested else best
 
 

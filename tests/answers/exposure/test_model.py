@@ -24,7 +24,7 @@ def is_within(name, outer):
     return f"{name}.".startswith(f"{outer}.")
 
 
-@pytest.mark.parametrize("seed", sorted({*range(ROUNDS), 616, 751}))
+@pytest.mark.parametrize("seed", sorted({*range(ROUNDS), 410, 616, 751}))
 def test_it_lists_what_the_rows_hold_in_whatever_order_the_facts_arrive(cli, seed, monkeypatch):
     monkeypatch.setattr(contents, "FEW_MOMENTS", 1 + seed % 3)  # as these histories are short
     world = World(seed, length=8 + seed % 16)
