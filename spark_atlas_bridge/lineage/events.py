@@ -57,6 +57,7 @@ class Drop:
     run: Run
     dataset: DatasetId
     is_database: bool = False  # with CASCADE; the store puts the tables that it knows in its place
+    keeps_rows: bool = False  # as a change: only its location ends, as another table has the name
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,6 +55,8 @@ def cutoffs_of(change: Change) -> Cutoffs:
     """What a change does to the dataset that it is about. For a rename, see `on_arrival`."""
     at = change.run.at if happened(change.run) else 0
     match change:
+        case Drop(keeps_rows=True):
+            return Cutoffs(0, at)
         case Drop() | Describe(created=True):
             return Cutoffs(at, at)
         case Write(lineage=lineage) if creates(lineage):

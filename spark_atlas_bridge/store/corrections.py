@@ -16,6 +16,8 @@ from spark_atlas_bridge.store.graph import Graph
 from spark_atlas_bridge.store.outbox import Outbox
 from spark_atlas_bridge.store.publishing import Publisher
 
+_LEFT = "left"  # what was written before a rename goes with the table
+
 
 class Corrections:
     """The cutoffs that were told are kept beside the withdrawals, under their fields' names."""
@@ -31,7 +33,7 @@ class Corrections:
         if isinstance(change, Withdraw):
             ended = {change.process_key: change.run.at}
         elif isinstance(change, Rename):
-            dataset, ended = change.old, dict.fromkeys(ended, change.left_at or change.run.at)
+            dataset, ended = change.old, {_LEFT: change.left_at or change.run.at}
         for key, at in ended.items():
             if at or isinstance(change, Withdraw):
                 self._graph.entries.note_withdrawal(dataset, key, at)
@@ -41,6 +43,7 @@ class Corrections:
         if isinstance(change, Write):
             lineage = change.lineage
             at = self._earliest_current(lineage.output, lineage.key, lineage.operation)
+            at = max(at, self._graph.entries.withdrawn_at(lineage.output, _LEFT))
             flows = self._graph.flows(lineage.output) if at > change.run.at else ()
             if any((e.lineage.key, e.run.at) == (lineage.key, change.run.at) for e in flows):
                 yield replace(
@@ -54,14 +57,14 @@ class Corrections:
         """For each process into the dataset that a catalog shows otherwise than the store."""
         graph = self._graph
         current = {flow.lineage.key: flow for flow in graph.flows(dataset)}
-        for key, operation in graph.entries.processes(dataset):
+        for key, operation, last in graph.entries.processes(dataset):
             if (told := self._outbox.last_queued(dataset, key)) is None:
                 continue
             if flow := current.get(key):
                 if told < self._earliest_current(dataset, key, flow.lineage.operation):
                     yield self._publisher.write(flow, graph.latest_time(dataset), is_final=False)
             elif told >= self._earliest_current(dataset, key, operation):
-                yield Withdraw(Run("", told, job_is_certain=True), dataset, key)
+                yield Withdraw(Run("", max(told, last or 0), job_is_certain=True), dataset, key)
 
     def _earliest_current(self, dataset: DatasetId, key: str, operation: str) -> int:
         """A run before this time has ended, by what the catalogs were told."""

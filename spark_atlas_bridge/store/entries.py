@@ -64,6 +64,11 @@ class Entries:
         )
         return Cutoffs(*rows[0]) if rows else Cutoffs()
 
+    def is_undone(self, dataset: DatasetId, at: int) -> bool:
+        """Whether rows that were removed at that time have come back since."""
+        query = "SELECT 1 FROM entries WHERE timeline = ?1 AND at > ?2 AND rows_cutoff < ?2 LIMIT 1"
+        return bool(self._db.value(query, self._values.find_timeline(dataset), at))
+
     def flows(self, dataset: DatasetId, at: int = FOREVER) -> list[Flow]:
         """Those that were current just before that time, in the order of their last entries."""
         cutoffs = self.cutoffs(dataset, at)
@@ -213,11 +218,11 @@ class Entries:
         )
         return bool(later)
 
-    def processes(self, dataset: DatasetId) -> list[tuple[str, str]]:
-        """The key and operation of every flow into the dataset, also of those that have ended."""
+    def processes(self, dataset: DatasetId) -> list[tuple[str, str, int]]:
+        """Of every flow into the dataset, ended or not: its key, operation and last time."""
         return self._db.rows(
-            "SELECT DISTINCT process_key, operation FROM flows JOIN lineages l ON l.id = lineage"
-            " WHERE timeline = ? ORDER BY 1, 2",
+            "SELECT process_key, operation, (SELECT max(at) FROM entries WHERE flow = f.id)"
+            " FROM flows f JOIN lineages l ON l.id = lineage WHERE timeline = ? ORDER BY 3 DESC, 1",
             self._values.find_timeline(dataset),
         )
 

@@ -30,7 +30,14 @@ from spark_atlas_bridge.lineage.facts import (
     before,
     on_arriving,
 )
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation, System
+from spark_atlas_bridge.lineage.model import (
+    Dataset,
+    DatasetId,
+    Lineage,
+    Operation,
+    System,
+    TableType,
+)
 from spark_atlas_bridge.lineage.passages import Passage, is_refilled, passage_at
 from spark_atlas_bridge.lineage.replay import read_by
 from spark_atlas_bridge.store.entries import FOREVER
@@ -67,7 +74,9 @@ class Publisher:
                 yield from self._descriptions(dataset, entry, passage.names[-1])
             return
         # Rows that were removed may have come back since, by way of a staging table.
-        is_final = run.at <= graph.cutoffs(dataset).rows
+        is_final = entry.cutoffs.rows == run.at and not graph.entries.is_undone(dataset, run.at)
+        if entry.cutoffs.rows == run.at and not is_final:
+            graph.disturbed.add(dataset)  # not all of its flows need have come back
         match step:
             case Step.WRITTEN if entry.flow:
                 if not graph.entries.is_shown_otherwise(dataset, entry.flow, run.at):
@@ -80,8 +89,14 @@ class Publisher:
                 yield from self._descriptions(dataset, entry, dataset, is_final)
             case Step.EMPTIED if is_final:
                 yield Truncate(run, dataset)
+                if entry.cutoffs.definition == run.at:  # a folder went with its managed table
+                    flows = (each.lineage for each in graph.flows(dataset, run.at))
+                    over = (each for each in flows if each.operation is Operation.LOCATION)
+                    yield from (Withdraw(run, dataset, each.key) for each in over)
             case Step.DROPPED if is_final:
                 yield Drop(run, dataset)
+            case Step.DROPPED:
+                yield from self._dislocation(dataset, entry)
             case Step.LEFT:
                 yield from self._departure(dataset, entry, is_final)
             case Step.ARRIVED if is_final:
@@ -126,11 +141,16 @@ class Publisher:
         elif write.lineage.operation is Operation.REPLACE_TABLE_AS:  # else the name was free
             yield Truncate(run, dataset)
 
-    def _as_of(self, table: Dataset, at: int) -> Dataset:
+    def _as_of(self, table: Dataset, at: int, is_read: bool = False) -> Dataset:
         """With the location of that time, as the one that we know may be another table's."""
         graph = self._graph
-        if table.id.system is not System.TABLE or not graph.previous(table.id, END):
+        if table.id.system is not System.TABLE or not (last := graph.previous(table.id, END)):
             return table
+        # A catalog may never hear that a name which it knows only as a source has left its folder.
+        if is_read and (
+            last.run.at > at or (last.what is What.ARRIVE and passage_at(graph, table.id, END))
+        ):
+            return replace(table, location="")
         if then := graph.located(table.id, after(at)):
             return replace(table, location=then.location, type=then.type)
         return replace(table, location="")
@@ -167,7 +187,9 @@ class Publisher:
         behind = (source.dataset for column in through for source in column.sources)
         named = dict.fromkeys((*lineage.inputs, lineage.output, *behind))
         known = filter(None, map(self._describe, named))
-        described = tuple(self._as_of(each, flow.run.at) for each in known)
+        described = tuple(
+            self._as_of(each, flow.run.at, each.id != lineage.output) for each in known
+        )
         lineage = replace(
             lineage, datasets=described, replaces_all=lineage.replaces_all and is_final
         )
@@ -208,6 +230,17 @@ class Publisher:
             # What fills the name again may be a staging table, of which no catalog will hear.
             anew = Describe(entry.run, Dataset(old), created=True)
             yield anew if refilled else Drop(entry.run, old)
+        elif not is_final:
+            yield from self._dislocation(old, entry)
+
+    def _dislocation(self, table: DatasetId, entry: Entry) -> Iterator[Drop]:
+        """Its rows have come back to the name, but in a table that lies elsewhere."""
+        graph, at = self._graph, entry.run.at
+        was = graph.located(table, before(at))
+        if was and was.type is TableType.EXTERNAL and graph.cutoffs(table).definition >= at:
+            now = graph.located(table, END)
+            if not now or now.location != was.location:
+                yield Drop(entry.run, table, keeps_rows=True)
 
     def _is_emptied_on_its_way(self, left: Fact, passage: Passage) -> bool:
         """Under one of the names that no catalog hears of."""

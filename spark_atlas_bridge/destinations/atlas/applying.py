@@ -22,7 +22,7 @@ from spark_atlas_bridge.destinations.atlas import (
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.descriptions import Addition
-from spark_atlas_bridge.destinations.atlas.moves import Displaced, Moved
+from spark_atlas_bridge.destinations.atlas.moves import Moved
 from spark_atlas_bridge.destinations.atlas.processes import Inferred
 from spark_atlas_bridge.destinations.atlas.site import OPTIONAL_TYPES, Site
 from spark_atlas_bridge.destinations.dispatch import dispatch
@@ -61,7 +61,7 @@ class Batch:
         client, site = self._client, self._site
         steps: dict[tuple[type, ...], Callable[[list[Any]], object]] = {
             (Write, Inferred, Moved, Describe, Truncate): self._add,
-            (Drop, Displaced): lambda drops: endings.drop(client, site, drops, self._follow),
+            (Drop,): lambda drops: endings.drop(client, site, drops, self._follow),
             (Rename, RenameColumn): self._rename,
             (Withdraw,): partial(endings.withdraw, client, site),
             (Retire,): self._retire,
@@ -118,9 +118,14 @@ class Batch:
     def _add(self, changes: Sequence[Addition]) -> None:
         client, site = self._client, self._site
         survey = catalog.survey(client, site, changes)
+        if displaced := locations.displaced(survey.placed, changes):
+            self._follow(displaced)
+            survey = catalog.survey(client, site, changes)
         notes, absent = Notes(client, site), survey.absent()
         notes.load(survey.placed.names if absent else ())
-        if (redirected := latecomers.redirected(changes, notes, absent)) != list(changes):
+        if (redirected := latecomers.redirected(changes, notes, survey.placed, absent)) != list(
+            changes
+        ):
             self._follow(redirected)
             self._take_back(notes, (each for each in changes if each not in redirected))
             return
@@ -148,6 +153,8 @@ class Batch:
         notes.load(name for each in late for name in mentions(each))
         self._take_back(notes, late)
         self._follow(latecomers.caught_up(late, notes, placed, inflows))
+        for each in latecomers.refills(arrived, placed):
+            self._follow(strays.views(client, site, notes, subject(each), each.run.at))
         if client.rehearsal is None:  # these go by what was just saved
             self._follow(locations.mirrored(client, placed, inflows, arrived))
             self._follow(tracing.outdated_readers(client, placed, inflows))

@@ -102,7 +102,9 @@ class Notes:
         entities = {}
         for change in changes:
             table, (at, defined) = subject(change), rule.cutoffs_of(change)
-            if not self._is_noted(table) or any(e.run.at == at for e in self.endings(table)):
+            if not (at and self._is_noted(table)) or any(
+                e.run.at == at for e in self.endings(table)
+            ):
                 continue
             latest = sorted((self._moments(table) | {at: bool(defined)}).items())[-_MOST_ENDINGS:]
             text = " ".join(f"{at}{'d' * is_drop}" for at, is_drop in reversed(latest))

@@ -21,7 +21,7 @@ from spark_atlas_bridge.destinations.atlas.catalog import Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.inflows import Inflow, Inflows
-from spark_atlas_bridge.destinations.atlas.moves import Displaced
+from spark_atlas_bridge.destinations.atlas.moves import Departure
 from spark_atlas_bridge.destinations.atlas.processes import KEY
 from spark_atlas_bridge.destinations.atlas.schemas import PLACED
 from spark_atlas_bridge.destinations.atlas.site import Site
@@ -77,7 +77,7 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
         elif entity and not inflow.drafts and inflow.cutoffs.rows > inflow.cutoffs.definition:
             # The drop's time takes the place of this one, which the table's folder may need.
             unkept.append(Truncate(replace(change.run, at=inflow.cutoffs.rows), change.dataset))
-        if entity is None or at < inflow.cutoffs.rows:
+        if not change.keeps_rows and (entity is None or at < inflow.cutoffs.rows):
             late.append(change)
         if entity is None:
             continue
@@ -85,7 +85,7 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
         dropped.append((change, inflow, readers))
         facts = entity.facts
         is_gone = rule.is_dropped(at + 1, last_seen(entity, inflow, readers))
-        if is_gone and not isinstance(change, Displaced):
+        if is_gone and not change.keeps_rows:
             facts = times.raised(facts, DROPPED, at)
         inflow.cut(rule.cutoffs_of(change))
         facts = times.with_cutoffs(facts, inflow.cutoffs)
@@ -154,8 +154,13 @@ def _leave_folder(
     elif is_this_table and (lay_in or (table.type is TableType.EXTERNAL and not over)):
         lay_in = own + lay_in
     known = notes.at(change.dataset, at) if lay_in else None
+    has_rows = change.keeps_rows and inflow.cutoffs.rows < at
+    if has_rows:
+        back = Departure(at, 0, 0, at, True, change.dataset)
+        deliver([moves.returned(e, back) for e in recall.writes_held(client, site, over, at)])
     if is_left := bool(lay_in and (known is None or known.to == lay_in[0])):  # else it was renamed
-        departure = notes.departure(Rename(change.run, change.dataset, lay_in[0]), inflow.history)
+        move = Rename(change.run, change.dataset, lay_in[0], refilled=has_rows)
+        departure = notes.departure(move, inflow.history)
         began = (times.read(each.facts, times.FIRST_RUN) for each in over)
         if departure.since > max([departure.born, *began]) and over and departure.to in own:
             deliver([Truncate(replace(change.run, at=departure.since), departure.to)])

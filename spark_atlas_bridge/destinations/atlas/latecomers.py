@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from spark_atlas_bridge.destinations.atlas import moves, processes, times
+from spark_atlas_bridge.destinations.atlas import moves, processes, times, titles
 from spark_atlas_bridge.destinations.atlas.catalog import Addition, Placed
 from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflows
-from spark_atlas_bridge.destinations.atlas.moves import Departure, Displaced, Moved
+from spark_atlas_bridge.destinations.atlas.moves import Departure, Moved
 from spark_atlas_bridge.destinations.entities import is_ours
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Change, Drop, Run, Write, mentions, subject
@@ -16,7 +16,7 @@ from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
 
 
 def redirected(
-    changes: Sequence[Addition], notes: Notes, absent: Collection[DatasetId]
+    changes: Sequence[Addition], notes: Notes, placed: Placed, absent: Collection[DatasetId]
 ) -> list[Addition]:
     """The changes without the names that were renamed in place after them."""
     kept: list[Addition] = []
@@ -30,7 +30,7 @@ def redirected(
             notes.next(e, change.run.at) for e in change.lineage.inputs
         ):
             continue  # the table has left that folder, or lies there under its new name
-        elif (step := _next_step(change, notes)) and step[0] in absent:
+        elif (step := _next_step(change, notes, placed)) and step[0] in absent:
             kept.append(_after(change, *step))
         elif subject(change) in absent and (
             later := notes.next(subject(change), moves.there_since(change))
@@ -49,6 +49,25 @@ def unkept(changes: Sequence[Addition], placed: Placed, inflows: Inflows) -> lis
         if not isinstance(each, Write) and rule.cutoffs_of(each).rows
         for name in [placed.names[subject(each)]]
         if name in placed.stored and not is_ours(placed.stored[name]) and not inflows[name].drafts
+    ]
+
+
+def refills(changes: Sequence[Addition], placed: Placed) -> list[Addition]:
+    """Those that make a table under a name that views may have left with an earlier one."""
+
+    def is_left_view(title: str) -> bool:
+        return titles.is_marked(title) and any(f"{each.value} " in title for each in moves.VIEWS)
+
+    return [
+        each
+        for each in changes
+        if rule.cutoffs_of(each).definition
+        for entity in [placed.stored.get(placed.names[subject(each)])]
+        if not entity
+        or (
+            times.DROPPED in entity.facts
+            and processes.attached([entity], "inputToProcesses", is_left_view)
+        )
     ]
 
 
@@ -85,7 +104,7 @@ def caught_up(
         output = change.lineage.output
         back = (each for each in notes.returns(output) if moves.is_aboard(change, each))
         moved += (moves.returned(change, each) for each in back)
-        if step := _next_step(change, notes):
+        if step := _next_step(change, notes, placed):
             moved.append(_after(change, *step))
             ended += [] if step[0] == output else [moves.withdrawal(change, step[1])]
         if _is_location(change):
@@ -104,10 +123,10 @@ def _dislocated(write: Write, notes: Notes, placed: Placed, inflows: Inflows) ->
             *map(rule.cutoffs_of, notes.endings(output)),
         ]
         if later := [each.definition for each in known if each.definition > at]:
-            yield Displaced(Run("", min(later), job_is_certain=True), output)
+            yield Drop(Run("", min(later), job_is_certain=True), output, keeps_rows=True)
 
 
-def _next_step(write: Write, notes: Notes) -> tuple[DatasetId, Departure] | None:
+def _next_step(write: Write, notes: Notes, placed: Placed) -> tuple[DatasetId, Departure] | None:
     """The first departure that takes along a write's rows, or a table that it read."""
     lineage, steps = write.lineage, []
     if moves.is_parked(write):
@@ -116,7 +135,13 @@ def _next_step(write: Write, notes: Notes) -> tuple[DatasetId, Departure] | None
         steps.append((lineage.output, own))
     for name in () if _is_location(write) else set(lineage.inputs) - {lineage.output}:
         read_at = moves.named_at(write)
+        entity = placed.stored.get(placed.names[name])
         for departure in notes.departures(name):
+            is_refilled = entity and times.DROPPED not in entity.facts and is_ours(entity)
+            if lineage.operation in moves.VIEWS and (
+                is_refilled or notes.after(name, departure.left)
+            ):
+                continue
             if moves.reads_the_table(lineage.operation, read_at, departure):
                 steps.append((name, departure))
     return min(steps, key=lambda step: (step[1].left, step[0]), default=None)

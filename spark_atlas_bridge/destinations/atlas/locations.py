@@ -11,6 +11,7 @@ from dataclasses import replace
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
     graph,
+    hive,
     layout,
     mappings,
     namesakes,
@@ -25,10 +26,10 @@ from spark_atlas_bridge.destinations.atlas.catalog import Addition, Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflow, Inflows
 from spark_atlas_bridge.destinations.atlas.processes import Inferred
-from spark_atlas_bridge.destinations.datasets import is_foreign
+from spark_atlas_bridge.destinations.datasets import is_foreign, mentioned
 from spark_atlas_bridge.destinations.entities import Name, Stored, is_ours
 from spark_atlas_bridge.lineage import folders, rewriting, rule
-from spark_atlas_bridge.lineage.events import Change, Run, Truncate, Withdraw, Write, subject
+from spark_atlas_bridge.lineage.events import Change, Drop, Run, Truncate, Withdraw, Write, subject
 from spark_atlas_bridge.lineage.model import (
     Dataset,
     DatasetId,
@@ -57,6 +58,26 @@ def mirrored(
     known = Inflows(client, both)
     known.load_into(both.names.values())
     return [change for pair in sorted(pairs) for change in _mirror(pair, both, known)]
+
+
+def displaced(placed: Placed, changes: Sequence[Addition]) -> list[Drop]:
+    """The external tables whose name another table takes with no drop, as by `REPLACE`."""
+    found = {}
+    for change in changes:
+        table, at = subject(change), rule.cutoffs_of(change).definition
+        entity = placed.stored.get(placed.names[table])
+        if not (entity and 0 < times.read(entity.facts, schemas.PLACED) < at):
+            continue
+        storage = placed.stored.get(hive.storage_name(entity.name))
+        said = mentioned(change) if not isinstance(change, Truncate) else []
+        same = [
+            each
+            for each in said
+            if each.id == table and storage and each.location == storage.attributes.get("location")
+        ]
+        if not same and times.DROPPED not in entity.facts:
+            found.setdefault(table, Drop(change.run, table, keeps_rows=True))
+    return list(found.values())
 
 
 def released(run: Run, table: Dataset, readers: Iterable[Stored]) -> Iterator[Change]:
@@ -176,7 +197,11 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
         last = recall.last_write(by_path.stored) if by_path and by_path.stored else None
         folder = rewriting.as_written(folder_id, [last.lineage] if last else [])
         since = Run("", of_table.definition)
-        yield from _unless_known(folders.into_table(folder, table), over, by_path, since)
+        # A job that reads the folder into the table has the same process.
+        same = (d for d in into_table.drafts.values() if _reads_only(d, folder_entity.name))
+        ran_at = max((each.seen.last_run for each in same if each is not over), default=0)
+        inferred = _unless_known(folders.into_table(folder, table), over, by_path, since)
+        yield from (each for each in inferred if each.run.at >= ran_at)
     others = set(processes.attached([folder_entity], "inputToProcesses"))
     others -= {
         d.stored.guid for d in into_table.drafts.values() if d.stored and _is_location(d.facts)
@@ -195,8 +220,18 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
         return  # the name may have been another table's then
     if of_table.rows > of_folder.rows and is_whole and not has_arrived:
         yield emptied(folder_id, of_table.rows)
-    elif of_folder.rows > of_table.rows:
+    elif of_folder.rows > of_table.rows and not _has_refilled(into_table, entity, of_folder.rows):
         yield emptied(table_id, of_folder.rows)
+
+
+def _has_refilled(into_table: Inflow, table: Stored, at: int) -> bool:
+    """Whether the folder was overwritten then with the table's own rows, by way of a copy."""
+    return any(
+        each.stored
+        and table.name in each.stored.ends("inputs")
+        and at in (times.read(each.facts, times.FIRST_RUN), each.seen.last_run)
+        for each in into_table.drafts.values()
+    )
 
 
 def _unless_known(
@@ -223,9 +258,13 @@ def _lies_in(table: Dataset, folder: DatasetId) -> bool:
 def _location(inflow: Inflow, source: Name, current: bool = True) -> Draft | None:
     for draft in inflow.drafts.values():
         is_wanted = _is_location(draft.facts) and current != (times.SUPERSEDED in draft.facts)
-        if is_wanted and draft.stored and draft.stored.ends("inputs") == [source]:
+        if is_wanted and _reads_only(draft, source):
             return draft
     return None
+
+
+def _reads_only(draft: Draft, source: Name) -> bool:
+    return draft.stored is not None and draft.stored.ends("inputs") == [source]
 
 
 def _last_writer(inflow: Inflow) -> Draft | None:

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from spark_atlas_bridge.destinations.atlas import times
 from spark_atlas_bridge.destinations.atlas.times import FIRST_RUN, SUPERSEDED, WITHDRAWN, Facts
 from spark_atlas_bridge.lineage import rewriting
-from spark_atlas_bridge.lineage.events import Drop, Withdraw, Write
+from spark_atlas_bridge.lineage.events import Withdraw, Write
 from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
 
 _MOVES = "bridgeMoves"
 _NAMED = "bridgeNamed"  # each `Write.named_at` that it has had, the present one last
 _KEPT = 6
-_VIEWS = frozenset({Operation.CREATE_VIEW, Operation.ALTER_VIEW})
+VIEWS = frozenset({Operation.CREATE_VIEW, Operation.ALTER_VIEW})
 
 
 class Departure(NamedTuple):
@@ -48,11 +48,6 @@ class Moved(Write):
     ended_at: int = 0  # its rows were gone before its target moved
 
 
-@dataclass(frozen=True, slots=True)
-class Displaced(Drop):
-    """A table is gone, as another has its name by then."""
-
-
 def named_at(write: Write) -> int:
     return write.named_at or write.run.at
 
@@ -71,6 +66,13 @@ def carried(write: Write, departure: Departure) -> Moved:
         write.run.at,
         departure.left,
     )
+    if departure.to.system is System.PATH:  # the tables behind its sources are traced anew
+        inputs = moved.lineage.inputs
+        columns = tuple(
+            each._replace(sources=tuple(s for s in each.sources if s.dataset in inputs))
+            for each in moved.lineage.columns
+        )
+        moved = replace(moved, lineage=replace(moved.lineage, columns=columns))
     if all(each.left != left for each in moved.moves):
         moved = replace(moved, moves=(*moved.moves, Move(min(at, left), at, left)))
     return revived(moved, departure.arrived)
@@ -141,7 +143,7 @@ def withdrawal(write: Write, departure: Departure) -> Withdraw:
 
 def reads_the_table(operation: str, read_at: int, departure: Departure) -> bool:
     """Whether one who read the name then follows the table. A view reads it at all times."""
-    since = 0 if operation in _VIEWS else departure.born
+    since = 0 if operation in VIEWS else departure.born
     is_followed = departure.to.system is System.TABLE and not departure.refilled
     return is_followed and since <= read_at < departure.left
 
@@ -171,7 +173,7 @@ def has_followed(facts: Facts, departure: Departure) -> bool:
 
 def with_name(facts: Facts, departure: Departure) -> Facts:
     """The facts of a reader of a table that was renamed in place."""
-    if not follows(facts, departure):
+    if facts.get("operation") == Operation.LOCATION or not follows(facts, departure):
         return facts
     return _with(facts, moves_of(facts), (*names_of(facts), departure.arrived))
 
@@ -230,6 +232,13 @@ def recalled(write: Write, facts: Facts) -> Write:
         return write
     *earlier, last = names_of(facts)
     return replace(_moved(write), named_at=last, moves=moves_of(facts), named_before=tuple(earlier))
+
+
+def first_written(facts: Facts) -> int:
+    """When a process first ran, under any name."""
+    return min(
+        times.read(facts, FIRST_RUN), names_of(facts)[0], *(e.first for e in moves_of(facts))
+    )
 
 
 def moves_of(facts: Facts) -> tuple[Move, ...]:

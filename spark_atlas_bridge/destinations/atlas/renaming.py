@@ -20,6 +20,7 @@ from spark_atlas_bridge.destinations.atlas import (
     schemas,
     strays,
     times,
+    tracing,
 )
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.departures import Notes
@@ -30,7 +31,14 @@ from spark_atlas_bridge.destinations.atlas.moves import Departure
 from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.destinations.entities import Entity, Link, Stored, is_ours, named
 from spark_atlas_bridge.lineage import folders, rewriting, rule
-from spark_atlas_bridge.lineage.events import Change, Describe, Rename, RenameColumn, Withdraw
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Rename,
+    RenameColumn,
+    Withdraw,
+    subject,
+)
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, Operation, TableType
 from spark_atlas_bridge.lineage.rule import Cutoffs
 
@@ -107,8 +115,11 @@ def _move(client: Client, site: Site, notes: Notes, change: Rename, deliver: Del
         columns = () if in_place else described.columns
         arrived = Dataset(change.new, columns, place.type, location=place.location)
     deliver([*follow, Describe(change.run, arrived, any(rule.on_arrival(at, bool(read_at))))])
+    released = []
     if described.type is TableType.MANAGED or not in_place:
-        deliver(list(locations.released(replace(change.run, at=left), described, readers)))
+        deliver(
+            released := list(locations.released(replace(change.run, at=left), described, readers))
+        )
     readers = [each for each in readers if each not in into and not _is_location(each)]
     if in_place:
         staying = [each for each in readers if not moves.has_followed(each.facts, departure)]
@@ -125,6 +136,8 @@ def _move(client: Client, site: Site, notes: Notes, change: Rename, deliver: Del
         deliver([moves.followed(each, change.old, departure) for each in moved])
         deliver([moves.withdrawal(each, departure) for each in moved])
     notes.add(change.old, change.run, departure)
+    if released and described.type is not TableType.MANAGED:
+        deliver(tracing.readers(client, site, map(subject, released)))
 
 
 def _await_writes(

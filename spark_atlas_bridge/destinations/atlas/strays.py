@@ -53,6 +53,14 @@ def take_back(
             deliver(search.along(list(_way(notes, departure))))
 
 
+def views(client: Client, site: Site, notes: Notes, table: DatasetId, at: int) -> list[Write]:
+    """A view goes with a renamed table only until its name is filled again, as it was at `at`."""
+    earlier = [each for each in notes.departures(table) if each.left < at]
+    if not earlier or earlier[-1].refilled or earlier[-1].to.system is not System.TABLE:
+        return []
+    return _Search(client, site, table, None, False).along(list(_way(notes, earlier[-1])))
+
+
 def _way(notes: Notes, departure: Departure | None) -> Iterator[Departure]:
     """The table's departures from that one on."""
     for _ in range(_LONGEST_WAY):
@@ -62,13 +70,16 @@ def _way(notes: Notes, departure: Departure | None) -> Iterator[Departure]:
 
 
 class _Search:
+    """With no cutoffs, it looks for views."""
+
     def __init__(
-        self, client: Client, site: Site, table: DatasetId, cutoffs: Cutoffs, has_left: bool
+        self, client: Client, site: Site, table: DatasetId, cutoffs: Cutoffs | None, has_left: bool
     ) -> None:
         self._client = client
         self._site = site
         self._table = table
-        self._cutoffs = cutoffs
+        self._cutoffs = cutoffs or Cutoffs()
+        self._is_for_views = cutoffs is None
         self._has_left = has_left
         self._undone: dict[str, int] = {}  # by guid, each with the time at which it really ran
 
@@ -78,9 +89,10 @@ class _Search:
         writes: list[Write] = []
         for to, name in placed.names.items():
             if entity := placed.stored.get(name):
-                into, _ = graph.readable(client, site, processes.attached([entity]))
+                guids = processes.attached([entity]) if self._cutoffs.rows else []
+                into, _ = graph.readable(client, site, guids)
                 writes += (write for each in into for write in self._writer(each, to, way))
-                if self._cutoffs.definition and to.system is System.TABLE:
+                if (self._cutoffs.definition or self._is_for_views) and to.system is System.TABLE:
                     guids = processes.attached([entity], "inputToProcesses")
                     readers, _ = graph.readable(client, site, guids)
                     writes += (write for each in readers for write in self._reader(each, to, way))
@@ -117,7 +129,8 @@ class _Search:
         moved = way[0]._replace(born=max(way[0].born, self._cutoffs.definition))
         operation = processes.operation(process.facts)
         is_right = moves.reads_the_table(operation, read_at, moved) and not self._has_left
-        if read_at < self._cutoffs.definition and not is_right:
+        is_view = self._is_for_views and operation in moves.VIEWS
+        if is_view or (read_at < self._cutoffs.definition and not is_right):
             is_current = SUPERSEDED not in process.facts
             for write in self._held(process) if is_current or self._has_left else ():
                 back = moves.unfollowed(write, to, self._table, read_at)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.destinations.atlas import (
     graph,
     mappings,
+    moves,
     permitted,
     processes,
     recall,
@@ -15,13 +16,15 @@ from spark_atlas_bridge.destinations.atlas import (
 )
 from spark_atlas_bridge.destinations.atlas.catalog import Placed, find
 from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflows
 from spark_atlas_bridge.destinations.atlas.mappings import Span
+from spark_atlas_bridge.destinations.atlas.site import Site
 from spark_atlas_bridge.destinations.entities import Name, Stored
 from spark_atlas_bridge.lineage import folders, rewriting
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.lineage.folders import WITHOUT_COLUMN_TYPES
-from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation
+from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Lineage, Operation, System
 
 
 def folders_read(writes: Iterable[Write], placed: Placed) -> list[Stored]:
@@ -38,6 +41,7 @@ def folders_read(writes: Iterable[Write], placed: Placed) -> list[Stored]:
 
 def trace(client: Client, placed: Placed, inflows: Inflows) -> None:
     """Adds to each counted write the table columns that Atlas knows behind its folders."""
+    notes = Notes(client, placed.site)
 
     def into(folder: DatasetId) -> list[Draft]:
         if folder not in placed.names:  # a folder behind a folder
@@ -47,10 +51,29 @@ def trace(client: Client, placed: Placed, inflows: Inflows) -> None:
         inflows.load_into([placed.names[folder]])
         return list(inflows[placed.names[folder]].drafts.values())
 
+    def has_lain(location: Draft, at: int) -> bool:
+        """Whether a table had put rows into its folder by then, and is still known by that name."""
+        assert location.mapping
+        table, facts = location.mapping.inputs[0], location.facts
+        if (left_at := times.read(facts, times.WITHDRAWN)) >= times.last_run(facts):
+            departure = notes.at(table, left_at)
+            if departure and departure.to.system is System.TABLE and departure.to != table:
+                return not any(
+                    e is not location and e.mapping and e.mapping.inputs == (departure.to,)
+                    for e in into(location.mapping.output)
+                )
+        if times.read(facts, times.FIRST_RUN) < at:
+            return True
+        first = min((each.facts for each in into(table)), key=moves.first_written, default={})
+        is_its_start = processes.operation(first) in (Operation.LOCATION, Operation.CREATE_TABLE_AS)
+        return not is_its_start or times.LOCATED in first or moves.first_written(first) < at
+
     def traced(write: Write) -> Write:
         # A table over a folder shows what the folder holds now, and a job what it held then.
         at = write.run.at + (write.lineage.operation is Operation.LOCATION)
-        found = folders.traced_through(write.lineage, lambda folder: _held(into(folder), at))
+        found = folders.traced_through(
+            write.lineage, lambda folder: _held(into(folder), at, has_lain)
+        )
         if not found:
             return write
         both = rewriting.merged_columns((*write.through_folders, *found))
@@ -60,18 +83,32 @@ def trace(client: Client, placed: Placed, inflows: Inflows) -> None:
         draft.writes = [each._replace(write=traced(each.write)) for each in draft.writes]
 
 
-def _held(writers: list[Draft], at: int) -> Iterator[Lineage]:
+def _held(
+    writers: list[Draft], at: int, has_lain: Callable[[Draft, int], bool]
+) -> Iterator[Lineage]:
     """The flows whose rows were in a folder just before `at`."""
     for draft in writers:
         withdrawn = times.read(draft.facts, times.WITHDRAWN)
         if draft.mapping and not times.last_run(draft.facts) <= withdrawn < at:
             operation = processes.operation(draft.facts)
+            is_location = operation is Operation.LOCATION
+            if is_location and not has_lain(draft, at):
+                continue
 
             # The flow from a table to its folder is made only once somebody needs it.
-            def is_held(span: Span, always: bool = operation is Operation.LOCATION) -> bool:
+            def is_held(span: Span, always: bool = is_location) -> bool:
                 return (always or span.first < at) and not 0 < span.ended < at
 
             yield draft.mapping.lineage(operation, is_held)
+
+
+def readers(client: Client, site: Site, folders_: Iterable[DatasetId]) -> list[Write]:
+    """The last runs of those who read these folders, to be traced anew."""
+    placed = find(client, site, list(map(Dataset, folders_)))
+    entities = filter(None, map(placed.stored.get, placed.names.values()))
+    found, _ = graph.readable(client, site, processes.attached(entities, "inputToProcesses"))
+    writes = (recall.last_write(each) for each in found if times.SUPERSEDED not in each.facts)
+    return [e for e in writes if e and e.lineage.output.system not in WITHOUT_COLUMN_TYPES]
 
 
 def outdated_readers(client: Client, placed: Placed, inflows: Inflows) -> list[Write]:
