@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
-from spark_atlas_bridge.destinations import claims, locations, renames
+from spark_atlas_bridge.destinations import claims, linking, locations, renames
 from spark_atlas_bridge.destinations.claims import Claim, Revision
 from spark_atlas_bridge.destinations.dispatch import Handler, dispatch
 from spark_atlas_bridge.destinations.notes import Notes
 from spark_atlas_bridge.destinations.renames import Recorded
-from spark_atlas_bridge.lineage import rule
+from spark_atlas_bridge.lineage import rewriting, rule
 from spark_atlas_bridge.lineage.events import (
     Change,
     Describe,
@@ -30,8 +30,7 @@ from spark_atlas_bridge.lineage.events import (
     mentions,
     subject,
 )
-from spark_atlas_bridge.lineage.model import Column, DatasetId, Operation, System
-from spark_atlas_bridge.lineage.rewriting import as_copy
+from spark_atlas_bridge.lineage.model import Column, DatasetId, Lineage, Operation, System
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 
@@ -72,8 +71,12 @@ class Batch:
         self._graph = graph
         self._filters = replace(Route.of(settings), include=())
         self._renaming: list[int] = [0]  # the times of the renames that are being applied
+        self._drops: set[tuple[DatasetId, int]] = set()
+        self._defined: dict[DatasetId, list[int]] = defaultdict(list)  # by this batch's changes
 
-    def deliver(self, changes: Iterable[Change]) -> None:
+    def deliver(self, changes: Sequence[Change]) -> None:
+        for change in changes:
+            self._defined[subject(change)].append(rule.cutoffs_of(change).definition)
         self._apply(changes)
         if "_notes" in vars(self):
             self._notes.save(self._graph.write_notes)
@@ -101,8 +104,12 @@ class Batch:
             cutoffs, dataset = rule.cutoffs_of(change), subject(change)
             if cutoffs.rows and not claimed.get(dataset):
                 self._notes.add((Drop if cutoffs.definition else Truncate)(change.run, dataset))
-        if writes := [each for each in changes if isinstance(each, Write)]:
+        writes = [each for each in changes if isinstance(each, Write)]
+        fresh = {claim.process for each in claimed.values() for claim in each if claim.is_new}
+        if writes:
             claimed = self._catch_up(writes, claimed)
+        if new := [each for each in writes if each.lineage.key in fresh]:
+            self._apply_derived(linking.links(self._graph, new))
         self._pass_through_folders(changes, claimed)
 
     def _catch_up(self, writes: Sequence[Write], claimed: Claimed) -> Claimed:
@@ -132,12 +139,22 @@ class Batch:
         into = (claim for each in claimed.values() for claim in each)
         for table, folder, since in sorted(locations.current([*over, *into])):
             rows = {each: self._rows_cutoff(each, claimed) for each in (table, folder)}
-            if (at := max(rows.values())) > since:
+            at = max(rows.values())
+            if at > since and not any(since < each < at for each in self._defined[table]):
                 self._keep_times([Truncate(_at(at), each) for each in rows if rows[each] < at])
         for table, since in _earliest(changes).items():
-            for folder, at in locations.left_behind(claimed.get(table, ())):
-                if since <= at and not self._was_renamed(table, at):
-                    self._leave_rows(table, folder, at)
+            for at, label, folder in sorted(locations.left_behind(claimed.get(table, ()))):
+                if since <= at:
+                    self._leave(table, folder, at, keeps_files=label == claims.KEPT_FOLDER)
+
+    def _leave(self, table: DatasetId, folder: DatasetId, at: int, keeps_files: bool) -> None:
+        if keeps_files and not self._was_renamed(table, at):
+            self._leave_rows(table, folder, at)
+        way_out = Withdraw(_at(at), folder, Lineage(Operation.LOCATION, folder, (table,)).key)
+        if keeps_files:
+            self._graph.revise([(folder, claims.withdrawing(way_out))])
+        elif (table, at) in self._drops:
+            self._graph.revise([(folder, claims.ending(rule.Cutoffs(at, at)))])
 
     def _rows_cutoff(self, dataset: DatasetId, claimed: Claimed) -> int:
         into = claimed.get(dataset) or [each.claim for each in self._graph.processes(dataset)]
@@ -157,9 +174,23 @@ class Batch:
 
     def _revise(self, changes: list[Truncate | Drop | Withdraw | Retire]) -> None:
         changes = [c for c in changes if isinstance(c, Withdraw) or rule.happened(c.run)]
+        for drop in (each for each in changes if isinstance(each, Drop)):
+            self._drops.add((drop.dataset, drop.run.at))
+            if drop.keeps_rows:
+                self._keep_folders_rows(drop)
         claimed = self._keep_times(changes)
         if ends := [each for each in changes if isinstance(each, Truncate | Drop)]:
             self._pass_through_folders(ends, claimed)
+
+    def _keep_folders_rows(self, drop: Drop) -> None:
+        """The table still has its folder's rows, but no longer lies there."""
+        back = Rename(drop.run, drop.dataset, drop.dataset)
+        self._apply_derived(
+            replace(each, lineage=replace(each.lineage, operation=Operation.INSERT))
+            for process, items in renames.held(self._graph.processes(drop.dataset), drop.run.at)
+            for each in renames.carried(process, (i for i in items if i.operation), back)
+            if each.lineage.operation is Operation.LOCATION
+        )
 
     def _keep_times(self, changes: Sequence[Truncate | Drop | Withdraw | Retire]) -> Claimed:
         claimed = self._graph.revise([(each.dataset, _revision(each)) for each in changes])
@@ -168,18 +199,21 @@ class Batch:
             if not isinstance(change, Retire) and not _is_held(change, claimed):
                 self._notes.add(change)
             last_run = max((each.at for each in claimed.get(change.dataset, ())), default=0)
-            if isinstance(change, Drop) and rule.is_dropped(change.run.at, last_run):
+            is_drop = isinstance(change, Drop) and not change.keeps_rows
+            if is_drop and rule.is_dropped(change.run.at, last_run):
                 dropped[change.dataset] = max(dropped[change.dataset], change.run.at)
         self._graph.mark_dropped(dropped)
         return claimed
 
     def _rename(self, changes: list[Rename | RenameColumn]) -> None:
         for change in changes:
-            self._notes.add(change)
+            is_news = self._notes.add(change)
             self._renaming.append(change.run.at)
             others = [c for c in self._notes.changes if isinstance(c, Rename | RenameColumn)]
             if isinstance(change, Rename):
                 self._carry(change)
+                if is_news:
+                    self._take_back(change)
             at, old, new = change.run.at, _old_name(change), _new_name(change)
             # Once another rename has taken the old name, what bears it may be the newcomer's.
             if not any(_new_name(each) == old and each.run.at > at for each in others):
@@ -195,20 +229,42 @@ class Batch:
         ]
         if any(not each.ends and each.claim.process not in rename.carried for each, _ in held):
             # These cannot be written again, so an edge from the old name keeps them reachable.
-            writes.append(as_copy(rename, self._graph.columns(rename.old)))
+            writes.append(rewriting.as_copy(rename, self._graph.columns(rename.old)))
         self._apply_derived(writes)
-        reads_itself = any(rename.new in each.claim.names.values() for each, _ in held)
+        reads_itself = any(rename.new in each.claim.inputs for each, _ in held)
         cutoffs = rule.on_arrival(rename.run.at, reads_itself)
         if cutoffs.rows and rule.happened(rename.run):
             claimed = self._graph.revise([(rename.new, claims.ending(cutoffs))])
             if not claimed.get(rename.new):
                 self._notes.add(Drop(rename.run, rename.new))
 
+    def _take_back(self, late: Rename) -> None:
+        """Later renames of the old name have carried flows that went with this one."""
+        left = late.left_at or late.run.at
+        noted = [each for each in self._notes.changes if isinstance(each, Rename)]
+
+        def onward(name: DatasetId, at: int) -> Rename | None:
+            later = (e for e in noted if e.old == name and (e.left_at or e.run.at) > at)
+            return min(later, key=lambda each: each.run.at, default=None)
+
+        if not (step := onward(late.old, left)):
+            return
+        held = renames.held(self._graph.processes(late.old), left)
+        strays = [p.ends for p, _ in held if p.ends and p.claim.at < left]
+        while step and strays:
+            strays = [rewriting.renamed(each, step.old, step.new) for each in strays]
+            self._graph.revise([(step.new, claims.undoing({e.key for e in strays}, step.run.at))])
+            step = onward(step.new, step.run.at)
+
     def _follow(self, change: Rename | RenameColumn, not_before: int) -> None:
         """A renamed table or column keeps its readers, and a column its writers too."""
         if isinstance(change, Rename):
             readers = [] if change.refilled else self._graph.processes(change.old, readers=True)
             found = [each for each in readers if each.claim.names.get(claims.OUTPUT) != change.old]
+            if any(locations.is_location(each.claim) for each in found):
+                into = self._graph.processes(change.old)
+                own = {each.claim.names.get(claims.OWN_FOLDER) for each in into} - {None}
+                found = [each for each in found if each.claim.names.get(claims.OUTPUT) not in own]
         else:
             sides = (self._graph.processes(change.dataset, readers) for readers in (False, True))
             found = list({each.claim.process: each for side in sides for each in side}.values())
@@ -228,7 +284,10 @@ def _earliest(changes: Iterable[Change]) -> dict[DatasetId, int]:
     earliest: dict[DatasetId, int] = {}
     for change in changes:
         for dataset in mentions(change):
-            earliest[dataset] = min(change.run.at, earliest.get(dataset, change.run.at))
+            is_read = isinstance(change, Write) and dataset != subject(change)
+            at = change.named_at if is_read and isinstance(change, Write) else 0
+            at = at or change.run.at
+            earliest[dataset] = min(at, earliest.get(dataset, at))
     return earliest
 
 

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from spark_atlas_bridge.destinations.texts import Json, cut, digest
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Retire, Run, Withdraw, Write
+from spark_atlas_bridge.lineage.folders import folder_of
 from spark_atlas_bridge.lineage.model import DatasetId, Lineage, Operation, System, TableType
 from spark_atlas_bridge.lineage.rule import Cutoffs, Seen
 
@@ -21,7 +22,9 @@ WHOLE = "*"  # in place of a link's mark or a column's key, the process itself
 # Labels in `Claim.names`, beside those that a catalog gives to the inputs.
 OUTPUT = "output"
 KEPT_FOLDER = "kept"  # of an external table, whose rows stay there when it is dropped
+OWN_FOLDER = "own"  # of a managed table, which goes with it
 
+_HOMES = {TableType.EXTERNAL: KEPT_FOLDER, TableType.MANAGED: OWN_FOLDER}
 _LONGEST_NAME = 200
 _KEY_LENGTH = 6
 _MOST_CUTOFFS = 8
@@ -90,6 +93,16 @@ class Claim:
     cutoffs: RecentCutoffs = field(default_factory=RecentCutoffs)  # of its output
     # Our names for its ends, since a catalog's names cannot be turned back into them.
     names: Mapping[str, DatasetId] = field(default_factory=dict)
+    is_new: bool = field(default=False, compare=False)  # this batch has made it; not stored
+
+    @property
+    def inputs(self) -> set[DatasetId]:
+        return {v for k, v in self.names.items() if k not in (OUTPUT, KEPT_FOLDER, OWN_FOLDER)}
+
+    @property
+    def home(self) -> dict[str, DatasetId]:
+        """Its output's folder, under its label, if that is known."""
+        return {k: v for k, v in self.names.items() if k in (KEPT_FOLDER, OWN_FOLDER)}
 
     @property
     def marks(self) -> set[str]:
@@ -126,14 +139,14 @@ class Claim:
         runs = {i: at for i, at in self.runs.items() if i not in replaced or at > run.at}
         runs |= {item: max(run.at, runs.get(item, 0)) for item in items}
         is_other = not run.job_is_certain or (self.happened and run.job != self.job)
-        named = {OUTPUT: lineage.output, **names}
-        if folder := _kept_folder(lineage) or self.names.get(KEPT_FOLDER):
-            named[KEPT_FOLDER] = folder
+        home = _home(lineage) if run.at >= self.at or not self.home else {}
+        named = {OUTPUT: lineage.output, **names, **(home or self.home)}
         claim = replace(
             self,
             at=max(self.at, run.at),
             shared=self.shared or (rule.happened(run) and is_other),
             runs=runs,
+            is_new=self.is_new or not self.runs,
             names=named if len(json.dumps(named)) <= _MOST_BYTES_OF_NAMES else {},
         )
         if not self.yields_to(run):
@@ -207,10 +220,16 @@ def _dataset(system: str, parts: list[str], scheme: str, authority: str) -> Data
     return DatasetId(System(system), tuple(map(str, parts)), str(scheme), str(authority))
 
 
-def _kept_folder(lineage: Lineage) -> DatasetId | None:
-    types = {each.type for each in lineage.datasets if each.id == lineage.output}
-    is_external = lineage.operation is Operation.LOCATION and types == {TableType.EXTERNAL}
-    return lineage.inputs[0] if is_external and len(lineage.inputs) == 1 else None
+def _home(lineage: Lineage) -> dict[str, DatasetId]:
+    table = next((each for each in lineage.datasets if each.id == lineage.output), None)
+    label = _HOMES.get(table.type) if table else None
+    if (
+        label == KEPT_FOLDER
+        and lineage.operation is Operation.LOCATION
+        and len(lineage.inputs) == 1
+    ):
+        return {label: lineage.inputs[0]}
+    return {label: folder_of(table.location)} if label and table and table.location else {}
 
 
 def _timed_as(operation: str) -> str:
@@ -274,6 +293,15 @@ def withdrawing(change: Withdraw) -> Revision:
         return replace(claim, withdrawn={**claim.withdrawn, **times})
 
     return lambda claims: [revised(c) if c.process == change.process_key else c for c in claims]
+
+
+def undoing(processes: Collection[str], arrived_at: int) -> Revision:
+    """They came with a rename by mistake, so it ends them. A true arrival outranks that."""
+
+    def revised(claim: Claim) -> Claim:
+        return replace(claim, runs={i: at - (at == arrived_at) for i, at in claim.runs.items()})
+
+    return lambda claims: ending()([revised(c) if c.process in processes else c for c in claims])
 
 
 def retiring(change: Retire) -> Revision:

@@ -5,10 +5,10 @@ The store works this out for the facts that it has, but a driver's store may be 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.claims import KEPT_FOLDER, OUTPUT, Claim, Item, cutoffs_in
+from spark_atlas_bridge.destinations.claims import OUTPUT, Claim, Item, cutoffs_in
 from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
 
 _LOCATED = Item(operation=Operation.LOCATION.value)
@@ -26,17 +26,42 @@ def current(claims: Iterable[Claim]) -> set[Location]:
         Location(claim.names[OUTPUT], folder, claim.runs[_LOCATED])
         for claim in claims
         if _LOCATED in claim.runs and _LOCATED in claim.current()
-        for label, folder in claim.names.items()
-        if label != OUTPUT and folder.system is System.PATH
+        for folder in claim.inputs
+        if folder.system is System.PATH and OUTPUT in claim.names
     }
 
 
-def left_behind(into: Sequence[Claim]) -> Iterator[tuple[DatasetId, int]]:
-    """Yields each folder that an external table has left with its rows in it, and when."""
+def left_behind(into: Sequence[Claim]) -> set[tuple[int, str, DatasetId]]:
+    """Returns when a table has left each folder, with the folder's label in `Claim.names`."""
     definitions = cutoffs_in(into).definition
-    for claim in into:
-        if (folder := claim.names.get(KEPT_FOLDER)) and _LOCATED in claim.runs:
-            yield from ((folder, at) for at in _first_after(definitions, claim.runs[_LOCATED]))
+    return {
+        (at, label, folder)
+        for claim in into
+        for label, folder in claim.home.items()
+        for at in _first_after(definitions, claim.runs.get(_LOCATED, claim.at))
+    }
+
+
+def home(into: Sequence[Claim]) -> DatasetId | None:
+    """Returns the folder that a table lies in now, if its claims tell."""
+    defined = cutoffs_in(into).latest.definition
+    since = (claim for claim in sorted(into, key=lambda each: -each.at) if claim.at >= defined)
+    return next((folder for claim in since for folder in claim.home.values()), None)
+
+
+def managed_in(folder: DatasetId) -> DatasetId:
+    """Returns the table to which Spark would give this folder."""
+    *_, above, name = ("", "", *folder.parts)
+    database = above.removesuffix(".db") if above.endswith(".db") else "default"
+    return DatasetId(System.TABLE, (database.lower(), name.lower()))
+
+
+def is_location(claim: Claim) -> bool:
+    return _LOCATED in claim.current()
+
+
+def is_written(claim: Claim) -> bool:
+    return any(item.operation != _LOCATED.operation for item in claim.current())
 
 
 def _first_after(times: Iterable[int], start: int) -> list[int]:

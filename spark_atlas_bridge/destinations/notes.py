@@ -31,8 +31,11 @@ class Notes:
                 self.changes.add(codec.decode_change(line))
         self._stored = set(self.changes)
 
-    def add(self, change: Change) -> None:
+    def add(self, change: Change) -> bool:
+        """Returns whether it is new."""
+        is_new = _bare(change) not in self.changes
         self.changes.add(_bare(change))
+        return is_new
 
     def discard(self, changes: Iterable[Change]) -> None:
         self.changes -= set(map(_bare, changes))

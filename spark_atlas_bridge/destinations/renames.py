@@ -10,10 +10,27 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spark_atlas_bridge.destinations.claims import OUTPUT, WHOLE, Claim, Item, cutoffs_in
+from spark_atlas_bridge.destinations.claims import (
+    KEPT_FOLDER,
+    OUTPUT,
+    WHOLE,
+    Claim,
+    Item,
+    cutoffs_in,
+)
 from spark_atlas_bridge.lineage import rewriting
 from spark_atlas_bridge.lineage.events import Rename, RenameColumn, Run, Withdraw, Write
-from spark_atlas_bridge.lineage.model import ColumnId, ColumnLineage, Gap, Kind, Lineage, Operation
+from spark_atlas_bridge.lineage.model import (
+    ColumnId,
+    ColumnLineage,
+    Dataset,
+    Gap,
+    Kind,
+    Lineage,
+    Operation,
+    System,
+    TableType,
+)
 from spark_atlas_bridge.lineage.rule import Cutoffs
 
 _EARLIER_GAP = Gap("the statement had a gap before the rename")
@@ -36,11 +53,10 @@ class Recorded(NamedTuple):
     @property
     def ends(self) -> Lineage | None:
         """None unless the claim names all of them, which those of release 0.1.0 do not."""
-        names = dict(self.claim.names)
-        if not (output := names.pop(OUTPUT, None)):
+        if not (output := self.claim.names.get(OUTPUT)):
             return None
         # An edge from a table to itself is not always drawn.
-        for inputs in {*names.values()}, {*names.values(), output}:
+        for inputs in self.claim.inputs, {*self.claim.inputs, output}:
             lineage = Lineage(Operation.INSERT, output, tuple(sorted(inputs)), sql=self.sql)
             if lineage.key == self.claim.process:
                 return lineage
@@ -65,7 +81,12 @@ def held(into: Sequence[Recorded], at: int) -> list[tuple[Recorded, dict[Item, i
 def carried(process: Recorded, items: Iterable[Item], rename: Rename) -> Iterator[Write]:
     """The rows reach the new name at the rename, so no earlier overwrite of it removes them."""
     for write, _ in _writes(process, dict.fromkeys(items, rename.run.at)):
-        yield replace(write, lineage=rewriting.renamed(write.lineage, rename.old, rename.new))
+        lineage = rewriting.renamed(write.lineage, rename.old, rename.new)
+        folder = process.claim.names.get(KEPT_FOLDER)
+        if folder and rename.new.system is System.TABLE and rename.new != rename.old:
+            table = Dataset(rename.new, type=TableType.EXTERNAL, location=str(folder))
+            lineage = replace(lineage, datasets=(table,))
+        yield replace(write, lineage=lineage)
 
 
 def followed(

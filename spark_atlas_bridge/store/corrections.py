@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Change, Rename, Run, Withdraw, Write, subject
-from spark_atlas_bridge.lineage.model import DatasetId, Operation
+from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
 from spark_atlas_bridge.lineage.rule import Cutoffs
 from spark_atlas_bridge.store.graph import Graph
 from spark_atlas_bridge.store.outbox import Outbox
@@ -34,6 +34,11 @@ class Corrections:
             ended = {change.process_key: change.run.at}
         elif isinstance(change, Rename):
             dataset, ended = change.old, {_LEFT: change.left_at or change.run.at}
+        elif isinstance(change, Write) and change.lineage.operation is Operation.LOCATION:
+            # A catalog takes the emptying of a folder for that of its table too.
+            emptied = (self._graph.cutoffs(each).rows for each in change.lineage.inputs)
+            if dataset.system is System.TABLE and change.run.at in emptied:
+                ended["rows"] = change.run.at
         for key, at in ended.items():
             if at or isinstance(change, Withdraw):
                 self._graph.entries.note_withdrawal(dataset, key, at)

@@ -67,13 +67,14 @@ class Warehouse:
 
     def dataset(self, name):
         if name.startswith("/"):
-            return DatasetId(System.PATH, (self._root, *name[1:].split("/")), "file")
+            parts = name.replace("/warehouse/", "/warehouse/d.db/").split("/")[1:]  # as in Spark
+            return DatasetId(System.PATH, (self._root, *parts), "file")
         return DatasetId(System.TABLE, ("d", name))
 
     def short(self, name):
         """Of a dataset's or a column's name, by us or by Atlas."""
         name = re.sub(r"^file:/*", "/", str(name)).removeprefix(f"/{self._root}")
-        return name.removeprefix("d.").removesuffix(".x")
+        return name.replace("/d.db/", "/").removeprefix("d.").removesuffix(".x")
 
     def run(self, application):
         job, _, statements = application.partition(": ")

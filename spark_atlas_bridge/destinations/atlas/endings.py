@@ -162,7 +162,11 @@ def _leave_folder(
         move = Rename(change.run, change.dataset, lay_in[0], refilled=has_rows)
         departure = notes.departure(move, inflow.history)
         began = (times.read(each.facts, times.FIRST_RUN) for each in over)
-        if departure.since > max([departure.born, *began]) and over and departure.to in own:
+        if (
+            departure.since > max([departure.born, *began])
+            and is_this_table
+            and departure.to in own
+        ):
             deliver([Truncate(replace(change.run, at=departure.since), departure.to)])
         held = recall.writes_held(client, site, [e for e in into if e not in over], at)
         deliver([moves.carried(each, departure) for each in held])

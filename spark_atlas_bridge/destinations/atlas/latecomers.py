@@ -122,7 +122,8 @@ def _dislocated(write: Write, notes: Notes, placed: Placed, inflows: Inflows) ->
             *inflows[placed.names[output]].history,
             *map(rule.cutoffs_of, notes.endings(output)),
         ]
-        if later := [each.definition for each in known if each.definition > at]:
+        ends = [*(e.definition for e in known), *(e.left for e in notes.departures(output))]
+        if later := [each for each in ends if each > at]:
             yield Drop(Run("", min(later), job_is_certain=True), output, keeps_rows=True)
 
 

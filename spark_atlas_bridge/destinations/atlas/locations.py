@@ -26,7 +26,7 @@ from spark_atlas_bridge.destinations.atlas.catalog import Addition, Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflow, Inflows
 from spark_atlas_bridge.destinations.atlas.processes import Inferred
-from spark_atlas_bridge.destinations.datasets import is_foreign, mentioned
+from spark_atlas_bridge.destinations.datasets import is_foreign
 from spark_atlas_bridge.destinations.entities import Name, Stored, is_ours
 from spark_atlas_bridge.lineage import folders, rewriting, rule
 from spark_atlas_bridge.lineage.events import Change, Drop, Run, Truncate, Withdraw, Write, subject
@@ -64,19 +64,17 @@ def displaced(placed: Placed, changes: Sequence[Addition]) -> list[Drop]:
     """The external tables whose name another table takes with no drop, as by `REPLACE`."""
     found = {}
     for change in changes:
-        table, at = subject(change), rule.cutoffs_of(change).definition
+        table, at = subject(change), change.run.at
+        if not (isinstance(change, Write) and rule.creates(change.lineage)):
+            continue
         entity = placed.stored.get(placed.names[table])
-        if not (entity and 0 < times.read(entity.facts, schemas.PLACED) < at):
+        if not entity or times.DROPPED in entity.facts or not rule.happened(change.run):
             continue
         storage = placed.stored.get(hive.storage_name(entity.name))
-        said = mentioned(change) if not isinstance(change, Truncate) else []
-        same = [
-            each
-            for each in said
-            if each.id == table and storage and each.location == storage.attributes.get("location")
-        ]
-        if not same and times.DROPPED not in entity.facts:
-            found.setdefault(table, Drop(change.run, table, keeps_rows=True))
+        now = {each.location for each in change.lineage.datasets if each.id == table}
+        has_moved = storage and storage.attributes.get("location") not in now
+        if has_moved and 0 < times.read(entity.facts, schemas.PLACED) < at:
+            found.setdefault(table, Drop(replace(change.run, at=at - 1), table))
     return list(found.values())
 
 

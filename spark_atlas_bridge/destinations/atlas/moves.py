@@ -228,17 +228,15 @@ def undone(facts: Facts, ran_at: int) -> Facts:
 
 def recalled(write: Write, facts: Facts) -> Write:
     """A process's last run, with the moves that it has made."""
-    if _NAMED not in facts and _MOVES not in facts:
+    if is_native(facts):
         return write
     *earlier, last = names_of(facts)
     return replace(_moved(write), named_at=last, moves=moves_of(facts), named_before=tuple(earlier))
 
 
-def first_written(facts: Facts) -> int:
-    """When a process first ran, under any name."""
-    return min(
-        times.read(facts, FIRST_RUN), names_of(facts)[0], *(e.first for e in moves_of(facts))
-    )
+def is_native(facts: Facts) -> bool:
+    """Whether a process has always had the names that it has."""
+    return _NAMED not in facts and _MOVES not in facts
 
 
 def moves_of(facts: Facts) -> tuple[Move, ...]:

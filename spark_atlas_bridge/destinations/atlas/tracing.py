@@ -64,9 +64,7 @@ def trace(client: Client, placed: Placed, inflows: Inflows) -> None:
                 )
         if times.read(facts, times.FIRST_RUN) < at:
             return True
-        first = min((each.facts for each in into(table)), key=moves.first_written, default={})
-        is_its_start = processes.operation(first) in (Operation.LOCATION, Operation.CREATE_TABLE_AS)
-        return not is_its_start or times.LOCATED in first or moves.first_written(first) < at
+        return _created_at(into(table)) < at
 
     def traced(write: Write) -> Write:
         # A table over a folder shows what the folder holds now, and a job what it held then.
@@ -81,6 +79,13 @@ def trace(client: Client, placed: Placed, inflows: Inflows) -> None:
 
     for draft in list(inflows.drafts()):
         draft.writes = [each._replace(write=traced(each.write)) for each in draft.writes]
+
+
+def _created_at(into: list[Draft]) -> int:
+    """When a table was made, if its first process shows that; else 0."""
+    first = min((times.read(each.facts, times.FIRST_RUN) for each in into), default=0)
+    is_shown = any(times.cutoffs(each.facts).definition == first for each in into)
+    return first if is_shown and all(moves.is_native(each.facts) for each in into) else 0
 
 
 def _held(

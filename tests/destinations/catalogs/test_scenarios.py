@@ -13,10 +13,8 @@ from tests.support.catalogs import Catalog
 
 FAKES = {"purview": fake_purview, "openmetadata": fake_openmetadata}
 WAYS = ["one store", "a store each", "a store each, late and twice"]
-# Neither catalog can be asked which table lies in a folder, so only a store that has seen both
-# names links a managed table to its folder.
-NEED_THE_STORE = {
-    "a table's location read by path": {"/warehouse/t <- t"},
+# Only a process into a table says where it lies, so its reader must come after the folder's writer.
+NEED_THE_ORDER = {
     "a table that we did not see created, over a written folder": {"hives <- /warehouse/hives"},
 }
 
@@ -52,7 +50,7 @@ def play(view, applications, way, seed):
 def test_a_scenario(view, scenario, way):
     warehouse = script.Warehouse()
     play(view, list(map(warehouse.run, scenario.applications)), way, scenario.name)
-    missing = set() if way == "one store" else NEED_THE_STORE.get(scenario.name, set())
+    missing = NEED_THE_ORDER.get(scenario.name, set()) if "late" in way else set()
     expected = drawn(view, scenario.flows - missing)
     assert view.flows(warehouse) == [expected, expected]
 
