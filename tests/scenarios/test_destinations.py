@@ -6,10 +6,8 @@ import uuid
 
 import pytest
 
-from spark_atlas_bridge.lineage.events import Drop, Rename
-from spark_atlas_bridge.store import Store
-from tests.scenarios import script, stores, views
-from tests.scenarios.pipelines import Pipeline
+from tests.scenarios import script, views, ways
+from tests.scenarios.overtaken import OVERTAKEN
 
 SCENARIOS = list(script.load())
 FAKES = ["fake_atlas"]
@@ -55,22 +53,16 @@ def test_from_empty_stores_in_any_order_and_twice_over(view, played):
     assert_shows(view, scenario, warehouse)
 
 
-@pytest.mark.parametrize("stores_", ["one", "one, late and twice", "many", "many, late and twice"])
+@pytest.mark.parametrize("way", ways.WAYS)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "4"))))
-def test_a_random_pipeline_is_shown_as_the_store_shows_it(fake_atlas, seed, stores_):
-    view, warehouse = views.of_atlas(fake_atlas), script.Warehouse()
-    applications = list(map(warehouse.run, Pipeline(seed, length=10).applications))
-    with Store(None) as store:
-        for events in applications:
-            stores.record(store, events)
-        expected = stores.flows(store, warehouse)
-    if "late" in stores_:
-        applications = random.Random(seed).sample(applications * 2, len(applications) * 2)
-    for share in [applications] if "one" in stores_ else [[each] for each in applications]:
-        view.deliver(view.changes(share))
-    # A late write is ended only if Atlas still has its table under that name, to hold the cutoff.
-    unsafe = {"one, late and twice": Rename, "many, late and twice": Rename | Drop}.get(stores_, ())
-    shown = view.flows(warehouse)[0]
-    assert shown >= expected
-    if not any(isinstance(event, unsafe) for events in applications for event in events):
-        assert shown == expected
+def test_a_random_pipeline_is_shown_as_the_store_shows_it(view, seed, way):
+    shown, expected = ways.random_flows(view, seed, way)
+    assert shown == expected
+
+
+@pytest.mark.parametrize("one_store", [True, False], ids=["one store", "a store each"])
+@pytest.mark.parametrize("name", OVERTAKEN)
+def test_what_was_overtaken_is_shown_as_the_store_shows_it(view, name, one_store):
+    order, *applications = OVERTAKEN[name]
+    shown, expected = ways.flows(view, applications, list(map(int, order)), one_store)
+    assert shown == expected

@@ -141,14 +141,16 @@ def _leave_folder(
     table = recall.table(change.dataset, entity, placed.stored.values())
     into = [each.stored.with_facts(each.facts) for each in inflow.drafts.values() if each.stored]
     over = [each for each in into if processes.operation(each.facts) is Operation.LOCATION]
+    placed_at = times.read(entity.facts, PLACED)
     lay_in = [
         layout.identify(name, site)
         for each in over
-        if times.was_current(each.facts, at)
+        # An earlier table of that name may have had the same process, by reading the folder.
+        if times.was_current(each.facts, at) and min(times.last_run(each.facts), placed_at) <= at
         for name in each.ends("inputs")
     ]
     own = [layout.exact_path(table.location)] if table.location else []
-    is_this_table = max(inflow.cutoffs.definition, times.read(entity.facts, PLACED)) <= at
+    is_this_table = max(inflow.cutoffs.definition, placed_at) <= at
     if table.type is TableType.MANAGED:
         lay_in = [each for each in lay_in if each not in own and not is_this_table]
     elif is_this_table and (lay_in or (table.type is TableType.EXTERNAL and not over)):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from spark_atlas_bridge.destinations.atlas import moves, processes, times, titles
 from spark_atlas_bridge.destinations.atlas.catalog import Addition, Placed
 from spark_atlas_bridge.destinations.atlas.departures import Notes
-from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflows
+from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflow, Inflows
 from spark_atlas_bridge.destinations.atlas.moves import Departure, Moved
 from spark_atlas_bridge.destinations.entities import is_ours
 from spark_atlas_bridge.lineage import rule
@@ -92,6 +92,7 @@ def caught_up(
     late: Sequence[Addition], notes: Notes, placed: Placed, inflows: Inflows
 ) -> list[Change]:
     """What follows for changes that Atlas has just recorded under their own names."""
+    displaced: list[Change] = []
     moved: list[Change] = []
     ended: list[Change] = []
     for change in late:
@@ -107,24 +108,22 @@ def caught_up(
         if step := _next_step(change, notes, placed):
             moved.append(_after(change, *step))
             ended += [] if step[0] == output else [moves.withdrawal(change, step[1])]
-        if _is_location(change):
-            ended += _dislocated(change, notes, placed, inflows)
-    return [*moved, *sorted(dict.fromkeys(ended), key=lambda each: each.run.at)]
+        if _is_location(change):  # the way from a table to a folder that it has left
+            drops = (e for name in change.lineage.inputs for e in notes.after(name, change.run.at))
+            ended += [each for each in drops if isinstance(each, Drop)][:1]
+            displaced += _displaced(change, notes, inflows[placed.names[output]])
+    return [*displaced, *moved, *sorted(dict.fromkeys(ended), key=lambda each: each.run.at)]
 
 
-def _dislocated(write: Write, notes: Notes, placed: Placed, inflows: Inflows) -> Iterator[Change]:
-    """The table has left its folder since, and until now Atlas did not know that it lay there."""
-    output, at = write.lineage.output, write.run.at
-    for name in write.lineage.inputs:
-        yield from [each for each in notes.after(name, at) if isinstance(each, Drop)][:1]
-    if output.system is System.TABLE:
-        known = [
-            *inflows[placed.names[output]].history,
-            *map(rule.cutoffs_of, notes.endings(output)),
-        ]
-        ends = [*(e.definition for e in known), *(e.left for e in notes.departures(output))]
-        if later := [each for each in ends if each > at]:
-            yield Drop(Run("", min(later), job_is_certain=True), output, keeps_rows=True)
+def _displaced(location: Write, notes: Notes, inflow: Inflow) -> list[Drop]:
+    """Another table has the name by now, and Atlas did not know where this one lay."""
+    table, at = location.lineage.output, location.run.at
+    ends = [*(e.definition for e in inflow.history), *(e.left for e in notes.departures(table))]
+    end = min((each for each in ends if each > at), default=0)
+    drops = (each.run.at for each in notes.after(table, at) if isinstance(each, Drop))
+    if table.system is not System.TABLE or not end or min(drops, default=end + 1) <= end:
+        return []
+    return [Drop(Run("", end, job_is_certain=True), table, keeps_rows=True)]
 
 
 def _next_step(write: Write, notes: Notes, placed: Placed) -> tuple[DatasetId, Departure] | None:

@@ -62,7 +62,7 @@ def mirrored(
 
 def displaced(placed: Placed, changes: Sequence[Addition]) -> list[Drop]:
     """The external tables whose name another table takes with no drop, as by `REPLACE`."""
-    found = {}
+    found: dict[DatasetId, Drop] = {}
     for change in changes:
         table, at = subject(change), change.run.at
         if not (isinstance(change, Write) and rule.creates(change.lineage)):

@@ -5,9 +5,7 @@ import random
 
 import pytest
 
-from spark_atlas_bridge.store import Store
-from tests.scenarios import script, stores, views
-from tests.scenarios.pipelines import Pipeline
+from tests.scenarios import script, views, ways
 from tests.support import fake_openmetadata, fake_purview
 from tests.support.catalogs import Catalog
 
@@ -55,14 +53,8 @@ def test_a_scenario(view, scenario, way):
     assert view.flows(warehouse) == [expected, expected]
 
 
-@pytest.mark.parametrize("way", [*WAYS, "one store, late and twice"])
+@pytest.mark.parametrize("way", ways.WAYS)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "2"))))
 def test_a_random_pipeline_is_shown_as_the_store_shows_it(view, seed, way):
-    warehouse = script.Warehouse()
-    applications = list(map(warehouse.run, Pipeline(seed, length=10).applications))
-    with Store(None) as store:
-        for events in applications:
-            stores.record(store, events)
-        expected = stores.flows(store, warehouse)
-    play(view, applications, way, seed)
-    assert view.flows(warehouse)[0] == drawn(view, expected)
+    shown, expected = ways.random_flows(view, seed, way)
+    assert shown == drawn(view, expected)
