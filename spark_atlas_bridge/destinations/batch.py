@@ -146,6 +146,8 @@ class Batch:
             for at, label, folder in sorted(locations.left_behind(claimed.get(table, ()))):
                 if since <= at:
                     self._leave(table, folder, at, keeps_files=label == claims.KEPT_FOLDER)
+                    if label == claims.KEPT_FOLDER and self._rows_cutoff(table, claimed) < at:
+                        self._keep_folders_rows(table, at)
 
     def _leave(self, table: DatasetId, folder: DatasetId, at: int, keeps_files: bool) -> None:
         if keeps_files and not self._was_renamed(table, at):
@@ -174,20 +176,18 @@ class Batch:
 
     def _revise(self, changes: list[Truncate | Drop | Withdraw | Retire]) -> None:
         changes = [c for c in changes if isinstance(c, Withdraw) or rule.happened(c.run)]
-        for drop in (each for each in changes if isinstance(each, Drop)):
-            self._drops.add((drop.dataset, drop.run.at))
-            if drop.keeps_rows:
-                self._keep_folders_rows(drop)
+        self._drops |= {(each.dataset, each.run.at) for each in changes if isinstance(each, Drop)}
         claimed = self._keep_times(changes)
         if ends := [each for each in changes if isinstance(each, Truncate | Drop)]:
             self._pass_through_folders(ends, claimed)
 
-    def _keep_folders_rows(self, drop: Drop) -> None:
-        """The table still has its folder's rows, but no longer lies there."""
-        back = Rename(drop.run, drop.dataset, drop.dataset)
+    def _keep_folders_rows(self, table: DatasetId, at: int) -> None:
+        """The name still has its folder's rows, but in a table that lies elsewhere."""
+        back = Rename(_at(at), table, table)
         self._apply_derived(
             replace(each, lineage=replace(each.lineage, operation=Operation.INSERT))
-            for process, items in renames.held(self._graph.processes(drop.dataset), drop.run.at)
+            for process, items in renames.held(self._graph.processes(table), at)
+            if process.claim.at < at
             for each in renames.carried(process, (i for i in items if i.operation), back)
             if each.lineage.operation is Operation.LOCATION
         )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.lineage import rule
-from spark_atlas_bridge.lineage.events import Change, Rename, Run, Withdraw, Write, subject
+from spark_atlas_bridge.lineage.events import Change, Drop, Rename, Run, Withdraw, Write, subject
 from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
 from spark_atlas_bridge.lineage.rule import Cutoffs
 from spark_atlas_bridge.store.graph import Graph
@@ -34,6 +34,8 @@ class Corrections:
             ended = {change.process_key: change.run.at}
         elif isinstance(change, Rename):
             dataset, ended = change.old, {_LEFT: change.left_at or change.run.at}
+        elif isinstance(change, Drop) and change.keeps_rows:
+            ended[_LEFT] = change.run.at
         elif isinstance(change, Write) and change.lineage.operation is Operation.LOCATION:
             # A catalog takes the emptying of a folder for that of its table too.
             emptied = (self._graph.cutoffs(each).rows for each in change.lineage.inputs)

@@ -7,8 +7,10 @@ name that a table has left, and one for each database's drops that found nothing
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from spark_atlas_bridge.destinations.atlas import mappings, permitted
 from spark_atlas_bridge.destinations.atlas.client import Client
@@ -26,6 +28,12 @@ _ENDED = "bridgeEnded"  # and a digest of the table's name
 _MOST_DEPARTURES = 10
 _MOST_ENDINGS = 4
 _MOST_TABLES = 100
+_TRUNCATE, _DROP, _DISLOCATION = "t", "d", "l"  # each follows its time
+_ENDINGS: dict[str, Callable[[Run, DatasetId], Drop | Truncate]] = {
+    _TRUNCATE: Truncate,
+    _DROP: Drop,
+    _DISLOCATION: partial(Drop, keeps_rows=True),
+}
 _ABOUT_ENDINGS = "-- Recent drops and truncates, for lineage that arrives late."
 
 
@@ -63,11 +71,10 @@ class Notes:
 
     def endings(self, table: DatasetId) -> list[Drop | Truncate]:
         """When it is noted to have been emptied, or to have left. The earliest comes first."""
-        left = self.departures(table)
-        moments = self._moments(table) | {e.left: True for e in left if not e.refilled}
+        left = {each.left: _DROP for each in self.departures(table) if not each.refilled}
         return [
-            (Drop if is_drop else Truncate)(Run("", at, job_is_certain=True), table)
-            for at, is_drop in sorted(moments.items())
+            _ENDINGS[kind](Run("", at, job_is_certain=True), table)
+            for at, kind in sorted((self._moments(table) | left).items())
         ]
 
     def after(self, table: DatasetId, at: int) -> list[Drop | Truncate]:
@@ -101,13 +108,13 @@ class Notes:
         self.load(map(subject, changes))
         entities = {}
         for change in changes:
-            table, (at, defined) = subject(change), rule.cutoffs_of(change)
-            if not (at and self._is_noted(table)) or any(
-                e.run.at == at for e in self.endings(table)
-            ):
+            table, (rows, defined) = subject(change), rule.cutoffs_of(change)
+            at = max(rows, defined)
+            if not self._is_noted(table) or any(e.run.at == at for e in self.endings(table)):
                 continue
-            latest = sorted((self._moments(table) | {at: bool(defined)}).items())[-_MOST_ENDINGS:]
-            text = " ".join(f"{at}{'d' * is_drop}" for at, is_drop in reversed(latest))
+            kind = _TRUNCATE if not defined else _DROP if rows else _DISLOCATION
+            latest = sorted((self._moments(table) | {at: kind}).items())[-_MOST_ENDINGS:]
+            text = " ".join(f"{at}{kind}" for at, kind in reversed(latest))
             name = self._shared(table)
             facts = {k: v for k, v in self._of(table, name).items() if k.startswith(_ENDED)}
             by_age = sorted((facts | {_key(table): text}).items(), key=lambda each: each[1])
@@ -128,10 +135,10 @@ class Notes:
         except (ValueError, TypeError):  # a steward has edited it
             return []
 
-    def _moments(self, table: DatasetId) -> dict[int, bool]:
-        """Each with whether it was a drop."""
-        words = self._of(table, self._shared(table)).get(_key(table), "").split()
-        return {int(at): at != word for word in words if (at := word.rstrip("d")).isdecimal()}
+    def _moments(self, table: DatasetId) -> dict[int, str]:
+        text = self._of(table, self._shared(table)).get(_key(table), "")
+        found = re.findall(rf"(\d{{1,18}})([{''.join(_ENDINGS)}])", text)
+        return {int(at): kind for at, kind in found}
 
     def _entity(self, name: Name, sql: str, run: Run, facts: dict[str, str]) -> Entity:
         """An existing note keeps its text."""

@@ -30,7 +30,7 @@ from spark_atlas_bridge.destinations.entities import Stored, is_ours
 from spark_atlas_bridge.errors import Forbidden
 from spark_atlas_bridge.lineage import rule
 from spark_atlas_bridge.lineage.events import Change, Drop, Rename, Truncate, Withdraw
-from spark_atlas_bridge.lineage.model import Dataset, Operation, TableType
+from spark_atlas_bridge.lineage.model import Dataset, Operation, System, TableType
 
 Deliver = Callable[[Sequence[Change]], object]
 
@@ -152,7 +152,8 @@ def _leave_folder(
     own = [layout.exact_path(table.location)] if table.location else []
     is_this_table = max(inflow.cutoffs.definition, placed_at) <= at
     if table.type is TableType.MANAGED:
-        lay_in = [each for each in lay_in if each not in own and not is_this_table]
+        is_another = change.keeps_rows or not is_this_table  # and it is that which is managed
+        lay_in = [each for each in lay_in if each not in own and is_another]
     elif is_this_table and (lay_in or (table.type is TableType.EXTERNAL and not over)):
         lay_in = own + lay_in
     known = notes.at(change.dataset, at) if lay_in else None
@@ -160,7 +161,9 @@ def _leave_folder(
     if has_rows:
         back = Departure(at, 0, 0, at, True, change.dataset)
         deliver([moves.returned(e, back) for e in recall.writes_held(client, site, over, at)])
-    if is_left := bool(lay_in and (known is None or known.to == lay_in[0])):  # else it was renamed
+    if is_left := bool(
+        lay_in and (known is None or known.to.system is System.PATH)
+    ):  # else it was renamed
         move = Rename(change.run, change.dataset, lay_in[0], refilled=has_rows)
         departure = notes.departure(move, inflow.history)
         began = (times.read(each.facts, times.FIRST_RUN) for each in over)
@@ -170,6 +173,11 @@ def _leave_folder(
             and departure.to in own
         ):
             deliver([Truncate(replace(change.run, at=departure.since), departure.to)])
+        # A table that is created after it was last seen there is another.
+        seen = [
+            min(times.last_observed(e.facts), at) for e in over if times.was_current(e.facts, at)
+        ]
+        departure = departure._replace(born=max([departure.born, *(seen or [placed_at])]))
         held = recall.writes_held(client, site, [e for e in into if e not in over], at)
         deliver([moves.carried(each, departure) for each in held])
         notes.add(change.dataset, change.run, departure)

@@ -184,6 +184,11 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
         not _lies_in(table, folder_id) or (has_left and table.type is not TableType.MANAGED)
     ):
         return
+    # A job that reads the folder into the table has the same process as its location.
+    same = (d for d in into_table.drafts.values() if _reads_only(d, folder_entity.name))
+    ran_at = max((e.seen.last_run for e in same if not _is_location(e.facts)), default=0)
+    if ran_at == defined > 0:  # it came with the folder's rows, and lies elsewhere
+        return
     of_table, of_folder = into_table.cutoffs, into_folder.cutoffs
     by_name, by_path = _last_writer(into_table), _last_writer(into_folder)
     back = _location(into_folder, entity.name)
@@ -195,9 +200,6 @@ def _mirror(pair: Pair, placed: Placed, inflows: Inflows) -> Iterator[Addition]:
         last = recall.last_write(by_path.stored) if by_path and by_path.stored else None
         folder = rewriting.as_written(folder_id, [last.lineage] if last else [])
         since = Run("", of_table.definition)
-        # A job that reads the folder into the table has the same process.
-        same = (d for d in into_table.drafts.values() if _reads_only(d, folder_entity.name))
-        ran_at = max((each.seen.last_run for each in same if each is not over), default=0)
         inferred = _unless_known(folders.into_table(folder, table), over, by_path, since)
         yield from (each for each in inferred if each.run.at >= ran_at)
     others = set(processes.attached([folder_entity], "inputToProcesses"))

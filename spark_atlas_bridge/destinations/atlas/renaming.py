@@ -129,6 +129,8 @@ def _move(client: Client, site: Site, notes: Notes, change: Rename, deliver: Del
     else:
         runs = {e.facts[processes.KEY]: moves.following(e.facts, departure) for e in readers}
         going = [each for each in readers if runs[each.facts[processes.KEY]]]
+        if used_at > left or notes.after(change.old, left):  # a view reads the later table
+            going = [e for e in going if processes.operation(e.facts) not in moves.VIEWS]
         moved = [
             moves.earlier_run(each, runs.get(each.lineage.key), departure)
             for each in recall.writes_held(client, site, going, left)

@@ -44,6 +44,8 @@ def take_back(
     if not cutoffs.rows or not (first := notes.next(table, cutoffs.rows)):
         return
     since, born = max(first.since, cutoffs.rows), max(first.born, cutoffs.definition)
+    if first.to.system is System.PATH and born > first.born:  # it is not known to have lain there
+        since, cutoffs = first.left, Cutoffs(first.left)
     notes.add(table, Run("", 0), first._replace(since=since, born=born))
     if (since, born) == (first.since, first.born) and not has_left:
         return
