@@ -8,7 +8,6 @@ from dataclasses import replace
 from spark_atlas_bridge.destinations.atlas import (
     catalog,
     graph,
-    layout,
     locations,
     moves,
     processes,
@@ -21,7 +20,7 @@ from spark_atlas_bridge.destinations.atlas.catalog import Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
 from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.inflows import Inflow, Inflows
-from spark_atlas_bridge.destinations.atlas.moves import Departure
+from spark_atlas_bridge.destinations.atlas.leaving import Leaving
 from spark_atlas_bridge.destinations.atlas.processes import KEY
 from spark_atlas_bridge.destinations.atlas.schemas import PLACED
 from spark_atlas_bridge.destinations.atlas.site import Site
@@ -29,8 +28,8 @@ from spark_atlas_bridge.destinations.atlas.times import DROPPED, WITHDRAWN
 from spark_atlas_bridge.destinations.entities import Stored, is_ours
 from spark_atlas_bridge.errors import Forbidden
 from spark_atlas_bridge.lineage import rule
-from spark_atlas_bridge.lineage.events import Change, Drop, Rename, Truncate, Withdraw
-from spark_atlas_bridge.lineage.model import Dataset, Operation, System, TableType
+from spark_atlas_bridge.lineage.events import Change, Drop, Truncate, Withdraw
+from spark_atlas_bridge.lineage.model import Dataset
 
 Deliver = Callable[[Sequence[Change]], object]
 
@@ -96,7 +95,14 @@ def drop(client: Client, site: Site, changes: Sequence[Drop], deliver: Deliver) 
     client.save(list(tables.values()))
     notes.load(each.dataset for each in (*unkept, *late))
     notes.add_endings(unkept)
-    left = [each[0] for each in dropped if _leave_folder(client, placed, notes, *each, deliver)]
+    left = []
+    for change, inflow, readers in dropped:
+        entity = placed.stored[placed.names[change.dataset]]
+        table = recall.table(change.dataset, entity, placed.stored.values())
+        placed_at = times.read(entity.facts, PLACED)
+        if Leaving(client, site, change, table, placed_at, inflow).leave_rows(notes, deliver):
+            left.append(change)
+        deliver(list(locations.released(change.run, table, readers)))
     for change in late:
         cutoffs, has_left = rule.cutoffs_of(change), change in left
         strays.take_back(client, site, notes, change.dataset, cutoffs, deliver, has_left)
@@ -122,64 +128,3 @@ def finish(client: Client, placed: Placed, inflows: Inflows) -> None:
         raise Forbidden(reason)
     if inflows.refusal:
         raise inflows.refusal
-
-
-def _leave_folder(
-    client: Client,
-    placed: Placed,
-    notes: Notes,
-    change: Drop,
-    inflow: Inflow,
-    readers: Sequence[Stored],
-    deliver: Deliver,
-) -> bool:
-    """The files of an external table stay, so its flows are carried to its folder.
-
-    Returns whether that is news.
-    """
-    site, at, entity = placed.site, change.run.at, placed.stored[placed.names[change.dataset]]
-    table = recall.table(change.dataset, entity, placed.stored.values())
-    into = [each.stored.with_facts(each.facts) for each in inflow.drafts.values() if each.stored]
-    over = [each for each in into if processes.operation(each.facts) is Operation.LOCATION]
-    placed_at = times.read(entity.facts, PLACED)
-    lay_in = [
-        layout.identify(name, site)
-        for each in over
-        # An earlier table of that name may have had the same process, by reading the folder.
-        if times.was_current(each.facts, at) and min(times.last_run(each.facts), placed_at) <= at
-        for name in each.ends("inputs")
-    ]
-    own = [layout.exact_path(table.location)] if table.location else []
-    is_this_table = max(inflow.cutoffs.definition, placed_at) <= at
-    if table.type is TableType.MANAGED:
-        is_another = change.keeps_rows or not is_this_table  # and it is that which is managed
-        lay_in = [each for each in lay_in if each not in own and is_another]
-    elif is_this_table and (lay_in or (table.type is TableType.EXTERNAL and not over)):
-        lay_in = own + lay_in
-    known = notes.at(change.dataset, at) if lay_in else None
-    has_rows = change.keeps_rows and inflow.cutoffs.rows < at
-    if has_rows:
-        back = Departure(at, 0, 0, at, True, change.dataset)
-        deliver([moves.returned(e, back) for e in recall.writes_held(client, site, over, at)])
-    if is_left := bool(
-        lay_in and (known is None or known.to.system is System.PATH)
-    ):  # else it was renamed
-        move = Rename(change.run, change.dataset, lay_in[0], refilled=has_rows)
-        departure = notes.departure(move, inflow.history)
-        began = (times.read(each.facts, times.FIRST_RUN) for each in over)
-        if (
-            departure.since > max([departure.born, *began])
-            and is_this_table
-            and departure.to in own
-        ):
-            deliver([Truncate(replace(change.run, at=departure.since), departure.to)])
-        # A table that is created after it was last seen there is another.
-        seen = [
-            min(times.last_observed(e.facts), at) for e in over if times.was_current(e.facts, at)
-        ]
-        departure = departure._replace(born=max([departure.born, *(seen or [placed_at])]))
-        held = recall.writes_held(client, site, [e for e in into if e not in over], at)
-        deliver([moves.carried(each, departure) for each in held])
-        notes.add(change.dataset, change.run, departure)
-    deliver(list(locations.released(change.run, table, readers)))
-    return is_left and known is None
