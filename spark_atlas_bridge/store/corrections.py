@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.lineage import rule
-from spark_atlas_bridge.lineage.events import Change, Rename, Run, Withdraw, Write, subject
-from spark_atlas_bridge.lineage.model import DatasetId, Operation
+from spark_atlas_bridge.lineage.events import Change, Drop, Rename, Run, Withdraw, Write, subject
+from spark_atlas_bridge.lineage.model import DatasetId, Operation, System
 from spark_atlas_bridge.lineage.rule import Cutoffs
 from spark_atlas_bridge.store.graph import Graph
 from spark_atlas_bridge.store.outbox import Outbox
 from spark_atlas_bridge.store.publishing import Publisher
+
+_LEFT = "left"  # what was written before a rename goes with the table
 
 
 class Corrections:
@@ -31,7 +33,14 @@ class Corrections:
         if isinstance(change, Withdraw):
             ended = {change.process_key: change.run.at}
         elif isinstance(change, Rename):
-            dataset, ended = change.old, dict.fromkeys(ended, change.left_at or change.run.at)
+            dataset, ended = change.old, {_LEFT: change.left_at or change.run.at}
+        elif isinstance(change, Drop) and change.keeps_rows:
+            ended[_LEFT] = change.run.at
+        elif isinstance(change, Write) and change.lineage.operation is Operation.LOCATION:
+            # A catalog takes the emptying of a folder for that of its table too.
+            emptied = (self._graph.cutoffs(each).rows for each in change.lineage.inputs)
+            if dataset.system is System.TABLE and change.run.at in emptied:
+                ended["rows"] = change.run.at
         for key, at in ended.items():
             if at or isinstance(change, Withdraw):
                 self._graph.entries.note_withdrawal(dataset, key, at)
@@ -41,6 +50,7 @@ class Corrections:
         if isinstance(change, Write):
             lineage = change.lineage
             at = self._earliest_current(lineage.output, lineage.key, lineage.operation)
+            at = max(at, self._graph.entries.withdrawn_at(lineage.output, _LEFT))
             flows = self._graph.flows(lineage.output) if at > change.run.at else ()
             if any((e.lineage.key, e.run.at) == (lineage.key, change.run.at) for e in flows):
                 yield replace(
@@ -55,7 +65,7 @@ class Corrections:
         graph = self._graph
         flows = sorted(graph.flows(dataset), key=lambda flow: not flow.run.imported)
         current = {flow.lineage.key: flow for flow in flows}
-        for key, operation in graph.entries.processes(dataset):
+        for key, operation, last in graph.entries.processes(dataset):
             if (told := self._outbox.last_queued(dataset, key)) is None:
                 continue
             if flow := current.get(key):
@@ -63,7 +73,7 @@ class Corrections:
                 if is_ended and not flow.run.imported:
                     yield self._publisher.write(flow, graph.latest_time(dataset), is_final=False)
             elif told >= self._earliest_current(dataset, key, operation):
-                yield Withdraw(Run("", told, job_is_certain=True), dataset, key)
+                yield Withdraw(Run("", max(told, last or 0), job_is_certain=True), dataset, key)
 
     def _earliest_current(self, dataset: DatasetId, key: str, operation: str) -> int:
         """A run before this time has ended, by what the catalogs were told."""

@@ -5,18 +5,14 @@ import random
 
 import pytest
 
-from spark_atlas_bridge.store import Store
-from tests.scenarios import script, stores, views
-from tests.scenarios.pipelines import Pipeline
+from tests.scenarios import script, views, ways
 from tests.support import fake_openmetadata, fake_purview
 from tests.support.catalogs import Catalog
 
 FAKES = {"purview": fake_purview, "openmetadata": fake_openmetadata}
 WAYS = ["one store", "a store each", "a store each, late and twice"]
-# Neither catalog can be asked which table lies in a folder, so only a store that has seen both
-# names links a managed table to its folder.
-NEED_THE_STORE = {
-    "a table's location read by path": {"/warehouse/t <- t"},
+# Only a process into a table says where it lies, so its reader must come after the folder's writer.
+NEED_THE_ORDER = {
     "a table that we did not see created, over a written folder": {"hives <- /warehouse/hives"},
 }
 
@@ -52,19 +48,13 @@ def play(view, applications, way, seed):
 def test_a_scenario(view, scenario, way):
     warehouse = script.Warehouse()
     play(view, list(map(warehouse.run, scenario.applications)), way, scenario.name)
-    missing = set() if way == "one store" else NEED_THE_STORE.get(scenario.name, set())
+    missing = NEED_THE_ORDER.get(scenario.name, set()) if "late" in way else set()
     expected = drawn(view, scenario.flows - missing)
     assert view.flows(warehouse) == [expected, expected]
 
 
-@pytest.mark.parametrize("way", [*WAYS, "one store, late and twice"])
+@pytest.mark.parametrize("way", ways.WAYS)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "2"))))
 def test_a_random_pipeline_is_shown_as_the_store_shows_it(view, seed, way):
-    warehouse = script.Warehouse()
-    applications = list(map(warehouse.run, Pipeline(seed, length=10).applications))
-    with Store(None) as store:
-        for events in applications:
-            stores.record(store, events)
-        expected = stores.flows(store, warehouse)
-    play(view, applications, way, seed)
-    assert view.flows(warehouse)[0] == drawn(view, expected)
+    shown, expected = ways.random_flows(view, seed, way)
+    assert shown == drawn(view, expected)
