@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 
 from spark_atlas_bridge.lineage import paths, types
 from spark_atlas_bridge.lineage.effects import Effect
-from spark_atlas_bridge.lineage.model import ColumnId, ColumnLineage, Lineage, Strand
+from spark_atlas_bridge.lineage.model import ColumnId, ColumnLineage, Lineage, Operation, Strand
 from spark_atlas_bridge.lineage.paths import KEYS, VALUES, Path
 from spark_atlas_bridge.lineage.privacy.columns import shown
+
+ASSIGNING = frozenset({Operation.MERGE, Operation.UPDATE})
 
 
 def field_differences(plan: Lineage, text: Lineage) -> Iterator[str]:
@@ -19,7 +21,9 @@ def field_differences(plan: Lineage, text: Lineage) -> Iterator[str]:
     for ran in plan.columns:
         if (typed := said.get(ran.target)) and typed.sources == ran.sources:
             only_ran, only_typed = unmatched(ran, typed, type_of.get(ran.target.name, ""))
-            if (only_ran or only_typed) and not _runs_unknown_code(ran):
+            # The text does not show whether a format assigns a struct by name or by position.
+            differs = only_ran or (only_typed and plan.operation not in ASSIGNING)
+            if differs and not _runs_unknown_code(ran):
                 target = min(strand.target for strand in only_ran | only_typed)
                 yield (
                     f"{paths.shown(shown(ran.target.name), target)} takes "

@@ -8,7 +8,12 @@ from dataclasses import replace
 from itertools import chain
 
 from spark_atlas_bridge import sql
-from spark_atlas_bridge.ingest.comparing import column_types, field_differences, unmatched
+from spark_atlas_bridge.ingest.comparing import (
+    ASSIGNING,
+    column_types,
+    field_differences,
+    unmatched,
+)
 from spark_atlas_bridge.lineage.events import Write
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
@@ -16,7 +21,6 @@ from spark_atlas_bridge.lineage.model import (
     DatasetId,
     Kind,
     Lineage,
-    Operation,
 )
 from spark_atlas_bridge.lineage.privacy.columns import shown as shown_name
 from spark_atlas_bridge.plan import Statement
@@ -24,7 +28,6 @@ from spark_atlas_bridge.plan.bindings import Bindings, Unbound
 from spark_atlas_bridge.sql.masking import mask
 
 _MOST_DIFFERENCES_NAMED = 3
-_ASSIGNING = frozenset({Operation.MERGE, Operation.UPDATE})
 _WORD = re.compile(r"\w+")
 _NAME_OR_KEY = re.compile(r"(`[^`]*`)|'[^']*'")
 _CUT = "\n-- cut"
@@ -110,7 +113,7 @@ def _merge(write: Write, text: Lineage) -> Write:
     differences = [] if text.gaps or not plan.columns else list(_differences(plan, text))
     if plan.gaps and not text.gaps and text.inputs == plan.inputs:
         merged = replace(merged, columns=text.columns, indirect=text.indirect, gaps=())
-    elif plan.operation in _ASSIGNING and not text.gaps and not differences:
+    elif plan.operation in ASSIGNING and not text.gaps and not differences:
         merged = replace(merged, columns=text.columns)
     if not text.gaps:
         differences += field_differences(plan, text)
@@ -174,7 +177,7 @@ def _differences(plan: Lineage, text: Lineage) -> Iterator[str]:
     said = {column.target: column.sources for column in text.columns}
     for target in {**ran, **said}:
         # In a plan, `SET x = x` looks like a column that was not assigned.
-        ignored = {target} if plan.operation in _ASSIGNING else set()
+        ignored = {target} if plan.operation in ASSIGNING else set()
         if set(ran.get(target, ())) - ignored != set(said.get(target, ())) - ignored:
             yield (
                 f"{shown_name(target.name)} comes from {_listed(ran.get(target, ()))} in the plan, "

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from spark_atlas_bridge.lineage import (
@@ -123,14 +124,13 @@ def _updated(expression: Node, operands: Operands) -> Derivation:
     """`withField` and `dropFields`. The names are those that the result has."""
     if not (names := expression.texts("names")):
         return _anywhere(operands)
-    steps = [step(name) for name in names]
-    value = parts.named(names, [field(operands[0], each) for each in steps])
+    counts = Counter(map(step, names))
+    fields = {name: field(operands[0], name) for name in counts}
     for change, new in zip(expression.children[1:], operands[1:], strict=True):
-        for name in change.texts("names"):
-            # Of two names that differ only in case, it is not known which one is replaced.
-            if count := steps.count(step(name)):
-                value = parts.with_field(value, "", name if count == 1 else None, new)
-    return value
+        for name in fields.keys() & map(step, change.texts("names")):
+            # Of names that are masked or differ only in case, any may be the one that stays.
+            fields[name] = new if counts[name] == 1 else derivation.either([fields[name], new])
+    return derivation.struct(fields.items())
 
 
 def _in_json(expression: Node, operands: Operands) -> Derivation:

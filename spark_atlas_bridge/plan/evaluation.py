@@ -87,7 +87,7 @@ class Evaluation:
             (value,) = Evaluation(scope, self._elsewhere, True).values([expression])
             texts[function] = wording.text(function, [value.text])
             if function is functions[0] and (paired := node.texts("paired")):
-                value = expressions.conformed(value, *paired)
+                value = expressions.conformed(value, paired[0], paired[1])
             return value.derivation
 
         bodies: list[lambdas.Lambda] = [partial(body, each) for each in functions]

@@ -62,9 +62,9 @@ def call(name: str, operands: Sequence[Value]) -> Value:
     return Value(made, wording.call(name, [each.text for each in operands]))
 
 
-def conformed(value: Value, old: str, new: str) -> Value:
+def conformed(value: Value, old: str, new: str, or_by_name: bool = False) -> Value:
     """Where Spark pairs the fields of two types by position."""
-    return value._replace(derivation=conversions.conformed(value.derivation, old, new))
+    return Value(conversions.conformed(value.derivation, old, new, or_by_name), value.text)
 
 
 def combine(expression: Node, operands: Sequence[Value]) -> Value:
@@ -73,8 +73,9 @@ def combine(expression: Node, operands: Sequence[Value]) -> Value:
         return CONSTANT if expression.type != "OverBudget" else unknown("the plan is too large")
     is_transparent = expression.type in _TRANSPARENT or expression.text("function") in _PADDING
     if is_transparent and not expression.flag("explicit"):
-        paired = expression.texts("paired")
-        return conformed(operands[0], *paired) if paired else operands[0]
+        if paired := expression.texts("paired"):
+            return conformed(operands[0], paired[0], paired[1], expression.flag("orByName"))
+        return operands[0]
     if (bit := expression.text("bit")) and (grouped := operands[0].grouped):
         return call("GROUPING", [grouped[-1 - int(bit)]])
     if _keeps_a_null_struct(expression, operands):

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from spark_atlas_bridge.lineage.conversions import conformed
 from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS
 from spark_atlas_bridge.lineage.events import Run, Skip, Write
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Gap, Lineage, Operation
-from spark_atlas_bridge.plan.expressions import CONSTANT, Value, either, unknown
+from spark_atlas_bridge.plan.expressions import CONSTANT, Value, conformed, either, unknown
 from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, link
 from spark_atlas_bridge.plan.reference import Reference, Resolved, reference
@@ -91,8 +90,7 @@ class Statement:
             stored = {column.name.lower(): column.type for column in target.columns}
             for name, value, type_ in zip(names, traced, types or [""] * len(names), strict=True):
                 if type_ and (new := stored.get(name.lower(), type_)) != type_:
-                    fitted = conformed(value.derivation, type_, new, or_by_name=True)
-                    value = Value(fitted, value.text)
+                    value = conformed(value, type_, new, or_by_name=True)
                 if name in hidden:
                     tracer.mark_indirect([value])
                     value = unknown(ONLY_CASE_DIFFERS)

@@ -51,7 +51,7 @@ def _text(expression: Node, operands: Sequence[str]) -> str:
 
 
 def _quoted(name: str) -> str:
-    return name if name == "?" or name.isidentifier() else f"`{name}`"
+    return name if name == "?" or name.isidentifier() else f"`{name.replace('`', '``')}`"
 
 
 def _window(keys: Sequence[Node], texts: Sequence[str]) -> str:

@@ -182,8 +182,8 @@ def _assigned_column(assignment: Node, change: Change, scope: Scope) -> str:
 def _assigned_value(assignment: Node) -> Node:
     """Paimon leaves `SET address.city = x` as typed, where the others make a struct of x."""
     *column, value = assignment.children
-    if paired := assignment.texts("paired"):
-        value = Node({"_": "Cast", "paired": paired, "children": [value]})
+    if paired := assignment.texts("paired"):  # the format fits the value as it runs
+        value = Node({"_": "Cast", "paired": paired, "orByName": True, "children": [value]})
     path = _taken_apart(column[0])[1] if column else assignment.texts("targetColNameParts")[1:]
     for name in reversed(path):
         fields = {"function": "struct", "names": [name], "children": [_LITERAL, value]}

@@ -22,3 +22,7 @@ UPDATE ods.users SET address.city = address.province, address.geo.lat = level;
 
 MERGE INTO ods.users t USING dim.shops s ON t.user_id = s.owner_id
 WHEN MATCHED THEN UPDATE SET t.address.city = md5(s.name), t.address.province = s.city;
+
+MERGE INTO ods.users t USING dim.shops s ON t.user_id = s.owner_id
+WHEN MATCHED THEN UPDATE SET address = named_struct(
+  'city', s.city, 'province', s.name, 'geo', named_struct('lat', 1.0, 'lon', s.shop_id));

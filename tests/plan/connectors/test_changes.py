@@ -37,6 +37,8 @@ def refusal_of(version, format_name, name):
     """How Spark or the format turns a script down, if it does."""
     if version == "3.5" and "schema evolution" in name:
         return "PARSE_SYNTAX_ERROR"
+    if format_name != "delta" and name == "changes.sql: 9":  # Delta's rules see it first
+        return "DELTA_MERGE_UNEXPECTED_ASSIGNMENT_KEY"
     return "UNSUPPORTED_SUBQUERY" if (format_name, name) in REFUSED_SUBQUERIES else None
 
 
