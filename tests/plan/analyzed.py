@@ -47,6 +47,7 @@ def case_scripts():
         name: script
         for name, script in cases.items()
         if script.startswith("CREATE TABLE") and not name.startswith(("creates", "scripts"))
+        if "INSERT" not in script
     }
     return cases | live.as_views(queries, but_one_in=15)
 

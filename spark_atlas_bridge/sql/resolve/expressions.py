@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from spark_atlas_bridge.lineage import conversions, derivation, parts, types
+from spark_atlas_bridge.lineage import conversions, derivation, functions, parts, types
 from spark_atlas_bridge.lineage.derivation import CONSTANT, Derivation, chosen, shaping
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.sql.resolve import calls, grouping
@@ -220,6 +220,9 @@ def _filter(node: exp.Expr, scope: Scope) -> Derivation:
 
 def _within_group(node: exp.WithinGroup, scope: Scope) -> Derivation | None:
     """A percentile or a mode is one of the values that it is ordered by."""
+    if function_name(node.this) == "mode":
+        keys = [value_of(key.this, scope.local()) for key in node.expression.expressions]
+        return functions.call("mode", Kind.AGGREGATE, keys)
     is_list = function_name(node.this) in ("group_concat", "listagg", "string_agg")
     return _filter(node, scope) if is_list else None
 
