@@ -12,13 +12,14 @@ from spark_atlas_bridge.lineage.functions import is_decryption
 from spark_atlas_bridge.lineage.model import IMPLIED_EFFECTS, ColumnId, ColumnLineage, Kind, Strand
 from spark_atlas_bridge.lineage.paths import Path
 
+_MASK = Kind.MASK
 _CONCEALED = (Kind.HASH, Kind.MASK)
 _KINDS = {Effect.HASHED: Kind.HASH, Effect.MASKED: Kind.MASK, Effect.ENCRYPTED: Kind.MASK}
 
 
 def recorded(target: ColumnId, value: Derivation, expression: str) -> ColumnLineage:
     sources, kind = tuple(sorted(value.sources)), value.kind
-    is_mask = kind is Kind.MASK  # with no strands, it would be taken to be reversible
+    is_mask = kind is _MASK  # with no strands, it would be taken to be reversible
     if is_mask or value.uses is not None or value.shape:
         fields, implied = sorted(_strands(value)), IMPLIED_EFFECTS[kind]
         if is_mask or any(s.target or s.path or s.effect is not implied for s in fields):

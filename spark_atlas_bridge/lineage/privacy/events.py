@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from operator import attrgetter
 from typing import TypeVar
 
 from spark_atlas_bridge.lineage.events import Describe, Write
@@ -21,6 +22,7 @@ from spark_atlas_bridge.lineage.model import (
 from spark_atlas_bridge.lineage.privacy.addresses import MASKED
 from spark_atlas_bridge.lineage.privacy.columns import is_plain, masks, safe_type
 
+_NAME = attrgetter("name")
 _T = TypeVar("_T")
 _UNNUMBERED = "a source's name is masked, and only its table's schema tells which column it is"
 
@@ -84,7 +86,9 @@ def _lineage(lineage: Lineage) -> Lineage:
     used = [*lineage.indirect]
     for column in lineage.columns:
         used += (column.target, *column.sources)
-    odd = [c for c in used if not is_plain(c.name) and c.dataset.system is not System.HBASE]
+    odd = []
+    if not all(map(is_plain, map(_NAME, used))):
+        odd = [c for c in used if not is_plain(c.name) and c.dataset.system is not System.HBASE]
     if not odd and all(map(_is_plain_schema, lineage.datasets)):
         return lineage
 

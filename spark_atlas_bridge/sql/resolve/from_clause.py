@@ -40,9 +40,9 @@ def read_from(select: exp.Expr, scope: Scope) -> Rows:
 
 def _with_joins(node: exp.Expr, rows: Rows, scope: Scope) -> Rows:
     for step in node.args.get("joins") or ():
-        right = step.this
+        right = step.args["this"]
         call = right.args.get("this")
-        name = name_of(call) if type(right) is exp.Table and type(call) is exp.Anonymous else ""
+        name = name_of(call) if type(call) is exp.Anonymous and type(right) is exp.Table else ""
         if name in _REPLACING:
             rows = _aliased(right, _REPLACING[name](right.this, scope.inner(rows)))
         else:
@@ -63,7 +63,8 @@ def _primary(node: exp.Expr, left: Rows, scope: Scope) -> Rows:
         rows = _aliased(node, Rows.of(scope.resolver.query(inner, scope.inner(left).subquery())))
     else:
         rows = _function(node, scope.inner(left))
-    return rows if type(node) is exp.Select else _with_joins(node, rows, scope)
+    has_joins = "joins" in node.args and type(node) is not exp.Select
+    return _with_joins(node, rows, scope) if has_joins else rows
 
 
 def _is_join(node: exp.Expr) -> bool:
@@ -79,8 +80,9 @@ def _is_long_name(node: object) -> bool:
 
 
 def _named(node: exp.Table, scope: Scope) -> Rows:
-    is_bare = type(node.this) is exp.Identifier and not node.args.get("db")
-    written = (written_name(node.this),) if is_bare else tuple(map(written_name, node.parts))
+    last = node.args["this"]
+    is_bare = type(last) is exp.Identifier and not node.args.get("db")
+    written = (written_name(last),) if is_bare else tuple(map(written_name, node.parts))
     if written == (markers.PIPED,):
         return scope.piped or Rows()
     if not all(written):

@@ -14,6 +14,8 @@ from spark_atlas_bridge.lineage.memo import per_schema
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, Kind
 from spark_atlas_bridge.lineage.privacy.columns import shown
 
+_COPY = Kind.COPY
+
 # Worked out only for the columns that are written in the end.
 Text = str | Callable[[], str]
 
@@ -139,7 +141,7 @@ def ambiguous(name: str) -> Field:
 
 def merged(name: str, fields: Sequence[Field]) -> Field:
     """One column of a union. It shows the first expression that computes something."""
-    computed = (f for f in fields if f.value.kind is not Kind.COPY and f.value.sources)
+    computed = (f for f in fields if f.value.kind is not _COPY and f.value.sources)
     return Field(
         name,
         derivation.either([field.value for field in fields]),

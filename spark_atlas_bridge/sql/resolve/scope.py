@@ -187,11 +187,13 @@ class Scope:
     def find(self, parts: Name) -> Field:
         if (twins := self.resolver.parser.twins) and not twins.isdisjoint(parts):
             return Field(parts[-1], derivation.unknown(derivation.ONLY_CASE_DIFFERS))
-        is_plain, name = len(parts) == 1 and not self.parameters, parts[0]
-        if is_plain and (column := self.outputs.get(name) or _listed(self.rows.sources, name)):
-            return column  # by far the most common case
-        qualified = None if self.parameters else self.rows.qualified(parts)
-        field, path = qualified or self._search(parts)
+        found = None
+        if not self.parameters:
+            if len(parts) > 1:
+                found = self.rows.qualified(parts)
+            elif column := self.outputs.get(parts[0]) or _listed(self.rows.sources, parts[0]):
+                return column  # by far the most common case
+        field, path = found or self._search(parts)
         if not path:
             return field
         value, type_ = field.value, field.type

@@ -22,7 +22,7 @@ from spark_atlas_bridge.sql.resolve.nodes import (
     unwrapped,
 )
 from spark_atlas_bridge.sql.resolve.relation import Entry, Field, Relation, Text, values_of
-from spark_atlas_bridge.sql.resolve.scope import BARE_FUNCTIONS, Scope
+from spark_atlas_bridge.sql.resolve.scope import BARE_FUNCTIONS, Name, Scope
 from spark_atlas_bridge.sql.resolve.shapes import type_of
 from spark_atlas_bridge.sql.resolve.stars import expand_pattern, expand_star
 from spark_atlas_bridge.sql.syntax import markers
@@ -86,7 +86,7 @@ def _project(select: exp.Expr, scope: Scope) -> tuple[Relation, list[list[Entry]
         expanded = None
         if name and "." in name[-1]:
             expanded = expand_pattern(item, scope)
-        elif not name and is_star(item):
+        elif not name and type(item) is not exp.Alias and is_star(item):
             expanded = expand_star(item, scope)
         if expanded:
             by_item.append(list(expanded.entries))
@@ -110,7 +110,7 @@ def _computed(item: exp.Expr, text: Text, scope: Scope, aliases: dict[str, Field
         names = [name_of(item.args["alias"])]
     elif type(item) is exp.Aliases:
         names = [name_of(name) for name in item.expressions]
-    node = unwrapped(item.this if names else item)
+    node = unwrapped(item.args["this"]) if names else item
     function = function_name(node)
     if type(item) is exp.Aliases or function in GENERATORS:
         generated = generate(node, names, scope)
@@ -146,7 +146,7 @@ def _group(group: exp.Expr, relation: Relation, by_item: list[list[Entry]], scop
         elif is_free and name == ("all",):
             indirect += _unaggregated(by_item, scope)
         else:
-            note_indirect([key], local)
+            _note_key(key, name, local)
     if group.args.get("all"):
         indirect += _unaggregated(by_item, scope)
 
@@ -172,10 +172,18 @@ def note_ordering(query: exp.Expr, relation: Relation, scope: Scope) -> None:
 
 def _note_sort_key(key: exp.Expr, clause: str, relation: Relation, scope: Scope) -> None:
     indirect = scope.resolver.usage.indirect
-    is_all = type(key) is exp.Column and column_name(key) == ("all",)
-    if ordinal(key) >= 0 and clause in ("order", "sort"):
+    name = column_name(key) if type(key) is exp.Column else ()
+    is_all = name == ("all",)
+    if type(key) is exp.Literal and ordinal(key) >= 0 and clause in ("order", "sort"):
         indirect.append(relation.at(ordinal(key)).value)
     elif is_all and "all" not in relation.by_name and not scope.rows.listed("all"):
         indirect += relation.values()
+    else:
+        _note_key(key, name, scope)
+
+
+def _note_key(key: exp.Expr, name: Name, scope: Scope) -> None:
+    if name and name[0] != "grouping__id":
+        scope.resolver.usage.indirect.append(scope.find(name).value)
     else:
         note_indirect([key], scope)

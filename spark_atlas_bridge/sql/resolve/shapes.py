@@ -46,8 +46,8 @@ def type_of(node: exp.Expr, scope: Scope) -> str:
     if cast := cast_parts(node):
         return cast[1]
     if kind is exp.Anonymous:
-        rule = _FUNCTIONS.get(name := name_of(node))
-        return rule(node.expressions, scope) if rule else scope.resolver.returned(name)
+        rule = _FUNCTIONS.get(function := name_of(node))
+        return rule(node.expressions, scope) if rule else scope.resolver.returned(function)
     if kind in (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup):
         return type_of(node.this, scope)
     if kind in (exp.Dot, exp.Bracket):
