@@ -47,7 +47,8 @@ class StatementReader:
             return _failed(events, run, failure)
         if "created" in record and statement.graph.root.node("tableType").text("name") == "VIEW":
             return [_stored_view(statement)]
-        writes = [event for event in events if isinstance(event, Write)]
+        since = record.get("readsSince")
+        writes = [replace(each, reads_since=since) for each in events if isinstance(each, Write)]
         others = [event for event in events if not isinstance(event, Write)]
         return [*others, *reconcile(statement, writes)] if writes else events
 

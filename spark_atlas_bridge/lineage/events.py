@@ -31,6 +31,7 @@ class Write:
     # For each source column in a folder or topic, the table columns that are known to feed it.
     through_folders: tuple[ColumnLineage, ...] = ()
     named_at: int = 0  # when its inputs bore these names, if that was not at `run.at`
+    reads_since: int | None = None  # the earliest that it may have read its inputs
 
 
 @dataclass(frozen=True, slots=True)

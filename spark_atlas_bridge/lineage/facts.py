@@ -74,6 +74,7 @@ class Fact(NamedTuple):
         str, ...
     ] = ()  # a column's names, a failure's reason, or a kept table's processes
     is_scratch: bool = False  # the dataset's name matched the job's `scratch` setting
+    reads_since: int | None = None
 
     @property
     def position(self) -> Position:
@@ -159,7 +160,8 @@ def _facts(event: Write | Describe | Truncate | Drop | Rename | RenameColumn) ->
         case Write(lineage=lineage):
             what = What.CREATE if rule.creates(lineage) and rule.happened(run) else What.WRITE
             described = next((each for each in lineage.datasets if each.id == lineage.output), None)
-            yield Fact(what, lineage.output, run, lineage.bare(), event.rows, described)
+            fact = Fact(what, lineage.output, run, lineage.bare(), event.rows, described)
+            yield fact._replace(reads_since=event.reads_since)
         case Describe(dataset=dataset):
             what = What.CREATE if event.created and rule.happened(run) else What.DESCRIBE
             detail = (ADDS_COLUMNS,) if event.adds_columns else ()

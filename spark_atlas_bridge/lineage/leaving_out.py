@@ -91,6 +91,11 @@ class Filter:
             indirect=tuple(filter(shown, lineage.indirect)),
             gaps=tuple(dict.fromkeys(gaps)),
             star_inputs=tuple(each for each in lineage.star_inputs if each in inputs),
+            read_orders=tuple(
+                each
+                for each in lineage.read_orders
+                if all(shown(ColumnId(each.folder, c)) for c in each.stored + each.partitions)
+            ),
             datasets=tuple(dataset(each) for each in lineage.datasets if each.id in named),
             sql=text(lineage.sql),
         )

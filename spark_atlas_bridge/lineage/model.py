@@ -241,6 +241,14 @@ class ColumnLineage(NamedTuple):
         return {} if parts == plain else parts  # a map's steps are not shown
 
 
+class ReadOrder(NamedTuple):
+    """The names that a reader gave to the columns of CSV files, which go by position."""
+
+    folder: DatasetId
+    stored: tuple[str, ...]
+    partitions: tuple[str, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Lineage:
     """Where the data that one statement wrote to one dataset came from."""
@@ -259,8 +267,9 @@ class Lineage:
     line: int = 0
     # It would replace all, had it not read the old rows: only what it carried over is left.
     rewrites_all: bool = field(default=False, compare=False)
-    # Its rows may have left its inputs well before it ran.
+    # It reads rows that Spark kept in a checkpoint or a variable, which no overwrite renews.
     reads_a_checkpoint: bool = field(default=False, compare=False)
+    read_orders: tuple[ReadOrder, ...] = field(default=(), compare=False)
 
     @property
     def key(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from spark_atlas_bridge.lineage.derivation import DerivedTable
-from spark_atlas_bridge.lineage.model import Column, Dataset
+from spark_atlas_bridge.lineage.model import Column, Dataset, ReadOrder
 from spark_atlas_bridge.plan.nodes import MISSING, Node
 
 # Spark's own sinks, whose plans show only the class.
@@ -47,6 +47,7 @@ class Resolved:
     internal: str = ""  # why a write here is the format's own work, and no statement of the job's
     whole: bool = True  # not so for one branch of a table, or for the folder of one run
     overwrites: bool = True  # not so where an overwrite may spare partitions, or only appends
+    read_orders: tuple[ReadOrder, ...] = ()
 
     def stored_name(self, column: str) -> str:
         name = column.lower()

@@ -19,6 +19,7 @@ from spark_atlas_bridge.lineage.model import (
     DatasetId,
     Lineage,
     Operation,
+    ReadOrder,
 )
 from spark_atlas_bridge.lineage.naming import shares_rows
 from spark_atlas_bridge.lineage.privacy.columns import shown
@@ -53,6 +54,8 @@ class Tracer:
         self.indirect: set[ColumnId] = set()
         self._outer: list[Scope] = []
         self._views: set[Node] = set()
+        self._read_orders: set[ReadOrder] = set()
+        self._reads_kept_rows = False
         self._loops: dict[str, list[Value]] = {}
 
     def trace(self, plan: Node) -> Relation:
@@ -101,8 +104,8 @@ class Tracer:
         whole = replaces_all and not any(shares_rows(target, each) for each in hidden)
         gaps = sorted(self.gaps)
         found = assembled(operation, target, self.inputs, columns, self.indirect, gaps, whole)
-        is_late = any(n.type == "LogicalRDD" and self._below(n) for n in self.relations)
-        return replace(found, reads_a_checkpoint=True) if is_late else found
+        orders = tuple(sorted(self._read_orders))
+        return replace(found, reads_a_checkpoint=self._reads_kept_rows, read_orders=orders)
 
     def _below(self, node: Node) -> list[Node]:
         """A loop's second child reads the loop itself, so `_loop` traces it."""
@@ -117,6 +120,7 @@ class Tracer:
             return Relation.of(output, self._loops[node.text("loopId")])
         if not below:
             return self._leaf(node)
+        self._reads_kept_rows |= node.type == "LogicalRDD"
         if node.type in ("CTERelationRef", "LogicalRDD", "WithCTE"):  # same columns, new ids
             return Relation.of(output or below[0].output, below[0].values)
         return operators.apply(self, node, below)
@@ -154,6 +158,7 @@ class Tracer:
         if node.type == "View":
             self._views.add(node)
         self.inputs.update((dataset.id, dataset) for dataset in source.datasets)
+        self._read_orders.update(source.read_orders)
         if source.gap:
             self.gaps.add(source.gap)
         if source.query:
@@ -192,6 +197,7 @@ class Tracer:
 
     def _variable(self, node: Node) -> Value:
         queries = self._graph.below(node)
+        self._reads_kept_rows |= bool(queries)
         return (
             self.trace(queries[0]).values[int(node.text("position"))] if queries else _FROM_VARIABLE
         )

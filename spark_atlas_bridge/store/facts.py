@@ -38,7 +38,7 @@ class Facts:
         # What changes at each creation would make a nightly table's description a new one.
         lasting = described and replace(described, created_at=None)
         return self._db.changed(
-            "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             values.timeline(fact.dataset, fact.run.at),
             fact.run.at,
             fact.what.value,
@@ -49,6 +49,7 @@ class Facts:
             lasting and values.text_id(lasting),
             fact.is_scratch,
             values.text_id(described.location) if described and described.location else None,
+            fact.reads_since and fact.run.at - fact.reads_since,
         )
 
     def previous(self, dataset: DatasetId, position: Position) -> Fact | None:

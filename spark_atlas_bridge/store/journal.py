@@ -21,7 +21,7 @@ _FIRST_PAGE = 3  # a table that is overwritten each night needs only its last fa
 _GROWTH = 6
 _PAGE = f"""SELECT at, what, content, job,
     CASE WHEN (SELECT ran FROM jobs WHERE id = job) THEN application ELSE '' END,
-    description, location FROM facts
+    description, location, read_for FROM facts
     WHERE timeline = ? AND (at, what, content, job) < (?, ?, ?, ?) AND what <= {What.WRITE:d}
     ORDER BY at DESC, what DESC, content DESC, job DESC LIMIT ?"""
 _EACH = "json_each(?1) n CROSS JOIN"
@@ -38,6 +38,7 @@ class Noted:
     application: str = ""  # empty unless it ran under the listener
     description: int | None = None
     location: int | None = None
+    read_for: int | None = None  # how long before `at` a write may have read its inputs
     is_expired: bool = False  # it is the last run of a flow, which has outlived the facts
 
 

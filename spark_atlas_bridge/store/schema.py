@@ -210,6 +210,7 @@ MIGRATIONS = (
         description INTEGER, -- a text
         is_scratch INTEGER NOT NULL,
         location INTEGER, -- the text of the description's
+        read_for INTEGER, -- how long before `at` a write may have read its inputs
         PRIMARY KEY (timeline, at, what, content, job)
     ) WITHOUT ROWID;
     CREATE INDEX facts_of_lives ON facts (timeline, at, what) WHERE what <= 5;

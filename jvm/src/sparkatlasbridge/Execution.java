@@ -46,6 +46,8 @@ final class Execution {
     /** The End event; null while the execution runs. */
     Object end;
     boolean ranJob;
+    /** Its start; or, if it scans a cache, that of the first execution that may have filled one. */
+    Long readsSince;
 
     Execution(Object root, String description, Execution parent) {
         this.root = root;
@@ -111,6 +113,22 @@ final class Execution {
 
     boolean isWrapper() {
         return WRAPPERS.contains(Reflect.name(plan()));
+    }
+
+    /** The earliest time at which it may have read the sources of {@code plan}, or null. */
+    Long firstRead(Snapshot plan) {
+        Long first = readsSince;
+        for (Snapshot origin : plan.origins) {
+            first = earlier(first, origin.readsSince);
+        }
+        for (Execution step : inner) {
+            first = earlier(first, step.firstRead(plan));
+        }
+        return first;
+    }
+
+    private static Long earlier(Long one, Long other) {
+        return one == null || (other != null && other < one) ? other : one;
     }
 
     boolean isCheckpoint() {

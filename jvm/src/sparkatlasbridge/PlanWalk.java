@@ -136,6 +136,11 @@ final class PlanWalk {
             } else if (Reflect.is(object, "org.apache.iceberg.BaseTable")) { // its own accessor may do I/O
                 Object metadata = Reflect.field(Reflect.field(object, "ops"), "currentMetadata");
                 node.put("location", value("location", Reflect.field(metadata, "location")));
+            } else if (Reflect.is(object, "HadoopFsRelation")) {
+                node.put("partitionCount", count(Reflect.get(object, "partitionSchema", "fields")));
+            } else if (Reflect.is(object, "org.apache.spark.sql.execution.datasources.DataSource")) {
+                // A lazy value, which only a stream has worked out. Its accessor would list files.
+                node.put("partitionCount", count(Reflect.get(Reflect.field(object, "sourceInfo"), "partitionColumns")));
             } else if (Reflect.isAny(object, ADDED_COLUMNS)) {
                 node.put("columns", addedColumn(object));
             }
@@ -144,6 +149,11 @@ final class PlanWalk {
             }
         }
         return node;
+    }
+
+    /** As text, since a number is the position of a node. */
+    private static String count(Object items) {
+        return items == null ? null : Integer.toString(Reflect.list(items).size());
     }
 
     private void describePlan(Object plan, Map<String, Object> node) {

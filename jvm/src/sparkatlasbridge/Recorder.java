@@ -38,6 +38,7 @@ final class Recorder {
     private Map<String, Object> site;
     private boolean showsEveryStep;
     private long walks;
+    private Long firstCached;
     /** The time of the latest event that has one. Our own clock may be far ahead of the events. */
     private long latest = System.currentTimeMillis();
 
@@ -110,6 +111,11 @@ final class Recorder {
         String callStack = Reflect.text(event, "details");
         execution.forModel = Execution.isModelCode(callStack);
         execution.caller = Execution.procedureIn(callStack);
+        execution.readsSince = (Long) Reflect.get(event, "time");
+        if (Reflect.text(event, "physicalPlanDescription").contains("InMemoryRelation")) {
+            firstCached = firstCached == null ? execution.readsSince : firstCached;
+            execution.readsSince = firstCached;
+        }
         open.put(id, execution);
     }
 
@@ -231,7 +237,7 @@ final class Recorder {
             int before = records.size();
             reportInside(execution, stream, records);
             if (execution.isCheckpoint() && execution.failure() == null) {
-                origins.addCheckpoint(execution.plan(), walk(execution.plan(), execution.session(), Detail.COLUMNS));
+                origins.addCheckpoint(execution.plan(), walkKept(execution.plan(), execution));
             } else if (outermost && records.size() == before && execution.isWorthCounting()) {
                 Map<String, Object> record = header(execution);
                 record.put("procedure", execution.procedure());
@@ -252,7 +258,7 @@ final class Recorder {
             record.put("command", Reflect.name(Execution.commandIn(plan)));
             record.put("target", Unanalyzed.target(Execution.commandIn(plan), command.session()));
         } else if (command.failure() == null) {
-            noteVariables(plan, command.session());
+            noteVariables(plan, command);
         }
         boolean temporary = Reflect.name(Reflect.field(plan, "viewType")).endsWith("TempView");
         Snapshot snapshot = temporary || command.name().equals("analyze") || UNWALKED.contains(Reflect.name(plan))
@@ -266,6 +272,7 @@ final class Recorder {
             record.put("forModel", command.forModel ? true : null);
             record.put("movesAllRows", movesAllRows(plan, command.session()));
             record.put("steps", steps);
+            record.put("readsSince", command.firstRead(snapshot));
             record.put("ranJob", command.ranJob);
             record.put("everyStep", showsEveryStep);
             record.put("catalogEvents", command.catalogChanges.stream().map(change -> change.fields).collect(Collectors.toList()));
@@ -287,13 +294,14 @@ final class Recorder {
     }
 
     /** Later plans show a variable as a constant, even if it holds the result of a query. */
-    private void noteVariables(Object command, Object session) {
+    private void noteVariables(Object command, Execution execution) {
+        Object session = execution.session();
         List<Object> targets = Reflect.list(Reflect.field(command, "targetVariables"));
         Object query = Reflect.field(command, "sourceQuery");
         if (Reflect.is(command, "CreateVariable")) {
             origins.assignConstants(session, Reflect.list(Reflect.get(command, "children")));
         } else if (!targets.isEmpty()) {
-            Snapshot walked = query == null ? null : walk(query, session, Detail.COLUMNS);
+            Snapshot walked = query == null ? null : walkKept(query, execution);
             if (walked != null && walked.origins.isEmpty() && readsNothing(query)) {
                 origins.assignConstants(session, targets);
             } else {
@@ -356,6 +364,13 @@ final class Recorder {
 
     private Stream stream(Object plan, Object session, Object options) {
         return new Stream(walk(plan, session, Detail.COLUMNS), Reflect.field(plan, "sink"), Reflect.map(options));
+    }
+
+    /** For a plan whose rows are kept for later statements. */
+    private Snapshot walkKept(Object plan, Execution execution) {
+        Snapshot kept = walk(plan, execution.session(), Detail.COLUMNS);
+        kept.readsSince = execution.firstRead(kept);
+        return kept;
     }
 
     private Snapshot walk(Object plan, Object session, Detail detail) {

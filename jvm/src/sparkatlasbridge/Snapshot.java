@@ -12,6 +12,8 @@ final class Snapshot extends Json.TwoForms {
     final String id;
     /** The plans behind this one's checkpoints and batches, each after those that it reads. */
     final List<Snapshot> origins;
+    /** When the rows that it stands for may first have been read; null if no execution tells. */
+    Long readsSince;
     private final String forWorker;
     private final String forSpool;
 

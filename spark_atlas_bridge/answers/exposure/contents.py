@@ -228,12 +228,22 @@ class Contents:
         return found
 
     def _earlier_reads(self, reader: Reader, owner: Timeline, fact: Noted) -> Iterable[int]:
-        inputs = map(self._tracks.whole, self._sources(reader, owner.cluster))
+        inputs = map(self._tracks.whole, self._through_views(reader, owner.cluster))
         if reader.operation == Operation.STREAM:
             return read_times.between_batches(fact, self._tracks.own(owner), inputs)
-        if self._journal.manner(reader.id).reads_a_checkpoint:
-            return read_times.before_checkpoint(fact, inputs, self._sharing)
-        return ()
+        is_kept = self._journal.manner(reader.id).reads_a_checkpoint
+        if not (is_kept or fact.read_for):
+            return ()
+        return read_times.before_removals(fact, is_kept, inputs, self._sharing)
+
+    def _through_views(self, reader: Reader, cluster: str) -> Iterable[Timeline]:
+        readers = [reader]
+        for each in readers:
+            for source in self._sources(each, cluster):
+                yield source
+                readers += [
+                    e for e in self._reach.views.get(source.dataset, ()) if e not in readers
+                ]
 
     def _run(
         self, reader: Reader, via: Via, at: int, by: Noted | None = None

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from spark_atlas_bridge.answers.exposure.marks import ANY, ROWS, Layout, Spot, Trace, Via
 from spark_atlas_bridge.lineage import folders
-from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation, System
+from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation, ReadOrder, System
 from spark_atlas_bridge.lineage.privacy.columns import is_mask
 from spark_atlas_bridge.lineage.states import behind_gap
 
@@ -67,6 +67,22 @@ def misread(spot: Spot, read: Collection[str], written: Collection[str] = ()) ->
         first = last - max(len(names) - 1 - max(numbers, default=0), 0)
         return [Spot(f"_c{each}", path, state) for each in numbers if first <= each <= last]
     return [Spot(each, (), state) for each in _any_of(spot, others, read, written)]
+
+
+def by_order(spot: Spot, order: ReadOrder) -> set[str] | None:
+    """The names under which a read of CSV finds the spot, or None if its order does not tell."""
+    assert spot.layout
+    column, (_, stored, partitions) = spot.column, order
+    written = [each for each in spot.layout.columns if each not in partitions]
+    if column in partitions:
+        return {column}
+    if column not in written or len(stored) == 1 < len(written):  # lines may be cut otherwise
+        return None
+    found = set(stored[written.index(column) :][:1])
+    if len(stored) >= len(written):
+        return found
+    # It leaves out the last columns, or has passed over the folders that hold some.
+    return found | {column}.intersection(stored) if set(stored) <= set(written) else None
 
 
 def _any_of(

@@ -31,6 +31,7 @@ class Reach:
         self.held: dict[int, Marks] = defaultdict(dict)  # by dataset, the nearest first
         self.given: dict[int, Marks] = defaultdict(dict)  # by lineage, to its output
         self.inputs: dict[int, set[int]] = defaultdict(set)  # by lineage: those that give it any
+        self.views: dict[int, set[Reader]] = defaultdict(set)  # the definitions, by their output
         self.is_cut = False
         self._places = places
         self._readers = readers
@@ -67,6 +68,8 @@ class Reach:
                     found += self._readers.carry(reader, cast, via)
         if found:
             self.inputs[reader.id].add(trace.dataset)
+            if reader.operation in VIEWS:
+                self.views[reader.output].add(reader)
             given = self.given[reader.id]
             for each in found:
                 if len(each.spot.path) > max(len(trace.spot.path), MOST_ROUNDS):

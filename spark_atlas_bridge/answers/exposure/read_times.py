@@ -20,11 +20,19 @@ def between_batches(batch: Noted, output: Track, inputs: Iterable[Track]) -> Ite
             yield from (moment[0][1].at for moment in track.moments[start:end])
 
 
-def before_checkpoint(write: Noted, inputs: Iterable[Track], sharing: Sharing) -> Iterator[int]:
-    """A checkpoint keeps rows that its own application may have removed from the input since."""
+def before_removals(
+    write: Noted, is_kept: bool, inputs: Iterable[Track], sharing: Sharing
+) -> Iterator[int]:
+    """Rows may have left an input since a long statement, a cache or a checkpoint read them.
+
+    Spark renews a cache after its own application's writes, but no checkpoint (`is_kept`).
+    """
     for track in inputs:
         for owner, fact in track.facts(track.before(write.at)):
-            if sharing.empties(track.timeline, owner, fact):
-                if fact.application != write.application:
+            if write.read_for is not None and fact.at < write.at - write.read_for:
+                break
+            is_own = fact.application == write.application
+            if (is_kept or not is_own) and sharing.empties(track.timeline, owner, fact):
+                if write.read_for is None and not is_own:  # an older listener gave no time
                     break
                 yield fact.at

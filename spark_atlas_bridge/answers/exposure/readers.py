@@ -151,9 +151,28 @@ class Readers:
                 named = spot._replace(column=column)
                 yield Trace(dataset, named, trace.via, trace.before, trace.gap)
             return
-        yield trace
-        for other in files.misread(spot, read, self._written(dataset)):
+        names, unplaced = self._by_order(reader, trace, read)
+        for name in sorted(names):
+            moved = Trace(dataset, spot._replace(column=name), files.LYING_THERE, trace)
+            yield trace if name == spot.column else moved
+        for other in files.misread(spot, unplaced, self._written(dataset)):
             yield Trace(dataset, other, files.LYING_THERE, trace, files.OTHER_NAMES)
+
+    def _by_order(
+        self, reader: Reader, trace: Trace, read: list[str]
+    ) -> tuple[set[str], list[str]]:
+        """The columns that have the mark, and those of `read` that no position has settled."""
+        spot, names, placed = trace.spot, set(), set[str]()
+        # Of a folder that was asked about, only the order of its last reader is known.
+        if trace.before and spot.layout and spot.layout.format == "csv":
+            for order in self._places.journal.lineage(reader.id).read_orders:
+                if self._places.row(order.folder) == trace.dataset:
+                    if (found := files.by_order(spot, order)) is None:
+                        return {spot.column}, read
+                    names |= found
+                    placed.update(order.stored, order.partitions)
+        unplaced = [each for each in read if each not in placed]
+        return names | ({spot.column} - placed), unplaced
 
     def _columns_by_reader(self, dataset: int) -> dict[int, list[str]]:
         columns = {*self._readings.columns_read(dataset), *(e[0] for e in self._reshown[dataset])}

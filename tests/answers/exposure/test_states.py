@@ -217,6 +217,30 @@ def test_a_folder_may_be_read_under_other_names(cli, written, provider, read, fo
     assert listed(cli) == readable(f"file:/f.{written}") | {f"d.t.{c}": s for c, s in found.items()}
 
 
+@pytest.mark.parametrize(
+    ("stored", "partitions", "found"),
+    [
+        ("day mail name", "", "mail"),
+        ("day name mail", "", "name"),
+        ("a b c", "", "b"),
+        ("day name", "", "name"),
+        ("mail name", "day", "mail"),
+        ("name mail", "day", "name"),
+        ("day name", "mail", "mail"),
+    ],
+)
+def test_csv_is_read_by_position(cli, stored, partitions, found):
+    order = ReadOrder(dataset("/f"), tuple(stored.split()), tuple(partitions.split()))
+    written = "day < d.people.day", f"mail < {EMAIL}", "name < d.people.name"
+    read = (f"{each} < /f.{each}" for each in order.stored + order.partitions)
+    fill(
+        cli,
+        flow(1, "/f", *written, described=replace(table("/f"), provider="csv")),
+        flow(2, "d.t", *read, read_orders=(order,)),
+    )
+    assert listed(cli) == readable("file:/f.mail", f"d.t.{found}")
+
+
 def test_text_that_is_parsed_as_json_has_it_under_its_key(cli):
     lines = replace(table("/f", "doc"), provider="text")
     fill(

@@ -175,6 +175,32 @@ def test_a_checkpoint_keeps_what_its_application_then_overwrote(cli, is_checkpoi
     assert listed(cli) == readable(*found)
 
 
+@pytest.mark.parametrize("source", ["d.mid", "d.view"])
+@pytest.mark.parametrize(
+    ("since", "overwriter", "is_checkpoint", "holds"),
+    [
+        (2, "other", False, True),
+        (2, "other", True, True),
+        (2, "app", True, True),
+        (2, "app", False, False),  # Spark renews its cache
+        (4, "other", False, False),
+        (4, "app", True, False),
+    ],
+)
+def test_a_write_has_what_was_removed_after_it_began_to_read(
+    cli, source, since, overwriter, is_checkpoint, holds
+):
+    copy = create(5, "d.copy", f"x < {source}.x", reads_a_checkpoint=is_checkpoint)
+    fill(
+        cli,
+        view(0, "d.view", "x < d.mid.x"),
+        overwrite(1, "d.mid", INTO_MID),
+        overwrite(at(3, application=overwriter), "d.mid", OTHER),
+        replace(copy, reads_since=since * 1000),
+    )
+    assert listed(cli) == readable(*["d.copy.x"] * holds)
+
+
 def test_a_write_that_reads_a_dropped_table_has_its_last_rows(cli):
     fill(cli, create(1, "d.t", INTO_MID), drop("d.t", at(2)), create(3, "d.u", "x < d.t.x"))
     assert listed(cli) == readable("d.u.x")
