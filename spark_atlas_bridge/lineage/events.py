@@ -32,6 +32,7 @@ class Write:
     through_folders: tuple[ColumnLineage, ...] = ()
     named_at: int = 0  # when its inputs bore these names, if that was not at `run.at`
     read_at: int = 0  # when its inputs were read, if a staging table or a rename lay between
+    reads_since: int | None = None  # the earliest that it may have read its inputs
 
 
 @dataclass(frozen=True, slots=True)
