@@ -6,7 +6,7 @@ import pytest
 
 from spark_atlas_bridge.lineage.derivation import FROM_CODE
 from spark_atlas_bridge.lineage.events import Describe, Skip
-from spark_atlas_bridge.lineage.model import Gap, Operation
+from spark_atlas_bridge.lineage.model import Gap, Operation, ReadOrder
 from tests.answers.exposure.events import (
     EMAIL,
     at,

@@ -1,5 +1,7 @@
 """`exposure` follows only the paths that rows can have taken."""
 
+from dataclasses import replace
+
 import pytest
 
 from spark_atlas_bridge.answers.exposure import contents
