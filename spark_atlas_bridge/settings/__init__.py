@@ -98,6 +98,23 @@ class Settings:
         "requestTimeout", types.positive_seconds, "60s", "The longest wait for one reply."
     )
 
+    collector: str = _setting(
+        "collector",
+        types.address,
+        "",
+        "The site's collector. A job posts its records there, and starts no Python.",
+    )
+    collector_token: str = _setting(
+        "collectorToken",
+        str,
+        "",
+        "Its write token for a job, or its read token for a question.",
+        secret=True,
+    )
+    collector_token_file: str = _setting(
+        "collectorTokenFile", str, "", "A file that holds it, reread as it rotates."
+    )
+
     enabled: bool = _setting(
         "enabled", types.switch, "true", "`false` turns one job off where we are on site-wide."
     )
