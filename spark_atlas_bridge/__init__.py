@@ -19,7 +19,9 @@ if TYPE_CHECKING:
         graph,
         history,
         impact,
+        unused,
         upstream,
+        usage,
         why,
     )
     from spark_atlas_bridge.runtime.attach import attach
@@ -42,7 +44,9 @@ __all__ = [
     "parse",
     "purge",
     "status",
+    "unused",
     "upstream",
+    "usage",
     "why",
 ]
 

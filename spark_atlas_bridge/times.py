@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import time
 
+MINUTE = 60_000
+DAY = 24 * 60 * MINUTE
+
 
 def now() -> int:
     return time.time_ns() // 1_000_000

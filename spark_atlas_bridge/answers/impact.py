@@ -14,8 +14,11 @@ from typing import NamedTuple
 from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
 from spark_atlas_bridge.answers.edges import VIEWS, Direction, Edge, Edges, reading
 from spark_atlas_bridge.answers.names import Node
+from spark_atlas_bridge.answers.queries import Queries
 from spark_atlas_bridge.answers.trails import Trails
 from spark_atlas_bridge.answers.walks import require_depth
+from spark_atlas_bridge.answers.watching import Watch
+from spark_atlas_bridge.lineage.uses import UNKNOWN
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.names import Names
 from spark_atlas_bridge.store.processes import FlowState, Scope
@@ -31,10 +34,15 @@ class Reason(str, Enum):
     STAR = "star"  # a view or a positional insert takes the column's table through `*`
     VIEW = "view"  # a view that names a missing column cannot be read at all
     GAP = "gap"  # it reads the table, and may use the column: its lineage is not fully known
+    QUERY = "query"  # a query that writes nothing reads it
+    QUERY_GAP = "query gap"  # such a query reads its table, and may use the column
 
 
 class Breakage(NamedTuple):
-    """A table or column that one job could no longer make, for want of `cause`."""
+    """A table or column that one job could no longer make, for want of `cause`.
+
+    For a query, `name` is what it reads, and `owner` its user.
+    """
 
     name: str
     depth: int
@@ -46,6 +54,8 @@ class Breakage(NamedTuple):
     owner: str  # the table's, else the user who last ran the job
     last_run: int  # epoch milliseconds
     fields: tuple[str, ...] = ()  # the parts of a column that break; empty for all of it
+    user: str = ""  # who last ran the job, or who ran the queries
+    reads: int | None = None  # how many queries
 
 
 class Impact(list[Breakage]):
@@ -58,7 +68,7 @@ class Impact(list[Breakage]):
 
 
 def impact(store: Store, scope: Scope, start: Node, since: int, depth: int | None = None) -> Impact:
-    """An ended flow may run again, so it counts if it ran at `since` or later."""
+    """An ended flow may run again, so it counts, as a query does, if it ran at `since` or later."""
     require_depth(depth)
     with reading(store, scope) as edges:
         search = _Search(edges, start, since)
@@ -73,10 +83,36 @@ def impact(store: Store, scope: Scope, start: Node, since: int, depth: int | Non
                 search.breakages(level, distance, owners), key=attrgetter("name", "job")
             )
         ]
-        if any(levels):
+        asking = search.reached[: len(found) + 1]
+        readers = list(_readers(Queries(store, scope, since), asking))
+        counted = [each for each in readers if each.depth <= (depth or sys.maxsize)]
+        broken = sorted([*broken, *counted], key=attrgetter("depth"))
+        cuts += Watch(store, scope, since).notes()
+        if any(levels) or len(counted) < len(readers):
             cuts.append(f"It was cut at depth {depth}, and more breaks beyond that.")
         runs = ((each.job, each.last_run) for each in broken)
         return Impact(broken, start.name, basis(store, scope, runs, cuts, start))
+
+
+def _readers(queries: Queries, levels: Sequence[Sequence[Node]]) -> Iterator[Breakage]:
+    """One for each name, job and user. Queries that need several names are under the nearest."""
+    depths = {node: depth for depth, level in enumerate(levels, 1) for node in level}
+    found: dict[tuple[str, str, str, Reason], Breakage] = {}
+    listed = set()
+    for each in queries.of(list(depths)):
+        if each.tally in listed:
+            continue
+        listed.add(each.tally)
+        node, (_, job, user, reads, last) = each.node, each.tally
+        is_gap = node.column and all(use.how == UNKNOWN for use in each.uses)
+        reason, name = Reason.QUERY_GAP if is_gap else Reason.QUERY, node.column_name
+        if known := found.get(key := (name, job, user, reason)):
+            reads, last = reads + (known.reads or 0), max(last, known.last_run)
+        depth = known.depth if known else depths[node]
+        found[key] = Breakage(
+            name, depth, reason, node.name, node.table, "QUERY", job, user, last, (), user, reads
+        )
+    return (found[key] for key in sorted(found))
 
 
 _Level = list[tuple[Reason, Edge]]
@@ -85,6 +121,7 @@ _Level = list[tuple[Reason, Edge]]
 class _Search:
     def __init__(self, edges: Edges, start: Node, since: int) -> None:
         self._start = start
+        self.reached = [[start]]  # all that goes or breaks, by depth
         self._edges = edges
         self._since = since
         self._trails = Trails(edges)
@@ -110,9 +147,10 @@ class _Search:
                 ):
                     found[key] = reason, edge
             listed.update(found)
-            yield list(found.values())
             reached.update(fresh)
             nodes = list(fresh.values())
+            self.reached.append(nodes)
+            yield list(found.values())
 
     def breakages(self, level: _Level, distance: int, owners: dict[str, str]) -> list[Breakage]:
         return [
@@ -127,6 +165,7 @@ class _Search:
                 owners.get(edge.far.table) or edge.process.user,
                 edge.process.last_run,
                 self._fields(edge) if edge.far.path else (),
+                edge.process.user,
             )
             for reason, edge in level
         ]

@@ -26,7 +26,7 @@ Tell = Callable[[str], None]
 # These choose what a job records, so on a command that only reads they would pass for filters.
 SELECTING = frozenset(
     {"job", "include", "exclude", "hookIgnore", "hookIgnoreEntity", "hookPrune", "scratch", "keep"}
-    | {"concealers"}
+    | {"concealers", "reads"}
 )
 NOT_FOR_QUESTIONS = frozenset(spec.key for spec in SPECS) - {"store", "cluster", "confDir"}
 

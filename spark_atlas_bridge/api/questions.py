@@ -16,7 +16,9 @@ from spark_atlas_bridge.answers.edges import Direction
 from spark_atlas_bridge.api.arguments import (
     NOT_FOR_QUESTIONS,
     SELECTING,
+    Age,
     Moment,
+    age,
     chosen_cluster,
     moment,
     names_cluster,
@@ -27,16 +29,19 @@ from spark_atlas_bridge.settings import find
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.store.values import earliest_kept
-from spark_atlas_bridge.times import timestamp
+from spark_atlas_bridge.times import now, timestamp
 
 if TYPE_CHECKING:  # each of these is imported only by the function that needs it
     from spark_atlas_bridge.answers.export import Export
     from spark_atlas_bridge.answers.exposure import Exposure
     from spark_atlas_bridge.answers.history import History
+    from spark_atlas_bridge.answers.unused import Unused
+    from spark_atlas_bridge.answers.usage import Usage
     from spark_atlas_bridge.answers.why import Outcomes
     from spark_atlas_bridge.viewer import Page
 
 SINCE = "100d"  # a quarter, and some days to spare
+UNUSED_FOR = "90d"
 
 
 def upstream(
@@ -62,7 +67,7 @@ def downstream(
 def impact(
     name: str, depth: int | None = None, *, since: Moment = SINCE, **settings: object
 ) -> breaking.Impact:
-    """Lists what breaks if a table, column or field goes. Ended flows count if they ran `since`.
+    """Lists what breaks if a table, column or field goes. Ended flows and queries count `since`.
 
     For example: `{each.job for each in impact("shop.orders.status", since="400d")}`.
     """
@@ -97,6 +102,30 @@ def history(name: str, **settings: object) -> History:
 
     with _asking(settings) as (store, scope):
         return telling.history(store, scope, names.find(store, name, scope.cluster))
+
+
+def usage(name: str, *, since: Moment | None = None, **settings: object) -> Usage:
+    """Lists who reads a table, column or field in queries that write nothing, the latest first.
+
+    For example: `{each.user for each in usage("crm.people.email", since="30d")}`.
+    """
+    from spark_atlas_bridge.answers import usage as listing
+
+    earliest = 0 if since is None else moment(since, "--since")
+    with _asking(settings) as (store, scope):
+        return listing.usage(store, scope, names.find(store, name, scope.cluster), earliest)
+
+
+def unused(*, for_: Age = UNUSED_FOR, **settings: object) -> Unused:
+    """Lists the tables and columns that are written and not read, and the flows that have stopped.
+
+    For example: `[each.name for each in unused(for_="180d") if each.certain]`.
+    """
+    from spark_atlas_bridge.answers import unused as listing
+
+    since = max(now() - age(for_, "--for"), 0)
+    with _asking(settings) as (store, scope):
+        return listing.unused(store, scope, since)
 
 
 def export(*, all: bool = False, as_of: Moment | None = None, **settings: object) -> Export:

@@ -11,7 +11,7 @@ from functools import cache
 
 import click
 
-from spark_atlas_bridge.answers.exposure import Exposure, Holder, Hop
+from spark_atlas_bridge.answers.exposure import Exposure, Holder, Hop, Seen
 from spark_atlas_bridge.api.questions import exposure
 from spark_atlas_bridge.cli._shared import (
     Given,
@@ -24,8 +24,20 @@ from spark_atlas_bridge.cli._shared import (
 from spark_atlas_bridge.cli._text import print_lines, printable, write_lines
 from spark_atlas_bridge.cli._walking import time_of
 from spark_atlas_bridge.lineage.states import WORDS
+from spark_atlas_bridge.words import counted
 
-_CSV_COLUMNS = ("name", "state", "dataset", "column", "field", "job", "at", "cluster", "path")
+_CSV_COLUMNS = (
+    "name",
+    "state",
+    "dataset",
+    "column",
+    "field",
+    "job",
+    "at",
+    "cluster",
+    "path",
+    "readers",
+)
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _WITHOUT_A_JOB = {"LOCATION": "the same files", "RENAME": "renamed"}
 _quoted = json.encoder.encode_basestring_ascii
@@ -72,6 +84,14 @@ def _text(found: Exposure) -> Iterator[str]:
             yield f"  {each.name}{'  (asked about)' * is_asked}"
             if not is_asked:
                 yield f"    {' → '.join(map(told, each.path))}"
+            yield from (f"    read by {_reader(reader)}" for reader in each.readers)
+
+
+def _reader(seen: Seen) -> str:
+    queries = counted(seen.reads, "query", "queries")
+    return (
+        f"{seen.user or '?'} [{seen.job}, {seen.state}, {queries}, last {time_of(seen.last_read)}]"
+    )
 
 
 def _told(hop: Hop) -> str:
@@ -88,12 +108,17 @@ def _told(hop: Hop) -> str:
 def _json(found: Exposure) -> Iterator[str]:
     """Paths share most of their hops, so each is encoded once."""
     encoded, text = cache(_hop_as_json), cache(_or_null)
-    for name, state, path, dataset, column, field in found:
+    for name, state, path, dataset, column, field, readers in found:
         yield (
             f'{{"name": {_quoted(name)}, "state": "{state}", "dataset": {text(dataset)}, '
             f'"column": {text(column)}, "field": {text(field)}, '
-            f'"path": [{", ".join(map(encoded, path))}]}}'
+            f'"path": [{", ".join(map(encoded, path))}], '
+            f'"readers": [{", ".join(map(_seen_as_json, readers))}]}}'
         )
+
+
+def _seen_as_json(seen: Seen) -> str:
+    return json.dumps({**seen._asdict(), "last_read": time_of(seen.last_read)})
 
 
 def _hop_as_json(hop: Hop) -> str:
@@ -123,7 +148,8 @@ def _csv(found: Exposure) -> Iterator[str]:
     def cells(each: Holder) -> tuple[str, ...]:
         last = next((hop for hop in reversed(each.path) if hop.job), each.path[-1])
         path = " > ".join(map(told, each.path))
-        return (*each[:2], *each[3:], last.job, _time(last.at), last.cluster, path)
+        readers = "; ".join(map(_reader, each.readers))
+        return (*each[:2], *each[3:6], last.job, _time(last.at), last.cluster, path, readers)
 
     for row in (_CSV_COLUMNS, *map(cells, found)):
         line = io.StringIO()

@@ -26,6 +26,8 @@ _PHRASES = {
     Reason.STAR: "takes, through *,",
     Reason.VIEW: "is a view that names",
     Reason.GAP: "has a gap, so may use",
+    Reason.QUERY: "reads",
+    Reason.QUERY_GAP: "has a gap, so may use",
 }
 
 
@@ -35,7 +37,7 @@ _PHRASES = {
     metavar="AGE",
     default=SINCE,
     show_default=True,
-    help="Also count ended flows that ran within this age, or since this time.",
+    help="Also count ended flows and queries that ran within this age, or since this time.",
 )
 @walk_options
 def command(given: Given, name: str, depth: int | None, since: str, output_format: str) -> None:
@@ -52,24 +54,28 @@ def command(given: Given, name: str, depth: int | None, since: str, output_forma
         print_json_lines({**row._asdict(), "last_run": time_of(row.last_run)} for row in broken)
     else:
         print_lines(_table(broken))
-    tables, jobs = (
-        counted(len({e.table for e in broken}), "table"),
-        counted(broken.basis.jobs, "job"),
-    )
-    note_all([f"Removing {broken.name} affects {tables} and {jobs}.", *broken.basis.notes])
+    affected = counted(len({e.table for e in broken if not e.reads}), "table")
+    if readers := {(each.job, each.user) for each in broken if each.reads}:
+        affected += f", {counted(len(readers), 'reader')}"
+    jobs = counted(broken.basis.jobs, "job")
+    note_all([f"Removing {broken.name} affects {affected} and {jobs}.", *broken.basis.notes])
     raise click.exceptions.Exit(1)
+
+
+def _queries(count: int) -> str:
+    return counted(count, "query", "queries")
 
 
 def _table(broken: Sequence[Breakage]) -> Iterator[str]:
     rows = [
         (
             str(depth),
-            with_fields(name, fields) if fields else name,
+            _queries(reads) if reads else with_fields(name, fields) if fields else name,
             f"{_PHRASES[reason]} {cause}",
             job,
             owner or "-",
             time_of(last_run),
         )
-        for name, depth, reason, cause, _, _, job, owner, last_run, fields in broken
+        for name, depth, reason, cause, _, _, job, owner, last_run, fields, _, reads in broken
     ]
     return aligned([_HEADINGS, *rows])

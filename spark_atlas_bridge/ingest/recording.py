@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from spark_atlas_bridge.ingest import retiring
+from spark_atlas_bridge.ingest import reads, retiring
 from spark_atlas_bridge.ingest.staging import Staging, is_scratch
 from spark_atlas_bridge.lineage import concealers, rule
 from spark_atlas_bridge.lineage.events import (
@@ -16,6 +17,7 @@ from spark_atlas_bridge.lineage.events import (
     Describe,
     Drop,
     Event,
+    Read,
     Rename,
     Skip,
     Truncate,
@@ -54,14 +56,20 @@ class Recording:
         self.unread_reasons: dict[str, None] = {}  # in the order met
 
     def accept(self, events: Iterable[Event]) -> list[Change | Skip]:
-        """Returns those that were new: a worker that died may have stored some already."""
+        """Returns those that were new: a worker that died may have stored some already.
+
+        Reads are not among them.
+        """
         events = [concealers.in_event(each, self._settings.concealers) for each in events]
         until = now() + int(self._settings.scratch_hold * 1000)
         with self._staging() as (intake, staging):
-            fresh = intake.take(events, self._is_scratch)
+            fresh = intake.take((e for e in events if not isinstance(e, Read)), self._is_scratch)
+            queries = reads.keep(intake.usage, events, fresh, self._route, self._settings)
+            intake.graph.update()  # a folder that is new to the store may be a table's
             staging.review(self._named(events), until)
             store, application = self._store, self.application
-            store.history.count(application, [name for each in fresh for name in counts_of(each)])
+            counts = Counter(name for each in fresh for name in counts_of(each))
+            store.history.count(application, counts + Counter(skipped=queries))
             store.holds.touch(application, retiring.touched(events))
         self._latest = max([self._latest, *(event.run.at for event in events)])
         for event in fresh:
@@ -136,7 +144,7 @@ class Recording:
             if isinstance(event, Rename):
                 names |= {event.old: None, event.new: None}
             elif isinstance(event, Drop) or _creates(event):
-                assert not isinstance(event, Skip)
+                assert not isinstance(event, Skip | Read)
                 if self._is_scratch(name := subject(event), event.run) or name in self.holds:
                     names[name] = None
         return names

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from spark_atlas_bridge import sql
+from spark_atlas_bridge.ingest import reads
 from spark_atlas_bridge.ingest.reconcile import reconcile
 from spark_atlas_bridge.lineage import naming
 from spark_atlas_bridge.lineage.derivation import DerivedTable
-from spark_atlas_bridge.lineage.events import Event, Run, Skip, Write, subject
+from spark_atlas_bridge.lineage.events import Event, Read, Run, Skip, Write, subject
 from spark_atlas_bridge.lineage.model import Dataset
 from spark_atlas_bridge.lineage.privacy.events import masked
 from spark_atlas_bridge.plan import Statement, read_command
@@ -36,12 +37,11 @@ class StatementReader:
         run = replace(self._run, at=record["time"], user=record.get("user") or self._run.user)
         if job := record.get("job"):
             run = replace(run, job=job, job_is_certain=True)
-        settings = self._settings
+        if reads.is_read(record):
+            return [reads.of_record(record, run, lambda: _query(self._statement(record, run)))]
         if "plan" not in record:
-            return [_without_plan(record, run, settings)]
-        aliases = (settings.catalog_aliases, settings.host_aliases)
-        site = Site(*aliases, record["site"], _read_query, record.get("settings", {}))
-        statement = Statement(record, run, site)
+            return [_without_plan(record, run, self._settings)]
+        statement = self._statement(record, run)
         events = list(read_command(statement.graph.root, statement))
         if failure := record.get("failure"):
             return _failed(events, run, failure)
@@ -51,6 +51,16 @@ class StatementReader:
         writes = [replace(each, reads_since=since) for each in events if isinstance(each, Write)]
         others = [event for event in events if not isinstance(event, Write)]
         return [*others, *reconcile(statement, writes)] if writes else events
+
+    def _statement(self, record: Mapping[str, Any], run: Run) -> Statement:
+        aliases = (self._settings.catalog_aliases, self._settings.host_aliases)
+        site = Site(*aliases, record["site"], _read_query, record.get("settings", {}))
+        return Statement(record, run, site)
+
+
+def _query(statement: Statement) -> Read:
+    root = statement.graph.root
+    return statement.read(root.node("query") if root.type == "ReadRdd" else root)
 
 
 def _without_plan(record: Mapping[str, Any], run: Run, settings: Settings) -> Skip:
@@ -88,7 +98,8 @@ def _stored_view(statement: Statement) -> Write | Skip:
 
 
 def _failed(events: list[Event], run: Run, failure: str) -> list[Event]:
-    datasets = dict.fromkeys(e.dataset if isinstance(e, Skip) else subject(e) for e in events)
+    others = (each for each in events if not isinstance(each, Read))
+    datasets = dict.fromkeys(e.dataset if isinstance(e, Skip) else subject(e) for e in others)
     reason = f"the statement failed: {failure}"
     return [Skip(run, reason, dataset, failed=True) for dataset in datasets or [None]]
 

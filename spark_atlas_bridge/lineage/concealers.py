@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 from spark_atlas_bridge.lineage.effects import Effect
-from spark_atlas_bridge.lineage.events import Event, Write
+from spark_atlas_bridge.lineage.events import Event, Read, Write
 from spark_atlas_bridge.lineage.model import ColumnLineage, Lineage
+from spark_atlas_bridge.lineage.uses import Use
 
 _E = TypeVar("_E", bound=Event)
 
@@ -23,6 +24,21 @@ def in_event(event: _E, concealers: Sequence[str]) -> _E | Write:
     if concealers and isinstance(event, Write):
         return replace(event, lineage=applied(event.lineage, concealers))
     return event
+
+
+def in_read(read: Read, concealers: Sequence[str]) -> Read:
+    if not concealers:
+        return read
+    accesses = (
+        each._replace(uses=tuple(in_use(use, concealers) for use in each.uses))
+        for each in read.accesses
+    )
+    return replace(read, accesses=tuple(accesses))
+
+
+def in_use(use: Use, concealers: Sequence[str]) -> Use:
+    effect = effect_of(Effect.OPENED, use.function, concealers)
+    return use if effect is Effect.OPENED else use._replace(how=effect.value, function="")
 
 
 def applied(lineage: Lineage, concealers: Sequence[str]) -> Lineage:

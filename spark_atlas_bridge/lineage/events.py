@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spark_atlas_bridge.lineage.model import ColumnLineage, Dataset, DatasetId, Lineage
+from spark_atlas_bridge.lineage.uses import Access
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +102,21 @@ class Skip:
 
 
 @dataclass(frozen=True, slots=True)
+class Read:
+    """A query that wrote nothing. It is kept as usage, and no destination is told."""
+
+    run: Run
+    accesses: tuple[Access, ...] = ()
+    datasets: tuple[Dataset, ...] = ()  # what is known of those
+    unseen: str = ""  # why it may have read other datasets as well
+    # The number and time of each that it stands for. Without any, its own time tells it apart.
+    executions: tuple[tuple[int, int], ...] = ()
+    weight: int = 1  # how many queries each of those is
+    is_statement: bool = False  # not so for a part of one that is counted already
+    sees_into_views: bool = True  # `accesses` also has the tables behind stored views
+
+
+@dataclass(frozen=True, slots=True)
 class Withdraw:
     """Marks a process superseded, as its flow is now shown under other names.
 
@@ -134,7 +150,7 @@ class Remove:
     process_key: str = ""
 
 
-Event = Write | Describe | Truncate | Drop | Rename | RenameColumn | Skip
+Event = Write | Describe | Truncate | Drop | Rename | RenameColumn | Skip | Read
 Change = Write | Describe | Truncate | Drop | Rename | RenameColumn | Withdraw | Retire | Remove
 
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Write
+from spark_atlas_bridge.lineage.events import Read, Write
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, Gap, System
+from spark_atlas_bridge.lineage.uses import Access
 
 _LEFT_OUT = "an input is left out by the site's patterns"
 _PART = r"(?:\w+|`[^`]*`)"
@@ -104,6 +105,20 @@ class Filter:
             lineage=lineage,
             disagreement=write.disagreement and (text(write.disagreement) or _LEFT_OUT),
             through_folders=tuple(each for each in behind if each.sources),
+        )
+
+    def read(self, read: Read) -> Read:
+        def shown(access: Access) -> Access:
+            table = access.dataset
+            uses = (
+                e for e in access.uses if not e.column or self._shows(ColumnId(table, e.column))
+            )
+            return access._replace(uses=tuple(uses))
+
+        return replace(
+            read,
+            accesses=tuple(shown(e) for e in read.accesses if not self.is_hidden(e.dataset)),
+            datasets=tuple(self.dataset(e) for e in read.datasets if not self.is_hidden(e.id)),
         )
 
     def _shows(self, column: ColumnId) -> bool:

@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from spark_atlas_bridge.lineage.derivation import ONLY_CASE_DIFFERS
-from spark_atlas_bridge.lineage.events import Run, Skip, Write
+from spark_atlas_bridge.lineage.events import Read, Run, Skip, Write
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, Gap, Lineage, Operation
 from spark_atlas_bridge.plan.expressions import CONSTANT, Value, conformed, either, unknown
 from spark_atlas_bridge.plan.graph import PlanGraph
 from spark_atlas_bridge.plan.nodes import Node, link
+from spark_atlas_bridge.plan.reads import read_query
 from spark_atlas_bridge.plan.reference import Reference, Resolved, reference
 from spark_atlas_bridge.plan.site import Site
 from spark_atlas_bridge.plan.sources.tables import table_id
@@ -111,7 +112,7 @@ class Statement:
 
     def write_to(
         self, operation: Operation, target: Reference, command: Node, replaces_all: bool = False
-    ) -> Iterator[Write | Skip]:
+    ) -> Iterator[Write | Skip | Read]:
         """`write`, for a command whose query has the names of the target's columns."""
         source = self.graph.resolve(replace(target, writing=True))
         if source.gap and not source.datasets:
@@ -119,6 +120,8 @@ class Statement:
         elif not source.datasets:
             yield self.skip(f"the sink {target.typed or target.format} keeps no dataset")
         query = command.node("query") or command.node("inputQuery")
+        if not source.datasets:
+            yield self.read(query)
         names = [source.stored_name(column.name) for column in command.columns()]
         replaces_all = replaces_all and source.whole and source.overwrites
         for dataset in source.datasets:
@@ -138,6 +141,10 @@ class Statement:
             operation, target.id, (source.id,), replaces_all=replaces_all, datasets=(source, target)
         )
         return Write(self.run, lineage)
+
+    def read(self, query: Node) -> Read:
+        """For a query whose rows go to no dataset."""
+        return read_query(self.graph, query, self.run, bool(self.record.get("isText")))
 
     def skip(self, reason: str, dataset: DatasetId | None = None) -> Skip:
         return Skip(self.run, reason, dataset)

@@ -46,6 +46,8 @@ _SUBQUERY_KEEPS_VALUE = frozenset({"ListQuery", "ScalarSubquery"})
 class Tracer:
     """Gathers the lineage of one written dataset. Each operator is visited once."""
 
+    OVER_RDDS = ("ExternalRDD", "LogicalRDD", "Transpose")
+
     def __init__(self, graph: PlanGraph) -> None:
         self.inputs: dict[DatasetId, Dataset] = {}
         self.gaps: set[str] = set()
@@ -149,7 +151,7 @@ class Tracer:
             source = Resolved()
         elif node.type == "LocalRelation":
             source = Resolved(gap="a source of the stream had no data in its first batch")
-        elif node.type in ("ExternalRDD", "LogicalRDD", "Transpose"):
+        elif node.type in self.OVER_RDDS:
             for dataset in self._graph.scanned(node):
                 self.inputs.setdefault(dataset.id, dataset)
             source = Resolved(gap=_TRANSPOSED if node.type == "Transpose" else FROM_CODE)

@@ -198,6 +198,12 @@ class Settings:
         "400d",
         "How long the store keeps the past. What is still current is kept for good.",
     )
+    reads: bool = _setting(
+        "reads",
+        types.switch,
+        "true",
+        "Keep who reads what in queries that write nothing. No catalog is told.",
+    )
     concealers: tuple[str, ...] = _setting(
         "concealers",
         types.items,

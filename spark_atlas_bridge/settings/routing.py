@@ -12,7 +12,16 @@ from itertools import product
 from typing import Any
 
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Change, Describe, Rename, Skip, Target, Write, subject
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Read,
+    Rename,
+    Skip,
+    Target,
+    Write,
+    subject,
+)
 from spark_atlas_bridge.lineage.leaving_out import Filter
 from spark_atlas_bridge.lineage.model import ColumnId, DatasetId, System
 from spark_atlas_bridge.settings import PREFIX, Settings
@@ -69,18 +78,24 @@ class Route:
         for dataset in about:
             if dataset not in but and (rule := self.rule_against(dataset)):
                 return Skip(change.run, rule, dataset)
-        left_out = Filter(
-            cache(lambda dataset: dataset not in but and bool(self.rule_against(dataset))),
-            cache(lambda dataset: bool(self._denial(dataset))),
-            cache(lambda dataset: self._is_listed_table(self.prune, dataset)),
-            cache(self._is_ignored_column),
-        )
+        left_out = self._filter(but)
         match change:
             case Write():
                 return left_out.write(change)
             case Describe():
                 return replace(change, dataset=left_out.dataset(change.dataset))
         return change
+
+    def admit_read(self, read: Read) -> Read:
+        return self._filter(()).read(read) if self.has_filters else read
+
+    def _filter(self, but: Container[DatasetId]) -> Filter:
+        return Filter(
+            cache(lambda dataset: dataset not in but and bool(self.rule_against(dataset))),
+            cache(lambda dataset: bool(self._denial(dataset))),
+            cache(lambda dataset: self._is_listed_table(self.prune, dataset)),
+            cache(self._is_ignored_column),
+        )
 
     def _denial(self, dataset: DatasetId) -> str:
         if _matches(self.exclude, dataset):

@@ -1,4 +1,4 @@
-"""Forgets the facts that are older than `keep`. What is still current outlives them."""
+"""Forgets the facts and usage that are older than `keep`. What is still current outlives them."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from spark_atlas_bridge.store.database import Database
 from spark_atlas_bridge.store.datasets import Datasets, identity
 from spark_atlas_bridge.store.facts import Facts
 from spark_atlas_bridge.store.graph import Graph
+from spark_atlas_bridge.times import DAY, MINUTE
 
 _SECONDS = 0.1  # a job waits for this at its exit, and the next one goes on
 _SLACK = 0.05  # of `keep`, so that a dataset is not tidied every night
@@ -20,6 +21,7 @@ _SLACK = 0.05  # of `keep`, so that a dataset is not tidied every night
 def expire(database: Database, datasets: Datasets, latest: int, keep: int) -> None:
     """`latest` is the time that counts as now. Both it and `keep` are in milliseconds."""
     horizon, deadline = latest - keep, time.monotonic() + _SECONDS
+    _expire_usage(database, datasets, horizon // DAY, deadline)
     due = (
         "SELECT t.id, cluster, identity FROM timelines t JOIN datasets d ON d.id = dataset"
         " WHERE oldest < ? LIMIT 1"
@@ -37,6 +39,39 @@ def expire(database: Database, datasets: Datasets, latest: int, keep: int) -> No
                 " ON CONFLICT (name) DO UPDATE SET value = max(value, excluded.value)",
                 horizon,
             )
+
+
+def _expire_usage(db: Database, datasets: Datasets, before_day: int, deadline: float) -> None:
+    """A day at a time, the oldest first."""
+    oldest = (
+        "SELECT min(day) FROM (SELECT min(day) AS day FROM usage UNION SELECT min(day) FROM watches"
+        f" UNION SELECT min(minute) / {DAY // MINUTE} FROM usage_marks) WHERE day < ?"
+    )
+    while (day := db.value(oldest, before_day)) is not None and time.monotonic() < deadline:
+        with db.transaction():
+            shapes = db.rows("SELECT DISTINCT shape FROM usage WHERE day = ?", day)
+            for table in ("usage", "watches"):
+                db.rows(f"DELETE FROM {table} WHERE day = ?", day)
+            db.rows("DELETE FROM usage_marks WHERE minute < ?", (day + 1) * DAY // MINUTE)
+            for (shape,) in shapes:
+                if not db.value("SELECT 1 FROM usage WHERE shape = ? LIMIT 1", shape):
+                    _forget_shape(db, datasets, shape)
+
+
+def _forget_shape(db: Database, datasets: Datasets, shape: int) -> None:
+    """With its dataset, if only queries have ever named that."""
+    only_queried = db.rows(
+        "SELECT cluster, identity FROM usage_shapes s JOIN timelines t ON t.id = s.timeline"
+        " JOIN datasets d ON d.id = dataset WHERE s.id = ?"
+        " AND NOT EXISTS (SELECT 1 FROM facts WHERE timeline = t.id)"
+        " AND NOT EXISTS (SELECT 1 FROM entries WHERE timeline = t.id)"
+        " AND NOT EXISTS (SELECT 1 FROM locations WHERE folder = d.name)"
+        " AND NOT EXISTS (SELECT 1 FROM catalog_entities WHERE describes = d.identity)",
+        shape,
+    )
+    db.rows("DELETE FROM usage_shapes WHERE id = ?", shape)
+    for cluster, name in only_queried:
+        Graph(db, datasets, cluster, "").forget(identity(name))
 
 
 def _compact(db: Database, graph: Graph, timeline: int, dataset: DatasetId, horizon: int) -> None:

@@ -40,7 +40,7 @@ class Graph(Facts):
     """
 
     def __init__(self, database: Database, datasets: Datasets, cluster: str, owner: str) -> None:
-        values = Values(database, datasets, cluster)
+        self.values = values = Values(database, datasets, cluster)
         super().__init__(database, datasets, values)
         self.owner = owner
         self.entries = Entries(database, datasets, values)
@@ -97,12 +97,13 @@ class Graph(Facts):
         self._outdate(dataset, 0)
 
     def forget(self, dataset: DatasetId) -> None:
-        """Removes all trace of a dataset, unless a flow still refers to it."""
+        """Removes all trace of a dataset, unless a flow or a query still refers to it."""
         self.update()
         timeline = self._values.find_timeline(dataset)
         if not self._db.value(
             "SELECT EXISTS (SELECT 1 FROM flows WHERE timeline = ?1) OR EXISTS (SELECT 1"
-            " FROM inputs WHERE dataset = (SELECT dataset FROM timelines WHERE id = ?1))",
+            " FROM inputs WHERE dataset = (SELECT dataset FROM timelines WHERE id = ?1))"
+            " OR EXISTS (SELECT 1 FROM usage_shapes WHERE timeline = ?1)",
             timeline,
         ):
             for table in ("facts", "entries", "locations", "purges", "withdrawals", "reshown"):

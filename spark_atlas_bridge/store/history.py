@@ -106,7 +106,7 @@ class History:
         return [Entry(*row) for row in rows]
 
     def count(self, application: str, names: Iterable[str]) -> None:
-        """Add one to a count for each of `names`."""
+        """Add one to a count for each of `names`, or as many as a `Counter` has."""
         self._db.each(
             "INSERT INTO counts VALUES (?, ?, ?)"
             " ON CONFLICT (application, name) DO UPDATE SET value = value + excluded.value",

@@ -30,6 +30,7 @@ from spark_atlas_bridge.store.graph import Graph
 from spark_atlas_bridge.store.history import History
 from spark_atlas_bridge.store.outbox import Outbox
 from spark_atlas_bridge.store.publishing import Publisher
+from spark_atlas_bridge.store.usage_intake import UsageIntake
 
 _DESCRIBED_WHOLE_BY_SPARK = frozenset({System.TABLE, System.PATH})
 
@@ -48,6 +49,7 @@ class Intake:
         owner: str,
     ) -> None:
         self.graph = Graph(database, datasets, route.cluster, owner)
+        self.usage = UsageIntake(database, datasets, self.graph.values)
         self._datasets = datasets
         self._history = history
         self._outbox = outbox

@@ -78,13 +78,16 @@ class Names:
         return [name for (name,) in rows]
 
     def columns(self, dataset: int) -> set[str]:
-        """Those of its description, and any other that lineage names, in lower case."""
+        """Those of its description, and any other that lineage or a query names, in lower case."""
         rows = self._db.rows(
             "SELECT json_extract(value, '$[0]') FROM datasets d,"
             "  json_each(description, '$.columns') WHERE d.id = ?1"
             " UNION SELECT target FROM lineages JOIN edges ON lineage = id WHERE output = ?1"
             " UNION SELECT name FROM edges WHERE dataset = ?1"
-            " UNION SELECT name FROM indirect WHERE dataset = ?1",
+            " UNION SELECT name FROM indirect WHERE dataset = ?1"
+            " UNION SELECT json_extract(value, '$[0]') AS used FROM timelines t"
+            "  JOIN usage_shapes ON timeline = t.id, json_each(uses)"
+            "  WHERE dataset = ?1 AND used != ''",
             dataset,
         )
         return {name.lower() for (name,) in rows}

@@ -331,6 +331,44 @@ MIGRATIONS = (
         PRIMARY KEY (application, identity)
     ) WITHOUT ROWID;
 
+    CREATE TABLE usage_shapes ( -- a way in which queries that write nothing use one dataset
+        id INTEGER PRIMARY KEY,
+        timeline INTEGER NOT NULL,
+        digest INTEGER NOT NULL,
+        folder TEXT NOT NULL, -- where the table lay
+        sees_into_views INTEGER NOT NULL,
+        uses TEXT NOT NULL,
+        UNIQUE (timeline, digest)
+    );
+    CREATE INDEX usage_shapes_by_folder ON usage_shapes (folder);
+    CREATE TABLE usage (
+        shape INTEGER NOT NULL,
+        job INTEGER NOT NULL,
+        day INTEGER NOT NULL, -- since 1970, in UTC
+        reads INTEGER NOT NULL,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        PRIMARY KEY (shape, day, job)
+    ) WITHOUT ROWID;
+    CREATE INDEX usage_by_day ON usage (day);
+    CREATE TABLE usage_marks ( -- a bit for each query, so that a repeated record counts once
+        minute INTEGER NOT NULL,
+        block INTEGER NOT NULL, -- a digest of the application and a range of its executions
+        seen INTEGER NOT NULL,
+        analysed INTEGER NOT NULL,
+        PRIMARY KEY (minute, block)
+    ) WITHOUT ROWID;
+    CREATE TABLE watches ( -- the days on which reads were kept, and those that went unseen
+        cluster TEXT NOT NULL,
+        job TEXT NOT NULL,
+        reason TEXT NOT NULL, -- why they went unseen. Empty, as is the job, for a day that was kept
+        day INTEGER NOT NULL,
+        reads INTEGER NOT NULL,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        PRIMARY KEY (day, cluster, job, reason)
+    ) WITHOUT ROWID;
+
     CREATE TABLE catalog_entities ( -- see `imports.py`
         origin TEXT NOT NULL,
         id TEXT NOT NULL,

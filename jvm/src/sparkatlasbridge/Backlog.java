@@ -26,6 +26,10 @@ final class Backlog {
         return true;
     }
 
+    synchronized long size() {
+        return size;
+    }
+
     synchronized Request awaitNextToSend() throws InterruptedException {
         while (unsent.isEmpty()) {
             wait();

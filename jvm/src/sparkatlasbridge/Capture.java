@@ -11,6 +11,9 @@ import org.apache.spark.SparkConf;
 final class Capture {
     // A waiting event keeps its plan in memory. The thread that takes them never waits for I/O.
     private static final int MAX_WAITING_EVENTS = 10_000;
+    // Reads get a small share of each queue, so that the rest is always there for writes.
+    private static final int MAX_WAITING_FOR_READS = 1000;
+    private static final long MAX_QUEUED_FOR_READS = 2 << 20;
     private static final long IDLE_SECONDS = 10;
     private static final long LEAST_CLOSING_MILLIS = 1000;
     private static final long MOST_SPOOLING_MILLIS = 3000;
@@ -19,6 +22,7 @@ final class Capture {
     private final AtomicLong missed = new AtomicLong();
     private final AtomicLong recorded = new AtomicLong();
     private final EventFilter filter = new EventFilter();
+    private final Reads reads = new Reads(this::hasRoomForReads, this::submit);
     private final Console console;
     private final Recorder recorder;
     private final Spool spool;
@@ -28,6 +32,8 @@ final class Capture {
     Capture(SparkConf conf, Options options, Console console) throws IOException {
         this.console = console;
         recorder = new Recorder(conf);
+        boolean keepsReads = options.keepsReads();
+        recorder.walksReads = () -> keepsReads && waiting.size() < MAX_WAITING_FOR_READS;
         spool = new Spool(conf, options, console);
         supervisor = new Supervisor(options, spool, console);
         thread = Threads.start("recorder", console, this::recordForever);
@@ -94,16 +100,22 @@ final class Capture {
     private void recordForever() throws InterruptedException {
         boolean busy = false;
         while (true) {
-            Object next = busy || recorder.isHoldingAny() ? waiting.poll(IDLE_SECONDS, TimeUnit.SECONDS) : waiting.take();
+            Object next = busy || recorder.isHoldingAny() || reads.isHolding()
+                    ? waiting.poll(IDLE_SECONDS, TimeUnit.SECONDS) : waiting.take();
             busy = next != null || recorder.isRunningAny();
             try {
                 if (next instanceof Request) {
+                    reads.release(false);
                     supervisor.submit((Request) next);
                 } else if (next instanceof Record) {
                     submit((Record) next);
                 } else {
-                    recorder.record(next == null ? Recorder.PAUSE : next).forEach(this::submit);
+                    recorder.record(next == null ? Recorder.PAUSE : next).forEach(reads::accept);
                 }
+                if (next == Recorder.END) {
+                    reads.release(true);
+                }
+                reads.releaseIfDue();
                 if (!busy) { // so that a table that only looks like staging waits no longer
                     supervisor.submit(Request.command(() -> "idle 0"));
                 }
@@ -116,6 +128,10 @@ final class Capture {
     private void submit(Record record) {
         supervisor.submit(Request.store(record));
         recorded.incrementAndGet();
+    }
+
+    private boolean hasRoomForReads() {
+        return supervisor.size() + spool.size() < MAX_QUEUED_FOR_READS;
     }
 
     /** Unless the worker saw every statement, it must not conclude that a flow has stopped. */

@@ -14,6 +14,8 @@ final class Clients {
         String statement = "";
         /** Whether an execution has shown that it failed. */
         boolean failed;
+        /** Whether an execution of it has ended. */
+        boolean ended;
         /** Thrift's job group, or Connect's job tag. */
         private String mark;
     }
@@ -56,6 +58,21 @@ final class Clients {
             }
         }
         return byText.stream().map(operation -> operation.user).distinct().count() == 1 ? byText.get(0) : null;
+    }
+
+    /** Thrift's operation that ran a job in this group, or null. */
+    Operation byGroup(String group) {
+        return running.values().stream().filter(operation -> operation.mark.equals(group)).findAny().orElse(null);
+    }
+
+    /** Of several users who run the same text at once, one to whom no execution was put down yet. */
+    Operation claim(String description) {
+        for (Operation operation : running.values()) {
+            if (!operation.ended && !description.isEmpty() && operation.statement.equals(description)) {
+                return operation;
+            }
+        }
+        return null;
     }
 
     private Operation start(String id, String user) {

@@ -26,6 +26,7 @@ final class Execution {
     private static final Pattern PROCEDURE_CODE = Pattern.compile("\\.procedures?\\.(?!Base)(\\w+Procedure)\\.");
     private static final Pattern MODEL_CODE =
             Pattern.compile("(?m)^org\\.apache\\.spark\\.ml\\.\\S*(Writer|Reader)\\$?\\.(save|load)");
+    private static final Pattern READER_CODE = Pattern.compile("org\\.apache\\.spark\\.sql\\.(\\w+\\.)*Data(Frame|Stream)Reader\\.");
 
     final Object root;
     final String description;
@@ -41,6 +42,8 @@ final class Execution {
     Object modifiedSettings;
     /** Whether Spark ML ran it, to save or load a model. */
     boolean forModel;
+    /** Whether Spark ran it to find the columns of files. */
+    boolean forSchema;
     /** The class of the procedure that ran it, or null. */
     String caller;
     /** The End event; null while the execution runs. */
@@ -162,6 +165,22 @@ final class Execution {
 
     static boolean isModelCode(String callStack) {
         return callStack.contains("org.apache.spark.ml.") && MODEL_CODE.matcher(callStack).find();
+    }
+
+    /** The first frame is the method of Spark's that the job called. */
+    static boolean infersSchema(String callStack) {
+        return READER_CODE.matcher(callStack).lookingAt();
+    }
+
+    /** Whether it is a query that the job asked for, and that Spark could analyse. */
+    boolean isRead() {
+        return plan() != null && !isCommand() && !name().equals("analyze") && !forModel && !forSchema;
+    }
+
+    /** Whether it was written as SQL, where a list of columns is the user's own. */
+    boolean isText() {
+        return !Reflect.text(queryExecution(), "logical", "origin", "sqlText").isEmpty()
+                || (operation != null && !operation.statement.isEmpty());
     }
 
     static String procedureIn(String callStack) {

@@ -56,6 +56,10 @@ final class Options {
         return !get("enabled").equalsIgnoreCase("false");
     }
 
+    boolean keepsReads() {
+        return !get("reads").equalsIgnoreCase("false");
+    }
+
     long flushTimeoutMillis() {
         Matcher time = TIME.matcher(get("flush_timeout").toLowerCase(Locale.ROOT));
         if (!time.matches()) {

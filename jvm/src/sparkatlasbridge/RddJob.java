@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.function.Predicate;
 
 /**
  * A job that moves rows with no plan to show for it.
@@ -20,7 +21,9 @@ final class RddJob {
         /** The small side of a join, for a DataFrame that is becoming an RDD. */
         BROADCAST,
         /** Spark runs the query below a transpose while analysing, and keeps only the rows. */
-        TRANSPOSE
+        TRANSPOSE,
+        /** Any other action on the RDD of a DataFrame or of files, such as collect. */
+        READ
     }
 
     final Kind kind;
@@ -44,7 +47,7 @@ final class RddJob {
     }
 
     /** Null for any other job. */
-    static RddJob of(Object start, Properties properties, Long execution) {
+    static RddJob of(Object start, Properties properties, Long execution, Predicate<Object> isNewScan) {
         String scope = properties.getProperty("spark.rdd.scope", "");
         Kind kind = null;
         if (scope.contains("\"saveAs")) {
@@ -56,9 +59,32 @@ final class RddJob {
             kind = Kind.BROADCAST;
         } else if (execution == null && isCalledFrom(start, "transpose ")) {
             kind = Kind.TRANSPOSE;
+        } else if (execution == null && scansAnew(start, isNewScan)) {
+            kind = Kind.READ;
         }
         // An empty RDD has no stages, and moves nothing.
         return kind == null || Reflect.list(Reflect.get(start, "stageInfos")).isEmpty() ? null : new RddJob(kind, start, execution);
+    }
+
+    private static boolean scansAnew(Object start, Predicate<Object> isNewScan) {
+        boolean found = false;
+        for (Object stage : Reflect.list(Reflect.get(start, "stageInfos"))) {
+            String callStack = Reflect.text(stage, "details");
+            if (Execution.infersSchema(callStack) || Execution.isModelCode(callStack)) {
+                return false;
+            }
+            for (Object rdd : Reflect.list(Reflect.get(stage, "rddInfos"))) {
+                if (Reflect.text(rdd, "name").equals("SQLExecutionRDD") || RddScans.readsFiles(Reflect.text(rdd, "scope", "name"))) {
+                    found |= isNewScan.test(Reflect.get(rdd, "id"));
+                }
+            }
+        }
+        return found;
+    }
+
+    /** Below zero, as executions have the other numbers. */
+    long number() {
+        return -1L - (Integer) Reflect.get(start, "jobId");
     }
 
     /** The RDDs that it computed, or what the event tells of them. */

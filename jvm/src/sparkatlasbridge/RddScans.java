@@ -61,6 +61,10 @@ final class RddScans {
         return found;
     }
 
+    static boolean readsFiles(String label) {
+        return READS_FILES.matcher(label).matches();
+    }
+
     void describe(Map<String, Object> node) {
         node.put("tables", tables);
         node.put("paths", files);
@@ -88,7 +92,7 @@ final class RddScans {
     }
 
     private void addFiles(Object rdd, String label) {
-        if ((Reflect.is(rdd, "HadoopRDD") || Reflect.is(rdd, "NewHadoopRDD")) && READS_FILES.matcher(label).matches()) {
+        if ((Reflect.is(rdd, "HadoopRDD") || Reflect.is(rdd, "NewHadoopRDD")) && readsFiles(label)) {
             BETWEEN_PATHS.splitAsStream(Addresses.scrub(Reflect.text(rdd, "name"))).forEach(this::addFile);
         }
         for (Object partition : Reflect.list(Reflect.field(rdd, "filePartitions"))) {

@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -30,6 +31,8 @@ final class Recorder {
     private static final Set<String> UNWALKED = Secrets.words(
             "ExplainCommand DescribeQueryCommand CacheTable CacheTableAsSelect UncacheTable");
 
+    /** If not, a read's record says only that there was one. */
+    BooleanSupplier walksReads = () -> true;
     private final Map<Object, Execution> open = new Recent<>(MAX_OPEN);
     private final Map<Object, Stream> streams = new Recent<>(MAX_OPEN);
     private final Clients clients = new Clients();
@@ -110,6 +113,7 @@ final class Recorder {
         execution.modifiedSettings = Reflect.get(event, "modifiedConfigs");
         String callStack = Reflect.text(event, "details");
         execution.forModel = Execution.isModelCode(callStack);
+        execution.forSchema = Execution.infersSchema(callStack);
         execution.caller = Execution.procedureIn(callStack);
         execution.readsSince = (Long) Reflect.get(event, "time");
         if (Reflect.text(event, "physicalPlanDescription").contains("InMemoryRelation")) {
@@ -160,7 +164,7 @@ final class Recorder {
     private void reportRddJob(RddJob job, Stream stream, List<Record> records) {
         Object session = Running.session();
         Map<String, Object> command = new LinkedHashMap<>();
-        command.put("_", job.kind == RddJob.Kind.SAVE ? "SaveRdd" : "ForeachRdd");
+        command.put("_", job.kind == RddJob.Kind.SAVE ? "SaveRdd" : job.kind == RddJob.Kind.READ ? "ReadRdd" : "ForeachRdd");
         command.put("query", 1);
         job.describeOutput(command);
         Map<String, Object> rdd = new LinkedHashMap<>();
@@ -173,8 +177,16 @@ final class Recorder {
         Map<String, Object> record = new LinkedHashMap<>();
         record.put("time", Reflect.get(job.end, "time"));
         record.put("failure", job.failure());
-        addPlan(snapshot, session, record);
-        add(record, snapshot, stream, records);
+        if (job.kind != RddJob.Kind.READ) {
+            addPlan(snapshot, session, record);
+            add(record, snapshot, stream, records);
+        } else if (job.failure() == null) {
+            if (walksReads.getAsBoolean()) {
+                addPlan(snapshot, session, record);
+            }
+            record.put("inner", true);
+            records.add(Record.read(record, job.number()));
+        }
     }
 
     /** A stream's failures are all passed on, and its other statements held. */
@@ -207,9 +219,14 @@ final class Recorder {
         Object id = Reflect.get(ended.event, "executionId");
         Execution execution = open.containsKey(id) ? open.remove(id) : new Execution(id, "", null);
         execution.end = ended.event;
-        execution.ranJob = ended.ranJob || execution.inner.stream().anyMatch(inner -> inner.ranJob);
-        if (execution.operation != null && execution.failure() != null) {
-            execution.operation.failed = true;
+        execution.ranJob = ended.jobGroup != null || execution.inner.stream().anyMatch(inner -> inner.ranJob);
+        if (execution.operation == null) { // on Spark 3, only a job shows whose it is
+            execution.operation = ended.jobGroup != null ? clients.byGroup(ended.jobGroup)
+                    : execution.isCommand() ? null : clients.claim(execution.description);
+        }
+        if (execution.operation != null) {
+            execution.operation.failed |= execution.failure() != null;
+            execution.operation.ended = true;
         }
         for (CatalogChange change : execution.catalogChanges) {
             change.awaited--;
@@ -238,12 +255,42 @@ final class Recorder {
             reportInside(execution, stream, records);
             if (execution.isCheckpoint() && execution.failure() == null) {
                 origins.addCheckpoint(execution.plan(), walkKept(execution.plan(), execution));
-            } else if (outermost && records.size() == before && execution.isWorthCounting()) {
-                Map<String, Object> record = header(execution);
-                record.put("procedure", execution.procedure());
-                records.add(new Record(record));
+            } else {
+                boolean isCounted = outermost && records.size() == before && execution.isWorthCounting();
+                Object procedure = execution.procedure();
+                if (procedure == null && execution.isRead() && (isCounted || isOwnRead(execution, stream))) {
+                    reportRead(execution, isCounted, records);
+                } else if (isCounted) {
+                    Map<String, Object> record = header(execution);
+                    record.put("procedure", procedure);
+                    record.put("internal", execution.isCommand() ? null : true);
+                    records.add(new Record(record));
+                }
             }
         }
+    }
+
+    /** For a query within a script, a batch or another query: not so a sink's, or the outer one again. */
+    private static boolean isOwnRead(Execution query, Stream stream) {
+        return query.rddJobs.isEmpty()
+                && (stream == null ? !Execution.describesBatch(query.description) : stream.foreachBatch)
+                && (query.parent == null || query.parent.queryExecution() != query.queryExecution());
+    }
+
+    /** One that failed as it ran counts too: it names its columns, and may have returned rows. */
+    private void reportRead(Execution query, boolean isCounted, List<Record> records) {
+        Map<String, Object> record = header(query);
+        record.remove("failure");
+        record.put("inner", isCounted ? null : true);
+        if (walksReads.getAsBoolean()) {
+            try {
+                addPlan(walk(query.plan(), query.session(), Detail.COLUMNS), query.session(), record);
+                record.put("isText", query.isText() ? true : null);
+            } catch (RuntimeException | StackOverflowError unwalkable) {
+                record.remove("plan"); // so it is an unknown read, and not a statement that may have written
+            }
+        }
+        records.add(Record.read(record, Reflect.get(query.end, "executionId")));
     }
 
     private void reportInside(Execution outer, Stream stream, List<Record> records) {

@@ -105,6 +105,11 @@ final class Spool {
         notifyAll();
     }
 
+    /** Of the records that are not written yet, in characters. */
+    synchronized long size() {
+        return size;
+    }
+
     synchronized long received() {
         return received;
     }

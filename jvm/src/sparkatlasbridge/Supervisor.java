@@ -35,6 +35,11 @@ final class Supervisor {
         }
     }
 
+    /** Of the records that wait for the worker, in characters. */
+    long size() {
+        return backlog.size();
+    }
+
     synchronized void stop() throws InterruptedException {
         stopped = true;
         backlog.close().forEach(spool::takeOver);

@@ -14,16 +14,18 @@ from itertools import chain
 from spark_atlas_bridge.answers.basis import Basis, at_most_ten, basis
 from spark_atlas_bridge.answers.exposure import marks
 from spark_atlas_bridge.answers.exposure.contents import Contents
-from spark_atlas_bridge.answers.exposure.listing import Holder, Hop, Listing
+from spark_atlas_bridge.answers.exposure.listing import Holder, Hop, Listing, Seen
 from spark_atlas_bridge.answers.exposure.marks import Spot, Trace, Via
 from spark_atlas_bridge.answers.exposure.origins import Origins
 from spark_atlas_bridge.answers.exposure.places import Places
 from spark_atlas_bridge.answers.exposure.reach import Reach
 from spark_atlas_bridge.answers.exposure.readers import Readers
+from spark_atlas_bridge.answers.exposure.seen import with_readers
 from spark_atlas_bridge.answers.exposure.standing import Standing
 from spark_atlas_bridge.answers.exposure.structs import MAY_BE_RENAMED, lacks
 from spark_atlas_bridge.answers.exposure.tracks import Tracks
 from spark_atlas_bridge.answers.names import Node
+from spark_atlas_bridge.answers.watching import Watch
 from spark_atlas_bridge.lineage.states import WORDS, State, behind_gap
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.entries import FOREVER
@@ -34,7 +36,7 @@ from spark_atlas_bridge.store.values import earliest_kept
 from spark_atlas_bridge.times import timestamp
 from spark_atlas_bridge.words import counted
 
-__all__ = ["Exposure", "Holder", "Hop", "exposure"]
+__all__ = ["Exposure", "Holder", "Hop", "Seen", "exposure"]
 
 _ALL = -1
 _MOST_NAMED = 10
@@ -66,7 +68,8 @@ def exposure(
     with store.database.snapshot():
         question = _Question(store, scope, asked, concealers)
         holders = sorted(question.holders(), key=lambda each: (_RANKS[each.state], each.name))
-        cuts = [*notes, *question.cuts(holders)]
+        holders = with_readers(store, scope, holders, concealers)
+        cuts = [*notes, *question.cuts(holders), *Watch(store, scope).notes()]
         start = asked[0] if len(asked) == 1 else None
         rests_on = basis(store, scope, question.listing.runs, cuts, start)
     return Exposure(holders, not question.reach.is_cut, rests_on)

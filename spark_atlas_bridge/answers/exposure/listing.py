@@ -35,6 +35,16 @@ class Hop:
     is_timed: bool = True  # if not, `at` is only when the flow was last seen or stated
 
 
+class Seen(NamedTuple):
+    """One user's queries, in one job, of a place that holds the value."""
+
+    job: str
+    user: str
+    last_read: int  # in epoch milliseconds
+    reads: int
+    state: str  # of the value in their results, by the query that shows most
+
+
 class Holder(NamedTuple):
     """A column or field that holds the value, or a whole dataset if no column can be named."""
 
@@ -44,6 +54,7 @@ class Holder(NamedTuple):
     dataset: str
     column: str = ""
     field: str = ""
+    readers: tuple[Seen, ...] = ()
 
 
 class Listing:

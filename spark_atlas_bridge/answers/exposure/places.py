@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from functools import cache, cached_property
 
-from spark_atlas_bridge.answers.exposure.nesting import FolderTree
+from spark_atlas_bridge.answers.nesting import FolderTree
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, System
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.journal import Journal, Timeline

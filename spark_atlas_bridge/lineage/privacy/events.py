@@ -8,7 +8,7 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import TypeVar
 
-from spark_atlas_bridge.lineage.events import Describe, Write
+from spark_atlas_bridge.lineage.events import Describe, Read, Write
 from spark_atlas_bridge.lineage.memo import per_schema
 from spark_atlas_bridge.lineage.model import (
     Column,
@@ -21,6 +21,7 @@ from spark_atlas_bridge.lineage.model import (
 )
 from spark_atlas_bridge.lineage.privacy.addresses import MASKED
 from spark_atlas_bridge.lineage.privacy.columns import is_plain, masks, safe_type
+from spark_atlas_bridge.lineage.uses import MAY_USE_ANY, Access, Use
 
 _NAME = attrgetter("name")
 _T = TypeVar("_T")
@@ -28,13 +29,15 @@ _UNNUMBERED = "a source's name is masked, and only its table's schema tells whic
 
 
 def masked(found: _T) -> _T:
-    """A write, a description, a lineage or a dataset with masks for names; others as they are."""
+    """An event, a lineage or a dataset with masks for names; others as they are."""
     result: object = found
     match found:
         case Lineage():
             result = _lineage(found)
         case Write():
             result = replace(found, lineage=_lineage(found.lineage))
+        case Read():
+            result = _read(found)
         case Dataset() if not _is_plain_schema(found):
             result = _dataset(found, masks(_names(found.columns)))
         case Describe() if not _is_plain_schema(found.dataset):
@@ -78,6 +81,25 @@ def _dataset(dataset: Dataset, mask: Mapping[str, str]) -> Dataset:
             if all(map(is_plain, _names(key.references)))
         ),
     )
+
+
+def _read(read: Read) -> Read:
+    known = {each.id: _names(each.columns) for each in read.datasets}
+
+    def access(found: Access) -> Access:
+        odd = {use.column for use in found.uses if use.column and not is_plain(use.column)}
+        if not odd or found.dataset.system is System.HBASE:
+            return found
+        mask = masks(known.get(found.dataset, ()))
+
+        def use(each: Use) -> Use:  # with no schema, it is not known which column it is
+            return each._replace(column=mask[each.column]) if each.column in mask else MAY_USE_ANY
+
+        uses = {use(each) if each.column in odd else each for each in found.uses}
+        return found._replace(uses=tuple(sorted(uses)))
+
+    accesses, datasets = map(access, read.accesses), map(masked, read.datasets)
+    return replace(read, accesses=tuple(accesses), datasets=tuple(datasets))
 
 
 def _lineage(lineage: Lineage) -> Lineage:

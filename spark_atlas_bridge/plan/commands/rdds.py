@@ -20,14 +20,17 @@ def _save(command: Node, statement: Statement) -> Iterator[Event]:
         yield statement.write_tables(Operation.INSERT, target, [command.node("query")])
     elif output_format := command.text("format"):
         yield statement.unread(f"{_rows(command, statement)} went to {output_format}")
+        yield statement.read(command.node("query"))
     else:
         rows = _rows(command, statement)
         yield statement.unread(f"{rows} were saved before Spark could be asked where")
+        yield statement.read(command.node("query"))
 
 
 def _foreach(command: Node, statement: Statement) -> Iterator[Event]:
     if statement.graph.scanned(command.node("query")):
         yield statement.unread(f"{_rows(command, statement)} went to the job's code by foreach")
+        yield statement.read(command.node("query"))
     else:
         yield statement.skip("a read")
 

@@ -1,0 +1,69 @@
+"""The queries that wrote nothing: from their records to events, and from there into the store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from spark_atlas_bridge.lineage import concealers
+from spark_atlas_bridge.lineage.events import Event, Read, Run, Skip
+from spark_atlas_bridge.settings import PREFIX, Settings
+from spark_atlas_bridge.settings.routing import Route
+from spark_atlas_bridge.store.usage_intake import UsageIntake
+
+_SWITCHED_OFF = f"{PREFIX}reads was false"
+_WITHOUT_PLAN = "their plans were not recorded, by an older jar or a driver that was too busy"
+_SHED = "they came faster than they could be passed on"
+_FAULT = "our reader failed on them; please report this"
+_UNREAD = "they could not be read at all"
+
+
+def is_read(record: Mapping[str, Any]) -> bool:
+    """Release 0.1.0 told only when there was one, by whom, and whether it failed."""
+    return "runs" in record or record.keys() <= {
+        "time",
+        "user",
+        "job",
+        "failure",
+        "shedReads",
+        "seq",
+    }
+
+
+def of_record(record: Mapping[str, Any], run: Run, analyse: Callable[[], Read]) -> Read:
+    if shed := record.get("shedReads"):
+        return Read(run, unseen=_SHED, weight=int(shed))
+    try:
+        read = analyse() if "plan" in record else Read(run, unseen=_WITHOUT_PLAN)
+    except Exception:  # whatever it was, it changed no data, and must hold up no write
+        read = Read(run, unseen=_FAULT)
+    executions = tuple((int(number), int(at)) for number, at in record.get("runs", ()))
+    return replace(read, executions=executions, is_statement=not record.get("inner"))
+
+
+def keep(
+    usage: UsageIntake,
+    events: Sequence[Event],
+    fresh: Sequence[object],
+    route: Route,
+    settings: Settings,
+) -> int:
+    """Stores the reads among `events`, and returns how many new statements they stand for.
+
+    `fresh` are the other events that were new.
+    """
+    reads, statements = [each for each in events if isinstance(each, Read)], 0
+    for read in reads:
+        if settings.reads:
+            kept = route.admit_read(concealers.in_read(read, settings.concealers))
+        else:  # so that no answer takes them for absent
+            kept = replace(read, accesses=(), datasets=(), unseen=_SWITCHED_OFF)
+        statements += usage.add(kept) * read.is_statement
+    if settings.reads:
+        usage.add_watched(each.run.at for each in events if each.run.application)
+    known = {each.run for each in reads}
+    for skip in fresh:
+        if isinstance(skip, Skip) and skip.unread and skip.run not in known:
+            usage.add_unseen(skip.run, _UNREAD, [skip.run.at])
+    return statements
