@@ -97,7 +97,7 @@ def _may_read(flow: FlowState, since: int) -> bool:
 def _used_by_writes(
     store: Store, scope: Scope, flows: Sequence[FlowState], names: dict[int, str]
 ) -> dict[int, set[str | None]]:
-    """The columns of each dataset that the flows read, and None if another dataset is made of it."""
+    """The columns of each dataset that the flows read, and None if they read it for another."""
     dependents, lineages = Dependents(store.database), {each.lineage for each in flows}
     used: dict[int, set[str | None]] = defaultdict(set)
     for output, dataset, may_need_any in dependents.inputs(lineages):

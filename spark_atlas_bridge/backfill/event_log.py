@@ -29,6 +29,8 @@ _CALL_SITE = re.compile(r"[\w$<>]+ at \S+:\d+")
 # As in: SetCatalogAndNamespace CatalogManager@1f, spark_catalog, List(sales)
 _USE = re.compile(r"SetCatalogAndNamespace \S+, (\w+)(?:, \w+\((.*)\))?")
 _INSERT = re.compile(r"\binsert\b", re.IGNORECASE)
+_QUERY = re.compile(r"(?is)(?:\s|\(|--[^\n]*\n|/\*(?:(?!\*/).)*\*/)*(?:select|with|from|table)\b")
+_CHANGE = re.compile(r"(?i)\b(?:(?:insert|merge)\s+(?:into|overwrite)|delete\s+from|update\s)")
 _DYNAMIC = re.compile(
     r"(?i:partitionOverwriteMode\W+dynamic)|PartitionsDynamic|DynamicPartitionOverwrite"
 )
@@ -52,6 +54,7 @@ class Statement:
     had_effect: bool = False  # it created a table or ran another command, as IF NOT EXISTS may not
     settings: dict[str, str] = field(default_factory=dict)  # by which an overwrite spares rows
     echoed: bool = False  # spark-sql fetched its result, which it does only after a success
+    execution: int | None = None  # the number by which the listener would have known it too
     ran: bool = False  # Thrift also reports requests that are no SQL, such as "Listing tables"
 
 
@@ -177,11 +180,12 @@ class EventLog:
             statement = operations[0]
             for each in operations:
                 each.ran = True
+            next((e for e in operations if e.execution is None), statement).execution = id_
         elif not text and (use := _USE.match(plan.get("simpleString", ""))):
             yield from self._use((use[1], *(use[2].split(", ") if use[2] else ())))
             return
         else:
-            statement = Statement(text, line.file, line.number)
+            statement = Statement(text, line.file, line.number, execution=id_)
         statement.settings = {**self._settings(event), **_dynamic_in_plan(event)}
         _remember(self._roots, id_, root)
         _remember(self._executions, root, statement)
@@ -219,7 +223,8 @@ class EventLog:
     def _release(self) -> list[Item]:
         last, self._last = self._last, None
         if last and self._version < _MODERN:
-            last.failed = not last.echoed
+            is_query = _QUERY.match(last.text) and not _CHANGE.search(last.text)  # never echoed
+            last.failed = not (last.echoed or is_query)
         return [last] if last else []
 
     def _table_created(self, event: Json, _: Line) -> None:

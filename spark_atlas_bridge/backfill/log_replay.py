@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from spark_atlas_bridge.backfill.event_log import (
@@ -17,11 +17,12 @@ from spark_atlas_bridge.backfill.event_log import (
 from spark_atlas_bridge.backfill.intake import Backfill
 from spark_atlas_bridge.backfill.log_files import LogFiles
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Describe, Run, Skip
+from spark_atlas_bridge.lineage.events import Describe, Read, Run, Skip
 from spark_atlas_bridge.lineage.model import Lineage, Operation
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.sql import Session, Site, Unreadable
-from spark_atlas_bridge.sql.result import Outcome
+from spark_atlas_bridge.sql.result import NO_RUN, Outcome
+from spark_atlas_bridge.sql.statements.reads import UNREADABLE
 
 _IF_NOT_EXISTS = re.compile(r"\b(table|view)\s+if\s+not\s+exists\b", re.IGNORECASE)
 _CREATING_FROM_A_QUERY = (Operation.CREATE_TABLE_AS, Operation.CREATE_VIEW)
@@ -48,6 +49,7 @@ class LogReplay:
                 case Statement():
                     report.without_text += 1
                     last_without_text = item
+                    self._add(item, [Read(NO_RUN, unseen=_NO_TEXT)], self._run_at(item.at))
                 case Use(session, namespace):
                     self._session(session).catalog.use(namespace)
                 case Closed(session):
@@ -75,11 +77,20 @@ class LogReplay:
             outcomes = list(_as_existing(outcomes))
         # The placeholder shows in an outcome only if the statement has an unqualified name.
         if session.catalog.namespace == UNKNOWN_DATABASE and UNKNOWN_DATABASE[1] in repr(outcomes):
-            outcomes = [Unreadable(statement.file, statement.line, _NO_DATABASE)]
-        self._backfill.add(outcomes, run)
+            is_query = all(isinstance(each, Read) for each in outcomes)
+            problem = Unreadable(statement.file, statement.line, _NO_DATABASE)
+            outcomes = [Read(NO_RUN, unseen=_NO_DATABASE) if is_query else problem]
+        if any(isinstance(each, Unreadable) for each in outcomes):
+            outcomes.append(Read(NO_RUN, unseen=UNREADABLE))
+        self._add(statement, outcomes, run)
         self._backfill.tables.update(session.tables)
         # Other sessions change tables too, so each statement looks them up anew.
         session.catalog.changed.clear()
+
+    def _add(self, statement: Statement, found: Iterable[Outcome | Unreadable], run: Run) -> None:
+        ran = () if statement.execution is None else ((statement.execution, statement.at),)
+        numbered = (replace(e, executions=ran) if isinstance(e, Read) else e for e in found)
+        self._backfill.add(numbered, run)
 
     def _wrote_nothing(self, statement: Statement, session: Session, run: Run) -> bool:
         """Such a statement is read aside, for its target, and leaves the session as it was."""
@@ -126,6 +137,7 @@ class LogReplay:
             for key in application.conf
             if key.startswith(_CATALOG_SETTING)
         )
+        session.catalog.tells_reads = True
         session.catalog.use(namespace)
         return session
 

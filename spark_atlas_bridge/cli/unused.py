@@ -34,7 +34,7 @@ _HEADINGS = ("NAME", "REASON", "JOB", "LAST WRITTEN", "LAST READ", "CERTAIN")
 @format_option()
 @question_options
 def command(given: Given, for_: str, output_format: str) -> None:
-    """List the tables and columns that are written and not read, and the flows that have stopped."""
+    """List the tables and columns that are written and not read, and the flows that stopped."""
     expect_many_objects()
     found = unused(for_=for_, **given)
     if not found:

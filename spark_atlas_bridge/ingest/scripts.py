@@ -11,6 +11,7 @@ from spark_atlas_bridge.lineage.events import (
     Describe,
     Drop,
     Event,
+    Read,
     Rename,
     RenameColumn,
     Skip,
@@ -35,6 +36,7 @@ class NetEffects:
         as_run = (
             replace(event, run=replace(run, at=position, application="script"))
             for position, event in enumerate(events, 1)
+            if not isinstance(event, Read)
         )
         with self._store.intake(UNFILTERED, keep=False) as intake:
             intake.take(as_run, self._is_scratch)

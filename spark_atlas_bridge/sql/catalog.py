@@ -78,6 +78,7 @@ class Catalog:
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, Function] = {}
         self.settings: dict[str, str] = {}  # those that bear on lineage
+        self.tells_reads = False  # only queries that have run are usage, and a script's have not
         self._lookup = lookup
         self._drafts: dict[DatasetId, Dataset | None] = {}
         self._resolved: dict[tuple[Name, Name], Table] = {}

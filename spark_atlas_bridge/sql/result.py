@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.assembly import assembled
-from spark_atlas_bridge.lineage.events import Describe, Drop, Rename, RenameColumn, Run, Truncate
+from spark_atlas_bridge.lineage.events import (
+    Describe,
+    Drop,
+    Read,
+    Rename,
+    RenameColumn,
+    Run,
+    Truncate,
+)
 from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
@@ -21,7 +29,7 @@ from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Usage
 
-Outcome = Lineage | Describe | Truncate | Drop | Rename | RenameColumn
+Outcome = Lineage | Describe | Truncate | Drop | Rename | RenameColumn | Read
 """What a statement comes to. Its text does not say who ran it, so each event has `NO_RUN`."""
 
 NO_RUN = Run("", 0)

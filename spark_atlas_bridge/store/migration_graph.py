@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge.lineage import rule
-from spark_atlas_bridge.lineage.events import Change, Run, Skip, Target, Withdraw, Write
+from spark_atlas_bridge.lineage.events import Change, Event, Run, Target, Withdraw, Write
 from spark_atlas_bridge.lineage.facts import Fact, What, before
 from spark_atlas_bridge.lineage.model import (
     ColumnId,
@@ -49,7 +49,7 @@ class _Process(NamedTuple):
     targets: list[Target]  # also those for which it waits
 
 
-def is_retired(store: Store, cluster: str, late: Change | Skip) -> bool:
+def is_retired(store: Store, cluster: str, late: Change | Event) -> bool:
     """Whether format 1 knew that the job has overwritten this write.
 
     It must not be sent, as a catalog that 0.1.0 filled has no cutoff that would end it.

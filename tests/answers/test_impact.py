@@ -173,6 +173,7 @@ def test_each_job_is_listed_with_owner_and_last_run_and_the_status_is_1(cli):
     assert result.stderr.splitlines() == [
         "Removing raw.b.x affects 2 tables and 2 jobs.",
         "This rests on 2 jobs, last seen 1970-01-01T00:00:00Z.",
+        "No queries were watched, so readers that write nothing are not known.",
     ]
 
 

@@ -249,3 +249,12 @@ def test_a_script_its_event_log_and_its_live_run_give_the_same_processes(cli, tm
         assert identities(cli.json("export")) == identities(live)
         assert "0 new processes" in spark.cli("load", source, "--var", "day=1").stdout
     assert [each["job"] for each in spark.export()] == [each["job"] for each in live]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_queries_of_a_log_are_usage_and_count_once(cli, version):
+    for _ in range(2):
+        cli("load", LOGS / f"cli-{version}", LOGS / f"thrift-{version}")
+    assert [(e["job"], e["reads"]) for e in cli.json("usage", "raw.c.x")] == [("SparkSQL", 1)]
+    assert [(e["user"], e["reads"]) for e in cli.json("usage", "raw.t1.id")] == [("ua", 1)]
+    assert "may have read anything" in cli("usage", "raw.o").stderr  # those without text

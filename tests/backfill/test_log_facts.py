@@ -90,3 +90,16 @@ def test_a_script_shows_a_column_under_its_last_name(cli, tmp_path):
     (tmp_path / "job.sql").write_text(script)
     cli("load", tmp_path / "job.sql")
     assert cli.edges() == {"d.t.b <- d.old.a"}
+
+
+def test_a_query_is_followed_through_a_view_and_a_star(cli, load_log):
+    load_log(
+        *FILLED,
+        "CREATE VIEW d.v AS SELECT a AS b FROM d.t",
+        "SELECT b FROM d.v",
+        "SELECT * FROM d.old o JOIN d.t ON o.id = t.k WHERE o.note = 'zq9'",
+    )
+    (reader,) = cli.json("usage", "d.t.a")
+    assert (reader["reads"], reader["through"]) == (2, ["d.v"])
+    assert [each["how"] for each in cli.json("usage", "d.old.a")] == ["readable"]
+    assert b"zq9" not in cli.store.read_bytes()

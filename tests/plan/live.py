@@ -19,6 +19,7 @@ CORPUS = HERE.parent / "fixtures/corpus"
 SCHEMA = (CORPUS / "etl.sql").read_text(encoding="utf-8")
 DATAFRAMES = load_cases(HERE / "dataframes.txt")
 FIELDS = load_cases(HERE / "fields.txt")
+READS = load_cases(HERE / "reads.txt")
 SQL_CASES = [case for case in sql_cases.load_cases() if case.live]
 # Hive's own clauses, and its partitioned tables as targets.
 _NEEDS_HIVE = re.compile(r"STORED AS|ROW FORMAT|dw\.(?:shop_daily|traffic)")
@@ -78,7 +79,7 @@ def script_job(name, script, schema=SCHEMA):
 def jobs():
     scripts = [script_job(name, script) for name, script in corpus_scripts().items()]
     scripts += [script_job(case.id, case.sql) for case in HIVE_CASES]
-    frames = [case.job for case in (*DATAFRAMES, *FIELDS) if case.since <= spark_version()]
+    frames = [case.job for case in (*DATAFRAMES, *FIELDS, *READS) if case.since <= spark_version()]
     return [Job("schema", statements(SCHEMA)), *scripts, *frames, *JOBS]
 
 

@@ -2,22 +2,26 @@
 
 import pytest
 
+from spark_atlas_bridge.lineage.events import Read
 from tests.support import loopback
 from tests.support.recording import Job, run_jobs
-from tests.support.recording.cases import events, writes
+from tests.support.recording.cases import events, render_reads, writes
 from tests.support.spark import spark_version
 
 pytestmark = [pytest.mark.spark, pytest.mark.servers]
 
 USERS = {"ann": "a", "bob": "b"}
 ROUNDS = 4
+WITH_ROWS = "CREATE TABLE filled USING parquet AS SELECT 1 AS a, 2 AS b"
 
 THRIFT = """
-import time
+import threading, time
 from concurrent.futures import ThreadPoolExecutor
 java = spark._jvm
 server = java.org.apache.spark.sql.hive.thriftserver.HiveThriftServer2
 server.startWithContext(spark._jsparkSession.sqlContext())
+
+together = threading.Barrier(2)
 
 def client(user, column):
     url = "jdbc:hive2://127.0.0.1:{port}"
@@ -33,7 +37,9 @@ def client(user, column):
         table = f"thrift_{{user}}{{i}}"
         statement.execute("CREATE TABLE " + table + " USING json AS SELECT ${{source}} AS x FROM s")
         statement.execute(f"INSERT INTO {{table}} SELECT {{column}} + 1 FROM s")
-    statement.executeQuery("SELECT * FROM s").next()
+    for _ in range({rounds}):
+        together.wait()  # Spark 3 describes an execution only by its text, which both then share
+        statement.executeQuery("SELECT a FROM filled WHERE b > 0").next()
     connection.close()
 
 with ThreadPoolExecutor(2) as pool:
@@ -51,6 +57,7 @@ spark = SparkSession.builder.remote(f"sc://127.0.0.1:{port}/;user_id={{user}}").
 for i in range({rounds}):
     spark.table("s").selectExpr(f"{{column}} AS x").write.saveAsTable(f"connect_{{user}}{{i}}")
     spark.sql(f"INSERT INTO connect_{{user}}{{i}} SELECT {{column}} + 1 FROM s").collect()
+    spark.table("filled").where("b > 0").select("a").collect()
 ''')
 commands = [[sys.executable, "-W", "ignore", "client.py", *each] for each in {users}.items()]
 clients = [subprocess.Popen(each, stderr=subprocess.PIPE, text=True) for each in commands]
@@ -69,7 +76,7 @@ def served(tmp_path_factory):
         "spark.hadoop.hive.server2.enable.doAs": "false",
     }
     jobs = [
-        Job("schema", ["CREATE TABLE s (a INT, b INT) USING parquet"]),
+        Job("schema", ["CREATE TABLE s (a INT, b INT) USING parquet", WITH_ROWS]),
         Job("thrift", THRIFT.format(port=thrift, rounds=ROUNDS, users=USERS)),
     ]
     if spark_version() >= (4,):
@@ -103,3 +110,13 @@ def test_each_statement_is_recorded_once_under_its_user(server, served):
     assert not any(getattr(event, "failed", False) for event in events(job))
     inserts = [w.lineage for w in writes(job) if w.lineage.operation.value == "INSERT"]
     assert all(lineage.sql.endswith("+ ? FROM s") for lineage in inserts)
+
+
+@pytest.mark.parametrize("server", ["thrift", "connect"])
+def test_each_query_is_recorded_once_under_its_user(server, served):
+    if server not in served:
+        pytest.skip("this Spark does not come with the Connect server")
+    reads = [e for e in events(served[server]) if isinstance(e, Read) and (e.accesses or e.unseen)]
+    assert sorted((each.run.user, render_reads([each], "")) for each in reads) == [
+        (user, "default.filled a b:indirect") for user in USERS for _ in range(ROUNDS)
+    ]

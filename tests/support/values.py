@@ -1,6 +1,6 @@
 """Short ways to write events in tests, and to read a store's graph back."""
 
-from spark_atlas_bridge.lineage.events import Drop, Rename, Run, Truncate, Write
+from spark_atlas_bridge.lineage.events import Drop, Read, Rename, Run, Truncate, Write
 from spark_atlas_bridge.lineage.model import (
     Column,
     ColumnId,
@@ -12,6 +12,7 @@ from spark_atlas_bridge.lineage.model import (
     Operation,
     System,
 )
+from spark_atlas_bridge.lineage.uses import Use, Uses
 
 
 def dataset(name):
@@ -54,6 +55,17 @@ def create(output, columns, by=None, **facts):
 
 def overwrite(output, columns, by=None, **facts):
     return write(output, columns, by, Operation.INSERT_OVERWRITE, replaces_all=True, **facts)
+
+
+def read(names, by=None, how="intact", **facts):
+    """`names` has tables, columns and fields: "ods.a ods.b.x ods.b.s.zip"."""
+    found, tables = Uses(), set()
+    for name in names.split():
+        parts, length = name.split("."), 1 if "/" in name else 2
+        tables.add(table := dataset(".".join(parts[:length])))
+        if rest := parts[length:]:
+            found.add(table, Use(rest[0], tuple(rest[1:]), how))
+    return Read(by or run(), found.accesses(tables), is_statement=True, **facts)
 
 
 def rename(old, new, by=None):

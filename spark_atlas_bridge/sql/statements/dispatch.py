@@ -13,6 +13,7 @@ from spark_atlas_bridge.sql.statements import (
     creates,
     inserts,
     passed_over,
+    reads,
     scripting,
 )
 from spark_atlas_bridge.sql.statements.context import Context
@@ -108,7 +109,9 @@ def _query_or_write(cursor: Cursor, context: Context) -> Iterator[Outcome]:
     cursor = Cursor(rest)
     phrase = cursor.accept(*_WRITES)
     if not phrase and not (cursor.kind is T.FROM and inserts.insert_positions(rest)):
-        context.parser.query(items)  # it writes nothing, unless a semicolon is missing
+        query = context.parser.query(items)  # it writes nothing, unless a semicolon is missing
+        if context.catalog.tells_reads:
+            yield reads.query(query, context)
         return
     if ctes:
         context.bind_ctes(ctes)

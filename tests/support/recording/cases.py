@@ -18,6 +18,7 @@ from spark_atlas_bridge.ingest.statements import StatementReader
 from spark_atlas_bridge.lineage.events import (
     Describe,
     Drop,
+    Read,
     Rename,
     RenameColumn,
     Run,
@@ -77,6 +78,17 @@ def render_fields(found):
         lines += [_words("gap", gap.column) for gap in write.lineage.gaps]
         lines += [f"disagreement: {write.disagreement}"] if write.disagreement else []
     return "\n".join(lines)
+
+
+def render_reads(found, folder):
+    """Each read's datasets, as `table column.field:how ...`; a returned column has no how."""
+    lines = []
+    for read in (each for each in found if isinstance(each, Read)):
+        for dataset, uses in read.accesses:
+            named = (f"{'.'.join((u.column or '*', *u.path))}:{u.how}" for u in uses)
+            lines.append(_words(dataset, *(re.sub(":(intact|readable)", "", e) for e in named)))
+        lines += [f"unseen: {read.unseen}"] if read.unseen else []
+    return "\n".join(lines).replace(f"file:{folder}", "~")
 
 
 def _lines(event):
