@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from spark_atlas_bridge import destinations
-from spark_atlas_bridge.answers import installation, spark_defaults
+from spark_atlas_bridge.answers import collector_check, installation, spark_defaults
 from spark_atlas_bridge.delivery.destination import Finding
 from spark_atlas_bridge.errors import BridgeError
 from spark_atlas_bridge.runtime import spool_folders
@@ -36,7 +36,7 @@ def doctor(given: Mapping[str, object], conf: Mapping[str, str]) -> Iterator[Fin
         yield Finding("Settings", True, "Every key is known, and every value is well-formed.")
     yield from installation.check(settings, conf)
     yield from _storage(settings)
-    yield from _destinations(settings)
+    yield from collector_check.check(settings) if settings.collector else _destinations(settings)
 
 
 def _mistyped_prefixes(conf: Mapping[str, str]) -> Iterator[str]:
@@ -60,14 +60,15 @@ def _mistyped_variables() -> Iterator[str]:
 def _storage(settings: Settings) -> Iterator[Finding]:
     try:
         path = locate(settings.store)
-        yield Finding("Store", *_store(path))
+        if not settings.collector:
+            yield Finding("Store", *_store(path))
     except BridgeError as error:
         yield Finding("Store", False, str(error))
         return
     for borrow in spool_folders.find(settings, path):
         try:
             with borrow as folder:
-                finding = Finding("Spool", *_spool(folder))
+                finding = Finding("Spool", *_spool(folder, settings))
         except (BridgeError, OSError) as error:
             finding = Finding("Spool", False, f"{error}. Mend it, or set {PREFIX}spool.")
         yield finding
@@ -90,12 +91,13 @@ def _store(path: Path) -> tuple[bool, str]:
     return True, f"{path} can be written. Processes: {processes}; changes pending: {pending}."
 
 
-def _spool(folder: spool_folders.Folder) -> tuple[bool, str]:
+def _spool(folder: spool_folders.Folder, settings: Settings) -> tuple[bool, str]:
     """A remote spool is only read: its files here are copies."""
     if not _is_writable(folder.files):
         return False, f"{folder.name} cannot be written. Mend it, or set {PREFIX}spool."
     if waiting := sum(1 for _ in folder.files.glob("*.jsonl")):
-        return True, f"{folder.name} has files that wait for `spark-atlas-bridge flush`: {waiting}."
+        taker = "the collector" if settings.collector else "`spark-atlas-bridge flush`"
+        return True, f"{folder.name} has files that wait for {taker}: {waiting}."
     return True, f"{folder.name} is empty."
 
 

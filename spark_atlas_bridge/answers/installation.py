@@ -45,7 +45,8 @@ def check(settings: Settings, conf: Mapping[str, str]) -> Iterator[Finding]:
         return
     yield Finding("Jar", True, str(jar))
     yield Finding("Listener", *_listener(home, jar, settings, conf))
-    yield _python(jar, settings, conf)
+    if not settings.collector:
+        yield _python(jar, settings, conf)
 
 
 def _spark_version(home: Path) -> tuple[int, ...]:

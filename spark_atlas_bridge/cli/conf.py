@@ -6,7 +6,7 @@ import fcntl
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import click
@@ -18,6 +18,7 @@ from spark_atlas_bridge.cli._shared import (
     Given,
     format_option,
     note,
+    note_all,
     print_json,
     settings_options,
 )
@@ -32,7 +33,7 @@ _LISTENERS = "spark.extraListeners"
 
 @click.command()
 @format_option()
-@settings_options(*DELIVERY_KEYS, "spool", "python")
+@settings_options(*DELIVERY_KEYS, "collector", "collectorTokenFile", "spool", "python")
 def command(given: Given, output_format: str) -> None:
     """Print the lines for spark-defaults.conf that switch lineage on for a whole site.
 
@@ -51,6 +52,8 @@ def command(given: Given, output_format: str) -> None:
         and (value := getattr(settings, spec.attribute)) != getattr(defaults, spec.attribute)
     }
     jar = str(build_jar())
+    if settings.collector:
+        note_all(_collector_notes(settings))
     if output_format == "json":
         print_json({"jar": jar, "conf": lines})
         return
@@ -70,6 +73,20 @@ def command(given: Given, output_format: str) -> None:
         # Only keys need a colon or an equals sign escaped.
         escaped = javaproperties.join_key_value("", text, separator="")
         click.echo(f"{key:<{width}}  {escaped}".replace(r"\:", ":").replace(r"\=", "="))
+
+
+def _collector_notes(settings: Settings) -> Iterator[str]:
+    from spark_atlas_bridge.answers.collector_check import exposure  # slow to import
+
+    if warning := exposure(settings):
+        yield warning
+    if settings.collector_token:
+        yield "The token is left out. Put it in a file, and give --collector-token-file."
+    if not settings.spool:
+        yield (
+            "While the collector is away, each user's lineage waits for that user's next job. "
+            "For the collector to fetch it, give the same --spool here and to `serve`."
+        )
 
 
 def _file_appended_to() -> Path | None:

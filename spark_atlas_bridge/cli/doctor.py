@@ -23,11 +23,12 @@ from spark_atlas_bridge.words import counted
 @click.command()
 @conf_option("A setting as the job gives it to Spark.")
 @format_option()
-@settings_options(*DELIVERY_KEYS, "spool", "python")
+@settings_options(*DELIVERY_KEYS, "collector", "collectorTokenFile", "spool", "python")
 def command(given: Given, conf: Mapping[str, str], output_format: str) -> None:
     """Check Spark, Java, Python, the jar, the store, the spool and each destination.
 
-    It reads spark-defaults.conf as a job would, and exits with 1 if a check fails.
+    It reads spark-defaults.conf as a job would, and exits with 1 if a check fails. For jobs that
+    have a collector, it checks that in place of Python, the store and the destinations.
     """
     failures = 0
     for finding in findings(conf, given):

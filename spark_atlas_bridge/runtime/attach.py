@@ -19,6 +19,7 @@ from spark_atlas_bridge.runtime.jar import build_jar
 from spark_atlas_bridge.runtime.launch import LISTENER
 
 _COUNTS = ("captured", "delivered", "skipped", "failed", "pending", "disagreements")
+_POLL_SECONDS = 0.1
 _JOB = f"{known.PREFIX}job"
 
 Counts = dict[str, int]
@@ -28,7 +29,8 @@ class Attachment:
     """A handle on the listener. Leaving a `with` block detaches it.
 
     Each method returns the counts of the closing line, and `spooled` and `lost`: statements that no
-    worker stored. Once a statement could not be read, `unread` is there too.
+    worker or collector stored. Once a statement could not be read, `unread` is there too. With a
+    collector there is also `posted`: the statements that it has acknowledged.
     """
 
     def __init__(self, context: Any, listener: Any, ours: bool) -> None:
@@ -64,11 +66,20 @@ class Attachment:
 
     def _ask(self, command: str, timeout: float | None) -> Counts:
         left = self._await_events(timeout)
-        return self._update(self._listener.ask(command, left))
+        deadline = time.monotonic() + left / 1000
+        answer = json.loads(self._listener.ask(command, left) or "{}")
+        # A collector answers once it has the records, and delivers them afterwards.
+        while command == "flush" and "posted" in answer and (answer["worker"] or {}).get("pending"):
+            self._update(answer)
+            if (left := int((deadline - time.monotonic() - _POLL_SECONDS) * 1000)) <= 0:
+                break
+            time.sleep(_POLL_SECONDS)
+            answer = json.loads(self._listener.ask("status", left) or "{}")
+        return self._update(answer)
 
     def _close(self, application_ended: bool) -> Counts:
         left = self._await_events(None)
-        counts = self._update(self._listener.close(application_ended, left))
+        counts = self._update(json.loads(self._listener.close(application_ended, left) or "{}"))
         if self._context._jsc is not None:
             self._bus.removeListener(self._listener)
         return counts
@@ -88,13 +99,15 @@ class Attachment:
                 self._bus.waitUntilEmpty(allowed // 2)
         return max(allowed - int((time.monotonic() - start) * 1000), 0)
 
-    def _update(self, answer: str | None) -> Counts:
-        counts = json.loads(answer or "{}")
-        counts.update(counts.get("worker") or {})
+    def _update(self, answer: Mapping[str, Any]) -> Counts:
+        counts = {**answer, **(answer.get("worker") or {})}
         self._counts = {name: counts.get(name, last) for name, last in self._counts.items()}
         if counts.get("unread"):
             self._counts["unread"] = counts["unread"]
-        return dict(self._counts)
+        if "posted" in counts:
+            self._counts["posted"] = counts["posted"]
+        # What the collector has not taken yet must not pass for delivered.
+        return self._counts | {"pending": self._counts["pending"] + counts.get("unposted", 0)}
 
 
 def attach(spark: Any, **settings: object) -> Attachment:

@@ -83,12 +83,15 @@ def _classes() -> Entries:
 
 
 def _spooled_settings() -> str:
-    """What the JVM may copy into a spool file, spelled as its Options class compares names."""
+    """What the JVM may copy into a header, spelled as its Options class compares names."""
     kinds = dict.fromkeys(SCHEDULER_VARIABLES, "text")
     for spec in settings.SPECS:
-        if not spec.secret and spec.key != "spool":  # whose address may hold an access key
+        if spec.secret or spec.key == "spool":  # whose address may hold an access key
+            kinds[spec.variable] = "never"
+        else:
             kinds[spec.variable] = "address" if spec.read in (address, addresses) else "text"
-    return "".join(f"{name.lower().replace('_', '')}={kind}\n" for name, kind in kinds.items())
+    lines = [f"{name.lower().replace('_', '')}={kind}\n" for name, kind in kinds.items()]
+    return "".join([*lines, f"jar.version={metadata.version(_NAME)}\n"])
 
 
 def _package() -> Entries:

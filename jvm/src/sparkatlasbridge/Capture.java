@@ -7,7 +7,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.SparkConf;
 
-/** One application's path from the listener bus to the worker, or else to the spool. */
+/** One application's path from the listener bus to the worker or the collector, or else to the spool. */
 final class Capture {
     // A waiting event keeps its plan in memory. The thread that takes them never waits for I/O.
     private static final int MAX_WAITING_EVENTS = 10_000;
@@ -18,18 +18,21 @@ final class Capture {
     private final BlockingQueue<Object> waiting = new LinkedBlockingQueue<>();
     private final AtomicLong missed = new AtomicLong();
     private final AtomicLong recorded = new AtomicLong();
+    private final AtomicLong dropped = new AtomicLong();
     private final EventFilter filter = new EventFilter();
     private final Console console;
     private final Recorder recorder;
     private final Spool spool;
-    private final Supervisor supervisor;
+    private final Outlet outlet;
     private final Thread thread;
 
     Capture(SparkConf conf, Options options, Console console) throws IOException {
         this.console = console;
         recorder = new Recorder(conf);
-        spool = new Spool(conf, options, console);
-        supervisor = new Supervisor(options, spool, console);
+        Header header = new Header(options, this::knownLosses);
+        spool = new Spool(new SpoolWriter(conf, options, header, console), console);
+        outlet = options.collector().isEmpty()
+                ? new Supervisor(options, spool, console) : new Poster(conf, options, header, spool, console);
         thread = Threads.start("recorder", console, this::recordForever);
     }
 
@@ -46,7 +49,7 @@ final class Capture {
 
     String ask(String command, Deadline deadline) throws InterruptedException {
         Deadline forWorker = deadline.earlierBy(deadline.millisLeft() / 10);
-        Request request = Request.command(() -> command + " " + forWorker.epochMillis());
+        Request request = Request.command(command, forWorker);
         waiting.add(request);
         String answer = request.awaitAnswer(deadline);
         if (command.equals("flush")) {
@@ -62,16 +65,14 @@ final class Capture {
         Deadline end = Deadline.in(allowed);
         Deadline forReply = end.earlierBy(reserve);
         Deadline forDelivery = forReply.earlierBy(reserve / 2);
-        long dropped = BusLosses.count();
-        if (dropped > 0) {
+        dropped.set(BusLosses.count());
+        if (dropped.get() > 0) {
             waiting.add(Record.unread(
                     "Spark dropped " + dropped + " events before they reached its listeners; "
                             + "raise spark.scheduler.listenerbus.eventqueue.shared.capacity"));
         }
-        boolean sawWholeRun = listenedThroughout && dropped == 0;
-        Request request =
-                Request.last(
-                        () -> "close " + forDelivery.epochMillis() + " " + (sawWholeRun && passedOnAll()));
+        boolean sawWholeRun = listenedThroughout && dropped.get() == 0;
+        Request request = Request.last(forDelivery, sawWholeRun && missed.get() == 0);
         waiting.add(Recorder.END);
         waiting.add(request);
         String answer;
@@ -82,13 +83,12 @@ final class Capture {
             waiting.remove(request);
             waiting.remove(Recorder.END);
             missed.addAndGet(waiting.size());
-            supervisor.stop();
+            outlet.stop();
         }
         spool.close(sawWholeRun && missed.get() == 0 ? recorded.get() : 0, end);
 
-        String[] countsAndSummary = answer == null ? new String[2] : answer.split("\t", 2);
-        console.say(closingLine(countsAndSummary[1]));
-        return counts(countsAndSummary[0]);
+        console.say(closingLine(answer));
+        return counts(answer);
     }
 
     private void recordForever() throws InterruptedException {
@@ -98,14 +98,14 @@ final class Capture {
             busy = next != null || recorder.isRunningAny();
             try {
                 if (next instanceof Request) {
-                    supervisor.submit((Request) next);
+                    outlet.submit((Request) next);
                 } else if (next instanceof Record) {
                     submit((Record) next);
                 } else {
                     recorder.record(next == null ? Recorder.PAUSE : next).forEach(this::submit);
                 }
                 if (!busy) { // so that a table that only looks like staging waits no longer
-                    supervisor.submit(Request.command(() -> "idle 0"));
+                    outlet.submit(Request.command("idle", Deadline.in(0)));
                 }
             } catch (Throwable error) {
                 submit(Record.unread("the listener failed with " + Console.place(error) + "; please report this"));
@@ -114,29 +114,30 @@ final class Capture {
     }
 
     private void submit(Record record) {
-        supervisor.submit(Request.store(record));
+        record.number(recorded.get() + 1);
+        outlet.submit(Request.store(record));
         recorded.incrementAndGet();
     }
 
-    /** Unless the worker saw every statement, it must not conclude that a flow has stopped. */
-    private boolean passedOnAll() {
-        return missed.get() == 0 && spool.received() == 0;
+    /** Events of which no record was made, and records for which there was no room. */
+    private long knownLosses() {
+        return missed.get() + Math.max(dropped.get(), 0) + spool.shed();
     }
 
     private long lost() {
-        return missed.get() + spool.received() - spool.saved();
+        return missed.get() + outlet.lost();
     }
 
-    private String counts(String ofWorker) {
-        return "{\"worker\":" + ofWorker + ",\"spooled\":" + spool.saved() + ",\"lost\":" + lost() + "}";
+    private String counts(String answer) {
+        return "{" + outlet.counts(answer) + ",\"spooled\":" + spool.saved() + ",\"lost\":" + lost() + "}";
     }
 
     private static String statements(long count) {
         return count + (count == 1 ? " statement was" : " statements were");
     }
 
-    private String closingLine(String summary) {
-        StringBuilder line = new StringBuilder(summary == null ? "no worker reported." : summary);
+    private String closingLine(String answer) {
+        StringBuilder line = new StringBuilder(outlet.summary(answer));
         if (spool.saved() > 0) {
             line.append(' ').append(statements(spool.saved())).append(" saved to the spool without being analysed.");
         }
@@ -145,7 +146,7 @@ final class Capture {
         }
         String folder = spool.folderInUse();
         if (folder != null) {
-            line.append(" To finish, run: spark-atlas-bridge flush --spool ").append(folder);
+            line.append(' ').append(outlet.advice(folder));
         }
         return line.toString();
     }

@@ -18,6 +18,10 @@ final class Deadline {
         return new Deadline(nanos - TimeUnit.MILLISECONDS.toNanos(millis));
     }
 
+    Deadline orLater(Deadline other) {
+        return other.nanos - nanos > 0 ? other : this;
+    }
+
     long millisLeft() {
         return Math.max(0, TimeUnit.NANOSECONDS.toMillis(nanos - System.nanoTime()));
     }

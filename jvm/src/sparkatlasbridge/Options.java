@@ -23,13 +23,14 @@ import scala.Tuple2;
 
 /**
  * The few settings that the JVM needs when there is no worker to ask. The worker reads them all,
- * and it is the worker that reports a malformed one.
+ * and it is the worker or the collector that reports a malformed one.
  */
 final class Options {
     private static final String PREFIX = "spark.atlas.";
     private static final Pattern TIME = Pattern.compile("(\\d{1,9}(?:\\.\\d+)?) *(ms|s|min|m|h|d|)");
     private static final Pattern LOGIN_OR_QUERY = Pattern.compile("[@?#]");
     private static final long DEFAULT_FLUSH_MILLIS = 20_000;
+    private static final long DEFAULT_REQUEST_MILLIS = 60_000;
 
     private final SparkConf conf;
     private final Map<String, String> settings = new TreeMap<>();
@@ -57,9 +58,42 @@ final class Options {
     }
 
     long flushTimeoutMillis() {
-        Matcher time = TIME.matcher(get("flush_timeout").toLowerCase(Locale.ROOT));
+        return millis("flush_timeout", DEFAULT_FLUSH_MILLIS);
+    }
+
+    long requestTimeoutMillis() {
+        long millis = millis("request_timeout", 0);
+        return millis > 0 ? millis : DEFAULT_REQUEST_MILLIS;
+    }
+
+    String collector() {
+        return get("collector");
+    }
+
+    String collectorToken() {
+        return get("collector_token");
+    }
+
+    /** The file that a setting names, or empty. */
+    String path(String name) {
+        return expandHome(get(name));
+    }
+
+    String jarVersion() {
+        return allowed.getProperty("jar.version");
+    }
+
+    /** No header holds these, so the collector cannot report them. */
+    List<String> unknownKeys() {
+        List<String> keys = new ArrayList<>(settings.keySet());
+        keys.removeIf(key -> allowed.containsKey(plain(key)));
+        return keys;
+    }
+
+    private long millis(String name, long otherwise) {
+        Matcher time = TIME.matcher(get(name).toLowerCase(Locale.ROOT));
         if (!time.matches()) {
-            return DEFAULT_FLUSH_MILLIS;
+            return otherwise;
         }
         int unit = Arrays.asList("ms", "", "s", "m", "min", "h", "d").indexOf(time.group(2));
         long[] millis = {1, 1000, 1000, 60_000, 60_000, 3_600_000, 86_400_000};
@@ -72,7 +106,7 @@ final class Options {
     }
 
     String spool() {
-        return expandHome(get("spool"));
+        return path("spool");
     }
 
     String spoolBesideStore() {
@@ -106,7 +140,7 @@ final class Options {
         return describe((name, value) -> true);
     }
 
-    /** The same, with just the settings and variables that the jar lists as fit for a file. */
+    /** The same, with just the settings and variables that the jar lists as fit for a file or a post. */
     String forSpool() throws IOException {
         return describe((name, value) -> {
             String kind = allowed.getProperty(plain(name), "");

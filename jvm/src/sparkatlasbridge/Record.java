@@ -19,6 +19,11 @@ final class Record {
         return new Record(fields);
     }
 
+    /** By its number, a record that arrives twice is known. */
+    void number(long sequence) {
+        fields.put("seq", sequence);
+    }
+
     /** With the SQL text, which the worker masks before anything leaves memory. */
     String forWorker() {
         return Json.of(fields, true);

@@ -2,47 +2,52 @@ package sparkatlasbridge;
 
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
 
-/** One line for the worker, kept until the worker answers it. Answers come in order. */
+/** A record or a command, kept until the worker or the collector answers it. */
 final class Request {
-    final String forSpool; // null for a command
+    final String name;
+    final String forWorker; // null for a command
+    final String forSpool;
     final int size;
+    final Deadline deadline; // null for a record
     final boolean last;
+    /** Of the last command: whether a record was made of every statement. */
+    final boolean sawAll;
 
-    private final Supplier<String> line;
     private final CountDownLatch answered = new CountDownLatch(1);
     private volatile String answer;
 
-    private Request(String forSpool, int size, boolean last, Supplier<String> line) {
-        this.forSpool = forSpool;
-        this.size = size;
-        this.last = last;
-        this.line = line;
+    private Request(String name, Record record, Deadline deadline, boolean sawAll) {
+        this.name = name;
+        this.deadline = deadline;
+        this.sawAll = sawAll;
+        // Both forms are made now, as text takes far less memory than the record.
+        forWorker = record == null ? null : record.forWorker();
+        forSpool = record == null ? null : record.forSpool();
+        size = record == null ? 0 : forWorker.length();
+        last = name.equals("close");
     }
 
-    /** Both forms are made now, as text takes far less memory than the record. */
     static Request store(Record record) {
-        String line = "record " + record.forWorker();
-        return new Request(record.forSpool(), line.length(), false, () -> line);
+        return new Request("record", record, null, false);
     }
 
-    /** A command's line is made as it is sent, since it may be sent again to another worker. */
-    static Request command(Supplier<String> line) {
-        return new Request(null, 0, false, line);
+    static Request command(String name, Deadline deadline) {
+        return new Request(name, null, deadline, false);
     }
 
-    /** The command after which the worker exits. */
-    static Request last(Supplier<String> line) {
-        return new Request(null, 0, true, line);
+    /** The command after which nothing more is sent. */
+    static Request last(Deadline deadline, boolean sawAll) {
+        return new Request("close", null, deadline, sawAll);
     }
 
     boolean isRecord() {
         return forSpool != null;
     }
 
-    String line() {
-        return line.get();
+    /** For a worker. Unless it got every statement, it must not conclude that a flow has stopped. */
+    String line(boolean gotAll) {
+        return name + " " + (isRecord() ? forWorker : deadline.epochMillis() + (last ? " " + (sawAll && gotAll) : ""));
     }
 
     void answer(String text) {
@@ -50,9 +55,9 @@ final class Request {
         answered.countDown();
     }
 
-    /** Null if there is no worker, or it did not answer in time. */
-    String awaitAnswer(Deadline deadline) throws InterruptedException {
-        answered.await(deadline.millisLeft(), TimeUnit.MILLISECONDS);
+    /** Null if nobody is there, or did not answer in time. */
+    String awaitAnswer(Deadline until) throws InterruptedException {
+        answered.await(until.millisLeft(), TimeUnit.MILLISECONDS);
         return answer;
     }
 }

@@ -3,11 +3,11 @@ package sparkatlasbridge;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.spark.SparkConf;
+import java.util.stream.Collectors;
 
 /**
- * Saves what must outlive the driver: records that no worker stored, and a copy of what the worker
- * stored but has not delivered. A thread of its own does the writing, as a file system may hang.
+ * Saves what must outlive the driver: records that no worker or collector stored, and a copy of what
+ * the worker stored but has not delivered. A thread of its own does the writing, as a file system may hang.
  */
 final class Spool {
     private static final long MAX_SIZE = 64 << 20;
@@ -27,7 +27,21 @@ final class Spool {
         }
     }
 
-    private final List<String> records = new ArrayList<>();
+    /** A record, which may yet be withdrawn. */
+    static final class Entry {
+        private String line; // null if there was no room for it, and once it is written or withdrawn
+        private Deadline due;
+        private RecordsFile file;
+        private boolean withdrawn;
+    }
+
+    private static final class RecordsFile {
+        SpoolWriter.Written place;
+        int needed; // how many of its records are not withdrawn
+    }
+
+    private final List<Entry> records = new ArrayList<>();
+    private final List<RecordsFile> needless = new ArrayList<>();
     private final SpoolWriter writer;
     private final Console console;
     private final List<Part> undelivered = new ArrayList<>(); // the stack of runtime/spool_copy.py
@@ -37,36 +51,72 @@ final class Spool {
     private Deadline filesPaidOff = Deadline.in(0); // each file of records adds GATHER_MILLIS
     private Long end; // null unless the end of the records is still to be written
     private long size;
+    private boolean endIsRequired;
+    // These three leave out what was withdrawn.
     private long received;
     private long saved;
+    private volatile long shed;
     private Deadline due; // null while there is nothing to write
     private boolean writing;
     private boolean closed;
     private Thread thread;
 
-    Spool(SparkConf conf, Options options, Console console) {
+    Spool(SpoolWriter writer, Console console) {
+        this.writer = writer;
         this.console = console;
-        writer = new SpoolWriter(conf, options, console);
     }
 
     /** Takes a request that no worker will answer. */
     void takeOver(Request request) {
         if (request.isRecord()) {
-            add(request.forSpool);
+            add(request.forSpool, TURN_MILLIS);
         }
         request.answer(null);
     }
 
-    private synchronized void add(String record) {
+    /** Writes the record after a while, unless it is withdrawn by then. */
+    synchronized Entry add(String record, long graceMillis) {
+        Entry entry = new Entry();
         received++;
         if (size > MAX_SIZE) {
+            shed++;
             console.warn("full", "The spool is not keeping up, so lineage is lost. " + SpoolWriter.ADVICE);
-            return;
+            return entry;
         }
-        records.add(record);
         size += record.length();
         long gather = filesPaidOff.millisLeft() - PROMPT_FILES * GATHER_MILLIS;
-        writeWithin(size > FILE_SIZE ? 0 : Math.max(gather, TURN_MILLIS));
+        entry.line = record;
+        entry.due = Deadline.in(size > FILE_SIZE ? 0 : Math.max(gather, graceMillis));
+        records.add(entry);
+        writeWithin(entry.due.millisLeft());
+        return entry;
+    }
+
+    /** The collector has these. A file is deleted once it has all that the file holds. */
+    synchronized void withdraw(List<Entry> entries) {
+        for (Entry entry : entries) {
+            entry.withdrawn = true;
+            received--;
+            if (entry.file != null) {
+                saved--;
+                if (--entry.file.needed == 0) {
+                    discard(entry.file);
+                }
+            } else if (entry.line == null) {
+                shed--;
+            } else {
+                forgetLine(entry);
+            }
+        }
+        records.removeIf(entry -> entry.withdrawn);
+        if (due != null && !due.passed() && needless.isEmpty()) { // else a turn is called for already
+            due = records.isEmpty() ? null : due.orLater(records.get(0).due);
+        }
+    }
+
+    /** The end is written even if no record is, as whoever has the records has not heard of it. */
+    synchronized void requireEnd() {
+        endIsRequired = true;
     }
 
     /** Replaces all but the first {@code kept} files of the copy with one of these lines, if any. */
@@ -83,7 +133,7 @@ final class Spool {
 
     /** Writes now what would have been written later. False if the deadline came first. */
     synchronized boolean save(Deadline deadline) throws InterruptedException {
-        if (!records.isEmpty() || undeliveredChanged || end != null) {
+        if (!records.isEmpty() || !needless.isEmpty() || undeliveredChanged || end != null) {
             writeWithin(0);
         }
         while (writing || (due != null && due.passed())) {
@@ -97,7 +147,7 @@ final class Spool {
 
     /** {@code recordsInAll} tells `flush` whether it has the whole application; 0 if none has. */
     synchronized void close(long recordsInAll, Deadline deadline) throws InterruptedException {
-        end = received > 0 ? Long.valueOf(recordsInAll) : null;
+        end = received > 0 || endIsRequired ? Long.valueOf(recordsInAll) : null;
         if (!save(deadline)) {
             console.warn("slow", "The spool was not written within flushTimeout. " + SpoolWriter.ADVICE);
         }
@@ -105,8 +155,20 @@ final class Spool {
         notifyAll();
     }
 
-    synchronized long received() {
-        return received;
+    synchronized boolean isUnused() {
+        return received == 0;
+    }
+
+    synchronized boolean isSaved(Entry entry) {
+        return entry.file != null;
+    }
+
+    synchronized long unsaved() {
+        return received - saved;
+    }
+
+    long shed() {
+        return shed;
     }
 
     synchronized long saved() {
@@ -121,11 +183,21 @@ final class Spool {
     private void writeWithin(long millis) {
         if (due == null || due.millisLeft() > millis) {
             due = Deadline.in(millis);
+            notifyAll();
         }
         if (thread == null) {
             thread = Threads.start("spool", console, this::writeUntilClosed);
         }
-        notifyAll();
+    }
+
+    private void forgetLine(Entry entry) {
+        size -= entry.line.length();
+        entry.line = null;
+    }
+
+    private void discard(RecordsFile file) {
+        needless.add(file);
+        writeWithin(0);
     }
 
     private void writeUntilClosed() throws InterruptedException {
@@ -134,6 +206,7 @@ final class Spool {
             try {
                 writeRecords();
                 writeUndelivered();
+                deleteNeedless();
                 failed = false;
             } catch (IOException reported) {
                 // It all stays in memory for the next turn.
@@ -163,22 +236,46 @@ final class Spool {
     }
 
     private void writeRecords() throws IOException {
-        List<String> batch;
+        List<Entry> batch;
+        List<String> lines;
         Long ending;
         synchronized (this) {
             batch = new ArrayList<>(records);
+            lines = batch.stream().map(entry -> entry.line).collect(Collectors.toList());
             ending = end;
         }
         if (batch.isEmpty() && ending == null) {
             return;
         }
-        writer.addRecords(batch, ending);
+        RecordsFile file = new RecordsFile();
+        file.place = writer.addRecords(lines, ending);
         synchronized (this) {
             end = ending == null ? end : null;
+            batch.removeIf(entry -> entry.withdrawn); // while the file was written
             records.subList(0, batch.size()).clear();
-            batch.forEach(record -> size -= record.length());
+            for (Entry entry : batch) {
+                forgetLine(entry);
+                entry.file = file;
+            }
+            file.needed = batch.size();
             saved += batch.size();
+            if (batch.isEmpty() && ending == null) {
+                discard(file);
+            }
             filesPaidOff = Deadline.in(filesPaidOff.millisLeft() + GATHER_MILLIS);
+        }
+    }
+
+    private void deleteNeedless() throws IOException {
+        List<RecordsFile> files;
+        synchronized (this) {
+            files = new ArrayList<>(needless);
+        }
+        for (RecordsFile file : files) {
+            writer.delete(file.place);
+            synchronized (this) {
+                needless.remove(file);
+            }
         }
     }
 
@@ -197,7 +294,7 @@ final class Spool {
         }
         for (Part part : new ArrayList<>(written)) {
             if (!wanted.contains(part)) {
-                writer.deleteChanges(part.file);
+                writer.delete(part.file);
                 written.remove(part);
             }
         }

@@ -2,14 +2,12 @@ package sparkatlasbridge;
 
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Paths;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import org.apache.spark.SparkConf;
@@ -20,7 +18,6 @@ import org.apache.spark.SparkConf;
  */
 final class SpoolWriter {
     static final String ADVICE = "Set spark.atlas.spool to a folder that the job can write to.";
-    private static final int FORMAT = 2;
 
     /** Where a file was put. */
     static final class Written {
@@ -36,38 +33,36 @@ final class SpoolWriter {
     private final SparkConf conf;
     private final Options options;
     private final Console console;
-    private final String uniqueName = UUID.randomUUID().toString();
+    private final Header header;
     // Opening a file system reads Hadoop's settings and logs in, so each choice stays open.
     private final Map<Integer, SpoolFolder> opened = new HashMap<>();
-    private final Deque<Written> changes = new ConcurrentLinkedDeque<>();
+    private final Deque<Written> present = new ConcurrentLinkedDeque<>();
     private int files;
-    private volatile String recordsFolder;
 
-    SpoolWriter(SparkConf conf, Options options, Console console) {
+    SpoolWriter(SparkConf conf, Options options, Header header, Console console) {
         this.conf = conf;
         this.options = options;
+        this.header = header;
         this.console = console;
     }
 
     String folderInUse() {
-        Written last = changes.peekLast();
-        return recordsFolder != null || last == null ? recordsFolder : last.folder.toString();
+        Written last = present.peekLast();
+        return last == null ? null : last.folder.toString();
     }
 
     /** {@code end} is null but for the application's last file. */
-    void addRecords(List<String> records, Long end) throws IOException {
-        recordsFolder = write("records", records, end == null ? "" : ",\"end\":" + end).folder.toString();
+    Written addRecords(List<String> records, Long end) throws IOException {
+        return write("records", records, end == null ? "" : ",\"end\":" + end);
     }
 
     Written addChanges(List<String> lines) throws IOException {
-        Written file = write("changes", lines, "");
-        changes.add(file);
-        return file;
+        return write("changes", lines, "");
     }
 
-    void deleteChanges(Written file) throws IOException {
+    void delete(Written file) throws IOException {
         file.folder.delete(file.name);
-        changes.remove(file);
+        present.remove(file);
     }
 
     void close() {
@@ -80,29 +75,15 @@ final class SpoolWriter {
         }
     }
 
-    /** By these, `flush` on the same machine knows that the job has died: see store/liveness.py. */
-    private static String thisProcess() {
-        try {
-            String boot = Files.readAllLines(Paths.get("/proc/sys/kernel/random/boot_id")).get(0);
-            String machine = boot + " " + Files.readSymbolicLink(Paths.get("/proc/self/ns/pid"));
-            return ",\"machine\":" + Json.quote(machine)
-                    + ",\"pid\":" + Files.readSymbolicLink(Paths.get("/proc/self"));
-        } catch (IOException notLinux) {
-            return "";
-        }
-    }
-
     /** Names sort in the order of writing. */
     private String nextName() {
         long now = System.currentTimeMillis();
-        return String.format(Locale.ROOT, "%013d-%s-%06d.jsonl", now, uniqueName, files++);
+        return String.format(Locale.ROOT, "%013d-%s-%06d.jsonl", now, header.sender, files++);
     }
 
     private Written write(String kind, List<String> lines, String more) throws IOException {
         String name = nextName();
-        String header =
-                "{\"format\":" + FORMAT + ",\"kind\":\"" + kind + "\",\"lines\":" + lines.size() + more
-                        + thisProcess() + ",\"application\":" + options.forSpool() + "}";
+        String first = header.line(kind, lines.size(), more);
         String failure = null;
         List<Callable<SpoolFolder>> choices =
                 Arrays.asList(this::chosenFolder, this::besideStore, this::temporaryFolder);
@@ -112,11 +93,13 @@ final class SpoolWriter {
                     opened.put(choice, choices.get(choice).call());
                 }
                 SpoolFolder folder = opened.get(choice);
-                folder.write(name, header, lines);
+                folder.write(name, first, lines);
                 if (failure != null) {
                     console.warn("elsewhere", failure + folder + " on the driver is used. " + ADVICE);
                 }
-                return new Written(folder, name);
+                Written file = new Written(folder, name);
+                present.add(file);
+                return file;
             } catch (Exception | LinkageError error) { // such as a connector without its SDK
                 if (failure == null) {
                     failure = "Cannot write the spool (" + SpoolFolder.explain(error) + "), so ";

@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** Keeps one worker running, and sends to the spool whatever no worker can store. */
-final class Supervisor {
+final class Supervisor implements Outlet {
     private static final int DEATHS_TO_BLAME_RECORDS = 3;
     private static final int DEATHS_TO_GIVE_UP = 6;
     private static final long STUCK_NANOS = TimeUnit.MINUTES.toNanos(2);
@@ -29,13 +29,15 @@ final class Supervisor {
         Threads.start("supervisor", console, this::supervise);
     }
 
-    void submit(Request request) {
+    @Override
+    public void submit(Request request) {
         if (!backlog.add(request)) {
             spool.takeOver(request);
         }
     }
 
-    synchronized void stop() throws InterruptedException {
+    @Override
+    public synchronized void stop() throws InterruptedException {
         stopped = true;
         backlog.close().forEach(spool::takeOver);
         if (worker != null && !worker.finished() && !worker.endsWithin(0)) {
@@ -45,6 +47,27 @@ final class Supervisor {
                     "The worker did not finish within spark.atlas.flushTimeout. What it had not stored "
                             + "goes to the spool. " + THEN_FLUSH);
         }
+    }
+
+    @Override
+    public long lost() {
+        return spool.unsaved();
+    }
+
+    /** The answer to the last command has a tab and the summary after the counts. */
+    @Override
+    public String counts(String answer) {
+        return "\"worker\":" + (answer == null ? null : answer.split("\t", 2)[0]);
+    }
+
+    @Override
+    public String summary(String answer) {
+        return answer == null ? "no worker reported." : answer.split("\t", 2)[1];
+    }
+
+    @Override
+    public String advice(String folder) {
+        return "To finish, run: spark-atlas-bridge flush --spool " + folder;
     }
 
     private void supervise() throws Exception {

@@ -85,7 +85,7 @@ final class Worker {
 
     private void write(String application) throws InterruptedException {
         try (OutputStream input = process.getOutputStream()) {
-            for (String line = application; ; line = backlog.awaitNextToSend().line()) {
+            for (String line = application; ; line = backlog.awaitNextToSend().line(spool.isUnused())) {
                 say(input, line);
             }
         } catch (IOException ended) {
