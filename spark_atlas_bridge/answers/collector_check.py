@@ -31,7 +31,7 @@ def check(settings: Settings) -> Iterator[Finding]:
     except BridgeError as error:
         yield Finding("Collector", False, str(error))
     if warning := exposure(settings):
-        yield Finding("Collector TLS", False, warning)
+        yield Finding("Collector TLS", True, warning)
 
 
 def exposure(settings: Settings) -> str:

@@ -7,6 +7,8 @@ import spark_atlas_bridge as bridge
 from spark_atlas_bridge.runtime.jar import build_jar
 from spark_atlas_bridge.runtime.launch import LISTENER
 from tests.support import hive_hook
+from tests.support.fake_collector import FakeCollector
+from tests.support.fake_http import FakeServer
 
 ON = f"spark.extraListeners  other.Listener, {LISTENER}\n"
 
@@ -141,3 +143,34 @@ def test_a_wrong_cluster_a_wrong_password_and_a_dead_server_differ(host, fake_at
 def test_from_python(tmp_path):
     findings = bridge.doctor({"spark.atlas.clustre": "x"}, store=tmp_path / "store.db")
     assert [each.subject for each in findings if not each.ok] == ["Settings"]
+
+
+def test_a_job_with_a_collector_needs_its_write_token_and_nothing_else(host, tmp_path):
+    collector = FakeCollector()
+    (token := tmp_path / "token").write_text(f"{collector.token}\r\n")
+    with FakeServer(collector) as front:
+        given = ["--collector", front.url, "--collector-token-file", token, "--python", "/none"]
+        lines = host.cli("conf", *given)
+        assert "same --spool" in lines.stderr
+        assert collector.token not in lines.output
+        host.defaults(lines.stdout)
+        shutil.copy(build_jar(), host.home / "jars")
+        subjects = [each["subject"] for each in host.cli.json("doctor")]
+        assert subjects[-3:] == ["Listener", "Spool", "Collector"]
+        assert [header["probe"] for header in collector.headers] == [True]
+
+        assert "does not take records" in host.failures("--collector", f"{front.url}/x")[0]
+        collector.token = "rotated"
+        assert "a file with its write token" in host.failures()[0]
+        token.unlink()
+        assert "Cannot read" in host.failures()[0]
+        with front.down():
+            assert "cannot be reached" in host.failures("--collector-token-file", "")[0]
+
+
+@pytest.mark.parametrize(
+    ("address", "warned"),
+    [("http://lineage:80", True), ("https://lineage", False), ("http://[::1]:80", False)],
+)
+def test_conf_says_what_plain_http_costs(host, address, warned):
+    assert ("in the clear" in host.cli("conf", "--collector", address).stderr) == warned
