@@ -32,7 +32,7 @@ def front(collector):
         yield server
 
 
-def attach(job, url, **settings):
+def attach(job, url, /, **settings):
     job.attach({"collector": url, "collector_token": TOKEN, **settings})
 
 
@@ -98,13 +98,13 @@ def test_the_spooled_copy_is_withdrawn_once_the_collector_is_back(job, front, co
         (Reply(200, b"<html>Sign in</html>"), "did not answer as a collector does"),
         (Reply(307, headers={"Location": "/elsewhere"}), "not followed"),
         (Reply(400, {"error": "Upgrade me."}), "Upgrade me"),
-        (Reply(503, headers={"Retry-After": "600"}), "not ready"),
+        (Reply(503, headers={"Retry-After": "10"}), "not ready"),
         (HANG, "flushTimeout"),
     ],
 )
 def test_what_is_not_acknowledged_is_spooled_within_the_timeout(job, front, fault, words):
     front.inject(fault, times=None)
-    attach(job, front.url, flush_timeout="1500ms" if fault == HANG else "1h", request_timeout="1h")
+    attach(job, front.url, flush_timeout="1500ms" if fault == HANG else "20s", request_timeout="1h")
     run(job, view(literal="MARKER"))
     counts = job.call("detach")
 

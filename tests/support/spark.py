@@ -161,8 +161,7 @@ class Spark:
     @contextmanager
     def started(self, command, stdin=subprocess.DEVNULL, **streams):
         """A process in a group of its own, which is ended on the way out."""
-        defaults = javaproperties.dumps({key: str(value) for key, value in self.conf.items()})
-        (self.folder / "conf/spark-defaults.conf").write_text(defaults)
+        self.write_defaults()
         python_path = [self.home / "python", *self.home.glob("python/lib/py4j*.zip")]
         if self.home != launch.installed_spark():
             python_path.insert(0, self.home.parent)
@@ -186,6 +185,10 @@ class Spark:
             finally:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
+
+    def write_defaults(self):
+        defaults = javaproperties.dumps({key: str(value) for key, value in self.conf.items()})
+        (self.folder / "conf/spark-defaults.conf").write_text(defaults)
 
     def cli(self, *arguments, check=True):
         """One of our commands, on this store and spool."""

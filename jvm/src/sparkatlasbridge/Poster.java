@@ -198,10 +198,11 @@ final class Poster implements Outlet {
         return command.last ? ",\"end\":" + (command.sawAll ? made : 0) : ",\"" + command.name + "\":true";
     }
 
-    /** Whoever waits for an answer gets one try at once, unless the collector has asked for a pause. */
+    /** Whoever waits for an answer gets one try at once, or after a pause that a busy collector asked for. */
     private Deadline nextTurn() {
         if (!commands.isEmpty()) {
-            if (commands.stream().allMatch(each -> each.deadline.millisLeft() >= retryAfter.millisLeft())) {
+            long pause = retryAfter.millisLeft();
+            if (pause == 0 || isAnswering && commands.stream().allMatch(each -> each.deadline.millisLeft() > pause)) {
                 return retryAfter;
             }
             answerAll();
@@ -292,7 +293,7 @@ final class Poster implements Outlet {
         // At random, or a site's drivers would all come back at once.
         long pause = Math.max(reply.retryAfterMillis, ThreadLocalRandom.current().nextLong(retryMillis / 2, retryMillis));
         nextPost = Deadline.in(pause);
-        isAnswering &= onlyBusy;
+        isAnswering = onlyBusy;
         if (onlyBusy || reply.retryAfterMillis > 0) {
             retryAfter = nextPost;
         }
