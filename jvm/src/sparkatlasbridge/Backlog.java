@@ -77,6 +77,7 @@ final class Backlog {
         sendAgain();
         List<Request> taken = new ArrayList<>(unsent);
         unsent.clear();
+        size = 0;
         return taken;
     }
 }

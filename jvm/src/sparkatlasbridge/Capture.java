@@ -7,13 +7,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.SparkConf;
 
-/** One application's path from the listener bus to the worker, or else to the spool. */
+/** One application's path from the listener bus to the worker or the collector, or else to the spool. */
 final class Capture {
     // A waiting event keeps its plan in memory. The thread that takes them never waits for I/O.
     private static final int MAX_WAITING_EVENTS = 10_000;
-    // Reads get a small share of each queue, so that the rest is always there for writes.
+    // Past this, no time is spent on the plans of reads.
     private static final int MAX_WAITING_FOR_READS = 1000;
-    private static final long MAX_QUEUED_FOR_READS = 2 << 20;
     private static final long IDLE_SECONDS = 10;
     private static final long LEAST_CLOSING_MILLIS = 1000;
     private static final long MOST_SPOOLING_MILLIS = 3000;
@@ -21,12 +20,13 @@ final class Capture {
     private final BlockingQueue<Object> waiting = new LinkedBlockingQueue<>();
     private final AtomicLong missed = new AtomicLong();
     private final AtomicLong recorded = new AtomicLong();
+    private final AtomicLong dropped = new AtomicLong();
     private final EventFilter filter = new EventFilter();
     private final Reads reads = new Reads(this::hasRoomForReads, this::submit);
     private final Console console;
     private final Recorder recorder;
     private final Spool spool;
-    private final Supervisor supervisor;
+    private final Outlet outlet;
     private final Thread thread;
 
     Capture(SparkConf conf, Options options, Console console) throws IOException {
@@ -34,8 +34,10 @@ final class Capture {
         recorder = new Recorder(conf);
         boolean keepsReads = options.keepsReads();
         recorder.walksReads = () -> keepsReads && waiting.size() < MAX_WAITING_FOR_READS;
-        spool = new Spool(conf, options, console);
-        supervisor = new Supervisor(options, spool, console);
+        Header header = new Header(options, this::knownLosses);
+        spool = new Spool(new SpoolWriter(conf, options, header, console), console);
+        outlet = options.collector().isEmpty()
+                ? new Supervisor(options, spool, console) : new Poster(conf, options, header, spool, console);
         thread = Threads.start("recorder", console, this::recordForever);
     }
 
@@ -52,7 +54,7 @@ final class Capture {
 
     String ask(String command, Deadline deadline) throws InterruptedException {
         Deadline forWorker = deadline.earlierBy(deadline.millisLeft() / 10);
-        Request request = Request.command(() -> command + " " + forWorker.epochMillis());
+        Request request = Request.command(command, forWorker);
         waiting.add(request);
         String answer = request.awaitAnswer(deadline);
         if (command.equals("flush")) {
@@ -68,16 +70,14 @@ final class Capture {
         Deadline end = Deadline.in(allowed);
         Deadline forReply = end.earlierBy(reserve);
         Deadline forDelivery = forReply.earlierBy(reserve / 2);
-        long dropped = BusLosses.count();
-        if (dropped > 0) {
+        dropped.set(BusLosses.count());
+        if (dropped.get() > 0) {
             waiting.add(Record.unread(
                     "Spark dropped " + dropped + " events before they reached its listeners; "
                             + "raise spark.scheduler.listenerbus.eventqueue.shared.capacity"));
         }
-        boolean sawWholeRun = listenedThroughout && dropped == 0;
-        Request request =
-                Request.last(
-                        () -> "close " + forDelivery.epochMillis() + " " + (sawWholeRun && passedOnAll()));
+        boolean sawWholeRun = listenedThroughout && dropped.get() == 0;
+        Request request = Request.last(forDelivery, sawWholeRun && missed.get() == 0);
         waiting.add(Recorder.END);
         waiting.add(request);
         String answer;
@@ -88,13 +88,12 @@ final class Capture {
             waiting.remove(request);
             waiting.remove(Recorder.END);
             missed.addAndGet(waiting.size());
-            supervisor.stop();
+            outlet.stop();
         }
         spool.close(sawWholeRun && missed.get() == 0 ? recorded.get() : 0, end);
 
-        String[] countsAndSummary = answer == null ? new String[2] : answer.split("\t", 2);
-        console.say(closingLine(countsAndSummary[1]));
-        return counts(countsAndSummary[0]);
+        console.say(closingLine(answer));
+        return counts(answer);
     }
 
     private void recordForever() throws InterruptedException {
@@ -106,7 +105,7 @@ final class Capture {
             try {
                 if (next instanceof Request) {
                     reads.release(false);
-                    supervisor.submit((Request) next);
+                    outlet.submit((Request) next);
                 } else if (next instanceof Record) {
                     submit((Record) next);
                 } else {
@@ -117,7 +116,7 @@ final class Capture {
                 }
                 reads.releaseIfDue();
                 if (!busy) { // so that a table that only looks like staging waits no longer
-                    supervisor.submit(Request.command(() -> "idle 0"));
+                    outlet.submit(Request.command("idle", Deadline.in(0)));
                 }
             } catch (Throwable error) {
                 submit(Record.unread("the listener failed with " + Console.place(error) + "; please report this"));
@@ -126,33 +125,34 @@ final class Capture {
     }
 
     private void submit(Record record) {
-        supervisor.submit(Request.store(record));
+        record.number(recorded.get() + 1);
+        outlet.submit(Request.store(record));
         recorded.incrementAndGet();
     }
 
     private boolean hasRoomForReads() {
-        return supervisor.size() + spool.size() < MAX_QUEUED_FOR_READS;
+        return outlet.hasRoomForReads() && spool.size() < Reads.SHARE;
     }
 
-    /** Unless the worker saw every statement, it must not conclude that a flow has stopped. */
-    private boolean passedOnAll() {
-        return missed.get() == 0 && spool.received() == 0;
+    /** Events of which no record was made, and records for which there was no room. */
+    private long knownLosses() {
+        return missed.get() + Math.max(dropped.get(), 0) + spool.shed();
     }
 
     private long lost() {
-        return missed.get() + spool.received() - spool.saved();
+        return missed.get() + outlet.lost();
     }
 
-    private String counts(String ofWorker) {
-        return "{\"worker\":" + ofWorker + ",\"spooled\":" + spool.saved() + ",\"lost\":" + lost() + "}";
+    private String counts(String answer) {
+        return "{" + outlet.counts(answer) + ",\"spooled\":" + spool.saved() + ",\"lost\":" + lost() + "}";
     }
 
     private static String statements(long count) {
         return count + (count == 1 ? " statement was" : " statements were");
     }
 
-    private String closingLine(String summary) {
-        StringBuilder line = new StringBuilder(summary == null ? "no worker reported." : summary);
+    private String closingLine(String answer) {
+        StringBuilder line = new StringBuilder(outlet.summary(answer));
         if (spool.saved() > 0) {
             line.append(' ').append(statements(spool.saved())).append(" saved to the spool without being analysed.");
         }
@@ -161,7 +161,7 @@ final class Capture {
         }
         String folder = spool.folderInUse();
         if (folder != null) {
-            line.append(" To finish, run: spark-atlas-bridge flush --spool ").append(folder);
+            line.append(' ').append(outlet.advice(folder));
         }
         return line.toString();
     }

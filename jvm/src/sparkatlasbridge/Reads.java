@@ -15,6 +15,9 @@ import java.util.function.Consumer;
  * Past a limit only their number is kept, so that no answer takes them for absent.
  */
 final class Reads {
+    /** Of each queue, in characters. The rest is always there for writes. */
+    static final long SHARE = 2 << 20;
+
     private static final long FOLD_NANOS = TimeUnit.SECONDS.toNanos(10);
     private static final int MAX_RECENT = 1000;
     /** In characters of JSON. */
