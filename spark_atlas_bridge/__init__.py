@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from spark_atlas_bridge.api.checking import doctor, status
+    from spark_atlas_bridge.api.checking import doctor, fleet, status
     from spark_atlas_bridge.api.flushing import flush, flush_preview
     from spark_atlas_bridge.api.importing import import_
     from spark_atlas_bridge.api.linking import link
@@ -31,6 +31,7 @@ __all__ = [
     "downstream",
     "export",
     "exposure",
+    "fleet",
     "flush",
     "flush_preview",
     "graph",
@@ -49,6 +50,7 @@ __all__ = [
 _MODULES = {
     "attach": "runtime.attach",
     "doctor": "api.checking",
+    "fleet": "api.checking",
     "flush": "api.flushing",
     "flush_preview": "api.flushing",
     "import_": "api.importing",

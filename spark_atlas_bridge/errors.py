@@ -15,6 +15,10 @@ class StoreError(BridgeError):
     """The store cannot be opened, read or written."""
 
 
+class Unstorable(StoreError):
+    """The store works, but cannot hold this value."""
+
+
 class DeliveryError(BridgeError):
     """A destination did not take a batch. The subclass decides what the sender does next."""
 

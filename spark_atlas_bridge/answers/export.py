@@ -33,6 +33,13 @@ class Export:
             self.basis = basis(store, self._scope, runs, cuts)
 
 
+class Exported(list[Process]):
+    """An `Export` as a collector gives it."""
+
+    store: Path
+    basis: Basis
+
+
 def _with_each_column_once(process: Process) -> Process:
     columns = process.lineage.columns
     if len({each.target.name for each in columns}) == len(columns):

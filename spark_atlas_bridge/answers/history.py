@@ -48,6 +48,9 @@ class Occurrence(NamedTuple):
 class History(list[Occurrence]):
     """Newest first."""
 
+    name: str
+    basis: Basis
+
     def __init__(self, found: Iterable[Occurrence], name: str, rests_on: Basis) -> None:
         super().__init__(found)
         self.name = name

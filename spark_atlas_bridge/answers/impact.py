@@ -51,6 +51,9 @@ class Breakage(NamedTuple):
 class Impact(list[Breakage]):
     """What breaks, nearest first."""
 
+    name: str
+    basis: Basis
+
     def __init__(self, broken: Iterable[Breakage], name: str, rests_on: Basis) -> None:
         super().__init__(broken)
         self.name = name

@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
 class Outcomes(list[Outcome]):
     """Newest first, and never empty."""
 
-    suspects = ""  # names the unread statements since then that may have written the table
+    suspects: str = ""  # names the unread statements since then that may have written the table
 
 
 def why(store: Store, settings: Settings, table: str, cluster: str | None = None) -> Outcomes:

@@ -6,7 +6,10 @@ import os
 import re
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from contextvars import ContextVar
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+from typing import NamedTuple
 
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.settings import SPECS, Settings, find, load
@@ -34,6 +37,16 @@ _LAST_SECOND = 253_402_300_799  # of the year 9999
 _FRACTION = re.compile(r":\d\d[.,]\d")
 
 
+class Ambient(NamedTuple):
+    """Stands in for the environment and the site's file while a collector answers."""
+
+    settings: Settings
+    is_cluster_set: bool
+
+
+AMBIENT: ContextVar[Ambient | None] = ContextVar("ambient", default=None)
+
+
 def quietly(_: str) -> None:
     """The `Tell` of a caller that does not listen."""
 
@@ -46,13 +59,34 @@ def settings_without(refused: Container[str], given: Mapping[str, object]) -> Se
                 f"{spec.option} cannot be honoured here, as the answer comes from all that the "
                 "store holds. Leave it out."
             )
+    if (ambient := AMBIENT.get()) is None:
+        return for_this_store(given)
+    loaded = load(given, environ={})
+    named = (spec.attribute for key in given if (spec := find(key)))
+    return replace(ambient.settings, **{each: getattr(loaded, each) for each in named})
+
+
+def for_this_store(given: Mapping[str, object]) -> Settings:
+    """Refuses a collector that was named to an operation that needs the store itself."""
+    for key, value in given.items():
+        if value and (spec := find(key)) and spec.key.startswith("collector"):
+            raise UsageError(
+                f"{spec.option} cannot be honoured here, as a collector only answers questions "
+                "and takes links. Run this on its machine, with --store."
+            )
     return load(given)
+
+
+def is_cluster_set(settings: Settings) -> bool:
+    """By the environment or the site's file, which for a collector are those of whoever asks."""
+    if (ambient := AMBIENT.get()) is not None:
+        return ambient.is_cluster_set
+    return settings.cluster != Settings().cluster or bool(os.environ.get("SPARK_ATLAS_CLUSTER"))
 
 
 def chosen_cluster(store: Store, settings: Settings, given: Mapping[str, object]) -> str | None:
     """The cluster that was named, or None for all. A setting counts if the store knows it."""
-    is_set = settings.cluster != Settings().cluster or os.environ.get("SPARK_ATLAS_CLUSTER")
-    if not (names_cluster(given) or is_set):
+    if not (names_cluster(given) or is_cluster_set(settings)):
         return None
     if settings.cluster in (known := store.processes.clusters()):
         return settings.cluster
@@ -93,6 +127,19 @@ def moment(given: Moment, option: str, inclusive: bool = False) -> int:
     raise UsageError(
         f"{option} {given!r} is neither a time like 2031-03-04T22:00 nor an age like 12h."
     )
+
+
+def portable(given: Moment) -> str:
+    """A time or an age as text that means the same in another time zone."""
+    if isinstance(given, timedelta):
+        return f"{given / timedelta(seconds=1):.3f}s"
+    with suppress(UsageError, ValueError, OverflowError, OSError):
+        is_whole = isinstance(given, str) and not _FRACTION.search(given)
+        if isinstance(given, str):
+            datetime.fromisoformat(given.replace("Z", "+00:00"))  # else it is an age, or wrong
+        at = datetime.fromtimestamp(moment(given, "") / 1000, timezone.utc)
+        return at.isoformat(timespec="seconds" if is_whole else "milliseconds")
+    return str(given)
 
 
 def listed(given: Path | Sequence[Path]) -> list[str]:

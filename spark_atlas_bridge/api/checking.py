@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from spark_atlas_bridge.api.arguments import SELECTING, names_cluster, settings_without
+from spark_atlas_bridge.api.arguments import NOT_FOR_QUESTIONS, SELECTING, Age, age, names_cluster, settings_without
+from spark_atlas_bridge.api.remote import question
 from spark_atlas_bridge.lineage.events import Target
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.store import Store
@@ -13,6 +14,7 @@ from spark_atlas_bridge.store.history import Unread
 from spark_atlas_bridge.store.outbox import Backlog
 
 if TYPE_CHECKING:
+    from spark_atlas_bridge.answers.fleet import Fleet
     from spark_atlas_bridge.delivery.destination import Finding
 
 _STATEMENT_COUNTS = ("captured", "partial", "disagreements", "skipped", "unread")
@@ -26,6 +28,7 @@ class Status(NamedTuple):
     latest_unread: list[Unread]
 
 
+@question("api.checking.Status")
 def status(**settings: object) -> Status:
     """Counts what was captured, and what waits for each destination, or for those of `cluster=`.
 
@@ -49,6 +52,21 @@ def status(**settings: object) -> Status:
         }
         unread = store.history.unread(_MOST_UNREAD_NAMED) if counts["unread"] else []
         return Status(str(store.database.path), counts, backlogs, unread)
+
+
+@question("answers.fleet.Fleet")
+def fleet(*, quiet_for: Age | None = None, **settings: object) -> Fleet:
+    """Lists the jobs that a collector has heard from, with their last runs and their troubles.
+
+    A job is quiet after twice its longest pause, or after `quiet_for`.
+    For example: `[each.job for each in fleet() if each.state == "quiet" or each.losses]`.
+    """
+    from spark_atlas_bridge.answers import fleet as listing
+
+    silence = None if quiet_for is None else age(quiet_for, "--quiet-for")
+    loaded = settings_without(NOT_FOR_QUESTIONS, settings)
+    with Store.open(loaded, create=False) as store:
+        return listing.fleet(store, loaded.cluster if names_cluster(settings) else None, silence)
 
 
 def doctor(conf: Mapping[str, str] | None = None, **settings: object) -> list[Finding]:

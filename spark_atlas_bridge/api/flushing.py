@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spark_atlas_bridge import destinations
-from spark_atlas_bridge.api.arguments import Tell, quietly
+from spark_atlas_bridge.api.arguments import Tell, for_this_store, quietly
 from spark_atlas_bridge.api.held import tell_held
 from spark_atlas_bridge.api.sending import send
 from spark_atlas_bridge.delivery.destination import Request
@@ -21,7 +21,7 @@ from spark_atlas_bridge.errors import BridgeError, Unavailable, UsageError
 from spark_atlas_bridge.ingest.recording import release_abandoned
 from spark_atlas_bridge.lineage.events import Change, Remove, Skip, Target
 from spark_atlas_bridge.runtime.spool import Replay
-from spark_atlas_bridge.settings import Settings, find, load, routing
+from spark_atlas_bridge.settings import Settings, find, routing
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store, rehearsal
 from spark_atlas_bridge.store.database import locate
@@ -141,7 +141,7 @@ def flush_preview(
 
 
 def _settings(given: Mapping[str, object], needs_destination: bool, tell: Tell) -> Settings:
-    settings = load(given)
+    settings = for_this_store(given)
     if needs_destination and not routing.targets(settings):
         raise UsageError(f"No destination is set. {_NAME_ONE}")
     if settings.store and not (path := locate(settings.store)).exists():

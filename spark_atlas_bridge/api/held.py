@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from spark_atlas_bridge.api.arguments import Tell
-from spark_atlas_bridge.ingest.recording import FROM_SPOOL
+from spark_atlas_bridge.ingest.recording import application_of
 from spark_atlas_bridge.store.holds import Waiting
 from spark_atlas_bridge.times import timestamp
 from spark_atlas_bridge.words import counted
@@ -20,7 +20,7 @@ def tell_held(stored: Sequence[Waiting], spooled: Sequence[Waiting], tell: Tell)
     held = [*stored, *(each for each in spooled if each.application not in applications)]
     groups = defaultdict(list)
     for each in held:
-        groups[each.application.removesuffix(FROM_SPOOL), each.job].append(each)
+        groups[application_of(each.application), each.job].append(each)
     for (application, job), group in groups.items():
         names = list(dict.fromkeys(each.dataset for each in group))
         named = ", ".join(names[:_MOST_NAMED] + ["..."] * (len(names) > _MOST_NAMED))

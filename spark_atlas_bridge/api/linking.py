@@ -6,10 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 from spark_atlas_bridge.answers import field_names, names
-from spark_atlas_bridge.api.arguments import Tell, listed, quietly
+from spark_atlas_bridge.api import remote, shapes
+from spark_atlas_bridge.api.arguments import Tell, for_this_store, is_cluster_set, listed, names_cluster, quietly
 from spark_atlas_bridge.api.sending import send
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.lineage import naming
@@ -25,7 +27,7 @@ from spark_atlas_bridge.lineage.model import (
     implied_effect,
 )
 from spark_atlas_bridge.lineage.paths import Path
-from spark_atlas_bridge.settings import Settings, load
+from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
@@ -34,9 +36,21 @@ from spark_atlas_bridge.times import now
 _PLAIN_TABLE = re.compile(r"[\w`]+(\.[\w`]+)+")
 
 
+class Link(NamedTuple):
+    """A flow that ran elsewhere. `columns` maps the target's columns or fields to their sources."""
+
+    sources: list[str]
+    target: str
+    columns: Mapping[str, list[str]] = MappingProxyType({})
+    kind: Kind = Kind.TRANSFORM
+    job: str = ""
+    cluster: str = ""
+
+
 class Linked(NamedTuple):
     lineage: Lineage
     delivered: bool
+    notes: tuple[str, ...] = ()  # a collector's, on what is left undone
 
 
 def link(
@@ -66,20 +80,23 @@ def link_and_send(
     if kind not in list(Kind):
         raise UsageError(f"The kind must be one of {', '.join(Kind)}, not {kind!r}.")
     pairs = {name: listed(feeding) for name, feeding in columns.items()}
-    settings = load(given)
+    asked = Link(listed(sources), target, pairs, Kind(kind))
+    if settings := remote.settings_of(given, also=("job", "cluster")):
+        cluster = settings.cluster if names_cluster(given) or is_cluster_set(settings) else ""
+        body = shapes.encoder(Link)(asked._replace(job=settings.job, cluster=cluster))
+        linked: Linked = remote.call(settings, "link", body, Linked)
+        for note in linked.notes:
+            tell(note)
+        return linked
+    settings = for_this_store(given)
     with Store.open(settings, create=bool(settings.url)) as store:  # Atlas may know both ends
-        lineage = _record(store, settings, listed(sources), target, pairs, Kind(kind))
-        return Linked(lineage, send(store, settings, tell))
+        return Linked(record(store, settings, asked), send(store, settings, tell))
 
 
-def _record(
-    store: Store,
-    settings: Settings,
-    sources: Sequence[str],
-    target: str,
-    columns: Mapping[str, Sequence[str]],
-    kind: Kind,
-) -> Lineage:
+def record(store: Store, settings: Settings, asked: Link) -> Lineage:
+    """Stores and queues it."""
+    sources, target, columns, kind, job, cluster = asked
+    settings = replace(settings, job=job or settings.job, cluster=cluster or settings.cluster)
     if not sources:
         raise UsageError("Name at least one dataset that the data comes from.")
     inputs = {end.id: end for end in (_end(store, settings, text) for text in sources)}

@@ -2,6 +2,7 @@
 
 `as_of` asks about an earlier moment, such as "2031-03-04T22:00" or "12h". `cluster=` picks one of
 the store's clusters. Each answer has a `basis`, which says what it rests on and where it was cut.
+With `collector=` and `collector_token_file=` in place of `store=`, a collector gives the answer.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from spark_atlas_bridge.api.arguments import (
     names_cluster,
     settings_without,
 )
+from spark_atlas_bridge.api.remote import question
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.settings import find
 from spark_atlas_bridge.store import Store
@@ -39,6 +41,7 @@ if TYPE_CHECKING:  # each of these is imported only by the function that needs i
 SINCE = "100d"  # a quarter, and some days to spare
 
 
+@question("answers.walks.Walk")
 def upstream(
     name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
 ) -> walks.Walk:
@@ -49,6 +52,7 @@ def upstream(
     return _walk(Direction.UPSTREAM, name, depth, as_of, settings)
 
 
+@question("answers.walks.Walk")
 def downstream(
     name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
 ) -> walks.Walk:
@@ -59,6 +63,7 @@ def downstream(
     return _walk(Direction.DOWNSTREAM, name, depth, as_of, settings)
 
 
+@question("answers.impact.Impact")
 def impact(
     name: str, depth: int | None = None, *, since: Moment = SINCE, **settings: object
 ) -> breaking.Impact:
@@ -72,6 +77,7 @@ def impact(
         return breaking.impact(store, scope, start, earliest, depth)
 
 
+@question("answers.exposure.Exposure")
 def exposure(
     *asked: str, tag: str | Sequence[str] = (), as_of: Moment | None = None, **settings: object
 ) -> Exposure:
@@ -88,6 +94,7 @@ def exposure(
         return tracing.exposure(store, scope, nodes, concealers, notes)
 
 
+@question("answers.history.History")
 def history(name: str, **settings: object) -> History:
     """Lists what happened to a table, column or field, newest first.
 
@@ -99,6 +106,7 @@ def history(name: str, **settings: object) -> History:
         return telling.history(store, scope, names.find(store, name, scope.cluster))
 
 
+@question("answers.export.Exported")
 def export(*, all: bool = False, as_of: Moment | None = None, **settings: object) -> Export:
     """Gives the current processes, and with `all` the ended ones too, as they are iterated over.
 
@@ -110,6 +118,7 @@ def export(*, all: bool = False, as_of: Moment | None = None, **settings: object
         return Export(store.database.path, scope, all)
 
 
+@question("viewer.Page")
 def graph(
     name: str | None = None,
     depth: int | None = None,
@@ -128,6 +137,7 @@ def graph(
         return viewer.page(store, scope, name, depth, concealers)
 
 
+@question("answers.why.Outcomes")
 def why(table: str, **settings: object) -> Outcomes:
     """Lists what became of the recent writes to a table, newest first.
 

@@ -51,6 +51,9 @@ def settings_options(
     """
     from spark_atlas_bridge import settings
 
+    if "collector" in shown:
+        helps = {"collector": "The address of a collector, in place of --store.", **helps}
+        helps.setdefault("collectorTokenFile", "A file that holds its read token.")
     specs = [spec for spec in settings.SPECS if not spec.secret and spec.key not in without]
 
     def decorate(command: Command) -> Command:
@@ -69,7 +72,7 @@ def settings_options(
 
 def question_options(command: Command) -> Command:
     """The settings of a command that only asks the store."""
-    return settings_options("store", cluster="Only this one. Default: all that it knows.")(command)
+    return settings_options("store", "collector", cluster="Only this one. Default: all that it knows.")(command)
 
 
 as_of_option = click.option(

@@ -61,7 +61,7 @@ class _ManySources(click.Command):
     help="What happens to those columns' values. Default: transform.",
 )
 @format_option()
-@settings_options(*DELIVERY_KEYS, job="Who moves the data. Default: link.")
+@settings_options(*DELIVERY_KEYS, "collector", collectorTokenFile="A file that holds its write token.", job="Who moves the data. Default: link.")
 def command(
     given: Given,
     sources: tuple[str, ...],
@@ -77,7 +77,7 @@ def command(
     if len(targets) > 1:
         raise UsageError("A link has one output: give one --to.")
     columns = _columns(pairs)
-    lineage, delivered = link_and_send(sources, targets[0], columns, kind, note, given)
+    lineage, delivered, _ = link_and_send(sources, targets[0], columns, kind, note, given)
     if output_format == "json":
         print_json(lineage.as_json())
     else:

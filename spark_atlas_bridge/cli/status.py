@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from spark_atlas_bridge.answers.metrics import metrics
 from spark_atlas_bridge.api.checking import status
 from spark_atlas_bridge.cli._shared import (
     Given,
@@ -15,25 +16,16 @@ from spark_atlas_bridge.cli._shared import (
     settings_options,
 )
 from spark_atlas_bridge.cli._text import print_lines
-from spark_atlas_bridge.times import now, timestamp
+from spark_atlas_bridge.times import timestamp
 
 if TYPE_CHECKING:
     from spark_atlas_bridge.store.history import Unread
     from spark_atlas_bridge.store.outbox import Backlog
 
-_STATEMENT_COUNTS = {
-    "captured": "Writes captured.",
-    "partial": "Writes captured with gaps.",
-    "disagreements": "Writes on which the SQL reader and the plan differed.",
-    "skipped": "Statements that make no lineage.",
-    "unread": "Statements that may have changed data, but could not be read.",
-    "failed_statements": "Statements that failed in Spark.",
-}
-
 
 @click.command()
 @format_option("prometheus")
-@settings_options("store")
+@settings_options("store", "collector")
 def command(given: Given, output_format: str) -> None:
     """Count what was captured, and what waits for each destination."""
     path, counts, backlogs, unread = status(**given)
@@ -44,7 +36,7 @@ def command(given: Given, output_format: str) -> None:
         }
         print_json({"store": path, **counts, **lists})
     elif output_format == "prometheus":
-        click.echo("\n".join(_metrics(counts, backlogs)))
+        click.echo("\n".join(metrics(counts, backlogs)))
     else:
         print_lines([*_text(path, counts, backlogs), *_unread_text(unread)])
 
@@ -83,36 +75,3 @@ def _text(path: str, counts: Mapping[str, int], backlogs: Sequence[Backlog]) -> 
                 yield f"  {name.replace('_', ' '):<17}{value}"
 
 
-def _metrics(counts: Mapping[str, int], backlogs: Sequence[Backlog]) -> Iterator[str]:
-    for name, text in _STATEMENT_COUNTS.items():
-        yield from _metric(f"{name}_total", "counter", text, {"": counts[name]})
-    yield from _metric("held", "gauge", "Changes held back as staging.", {"": counts["held"]})
-    by_labels = {_labels(each): each for each in backlogs}
-    for name, text, values in (
-        ("pending", "Changes that wait for delivery.", [b.pending for b in backlogs]),
-        ("refused", "Changes set aside after a refusal.", [b.set_aside for b in backlogs]),
-        (
-            "oldest_pending_age_seconds",
-            "How long the oldest pending change has waited.",
-            [(now() - b.oldest_pending) // 1000 if b.oldest_pending else 0 for b in backlogs],
-        ),
-        (
-            "last_success_timestamp_seconds",
-            "When a batch was last delivered, or 0.",
-            [(b.last_success or 0) // 1000 for b in backlogs],
-        ),
-    ):
-        yield from _metric(name, "gauge", text, dict(zip(by_labels, values, strict=True)))
-
-
-def _metric(name: str, kind: str, text: str, samples: Mapping[str, int]) -> Iterator[str]:
-    name = f"spark_atlas_bridge_{name}"
-    yield f"# HELP {name} {text}"
-    yield f"# TYPE {name} {kind}"
-    yield from (f"{name}{labels} {value}" for labels, value in samples.items())
-
-
-def _labels(backlog: Backlog) -> str:
-    escapes = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
-    labels = backlog.target._asdict().items()
-    return "{" + ",".join(f'{name}="{text.translate(escapes)}"' for name, text in labels) + "}"

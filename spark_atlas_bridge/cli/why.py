@@ -22,7 +22,7 @@ from spark_atlas_bridge.times import timestamp
 @click.command()
 @click.argument("table")
 @format_option()
-@settings_options("store")
+@settings_options("store", "collector")
 def command(given: Given, table: str, output_format: str) -> None:
     """Say what became of each recent write to a table, and so why it may be missing."""
     outcomes = why(table, **given)

@@ -67,6 +67,14 @@ class _Session(requests.Session):
         return self._merged[server]
 
 
+def session(ca_file: str) -> requests.Session:
+    found = _Session()
+    found.mount("https://", _Trust(ca_file))
+    # Atlas applies its CSRF check to agents that look like a browser.
+    found.headers.update({"User-Agent": "spark-atlas-bridge", "Accept": "application/json"})
+    return found
+
+
 class HttpClient:
     """A session with one service, called `name` in messages.
 
@@ -81,12 +89,7 @@ class HttpClient:
         self._settings = settings
         self._login = login
         self._refusals: dict[object, str] = {}  # the last Authorization that was refused, and why
-        self._session = _Session()
-        self._session.mount("https://", _Trust(settings.ca_file))
-        # Atlas applies its CSRF check to agents that look like a browser.
-        self._session.headers.update(
-            {"User-Agent": "spark-atlas-bridge", "Accept": "application/json"}
-        )
+        self._session = session(settings.ca_file)
 
     def request(
         self, method: str, url: str, probe: str = "", **arguments: Any

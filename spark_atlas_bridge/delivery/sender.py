@@ -92,6 +92,11 @@ class Sender:
         self._stopped = True
         self.set_flushing(True)
 
+    def has_ended(self, wait: float = 0) -> bool:
+        """It was stopped, or denied. `wait` is in seconds."""
+        self._thread.join(wait)
+        return not self._thread.is_alive()
+
     def oldest_due(self, outbox: Outbox) -> int | None:
         """Returns the id of the first row that this sender has yet to deliver."""
         if not self._passed:

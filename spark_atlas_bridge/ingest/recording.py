@@ -35,8 +35,7 @@ log = logging.getLogger("spark_atlas_bridge")
 
 # Captured, then found to need no delivery: bridged or left out by a pattern.
 DISSOLVED = "dissolved"
-# Added to an application's id for its spooled records, as its worker may be on the same store.
-FROM_SPOOL = " from the spool"
+_FROM = " from "
 
 
 class Recording:
@@ -100,7 +99,7 @@ class Recording:
         with store.intake(self._route, application) as intake:
             counts, touched = store.history.counts(application), store.holds.untouch(application)
             if complete and not counts["failed"] and not counts["unread"]:
-                own = application.removesuffix(FROM_SPOOL)
+                own = application_of(application)
                 intake.take(retiring.retirements(intake.graph, own, touched))
                 intake.publish()
         keep = int(self._settings.keep * 1000)
@@ -140,6 +139,15 @@ class Recording:
                 if self._is_scratch(name := subject(event), event.run) or name in self.holds:
                     names[name] = None
         return names
+
+
+def owner_of(application: str, sender: str) -> str:
+    """Its worker may be on the same store, and so may another attempt with the same id."""
+    return f"{application}{_FROM}{sender or 'the spool'}"
+
+
+def application_of(owner: str) -> str:
+    return owner.partition(_FROM)[0]
 
 
 def release_abandoned(

@@ -17,16 +17,17 @@ from spark_atlas_bridge.times import now
 class Records:
     def __init__(self, application: Application, settings: Settings) -> None:
         self._run = application.run(settings.job)
-        self._reader = StatementReader(settings, self._run)
-        self.all_read = True
+        self.events = StatementReader(settings, self._run).read
 
     def read(self, line: str) -> list[Event]:
         try:
-            return self._reader.read(json.loads(line))
+            return self.events(json.loads(line))
         except Exception as error:
-            self.all_read = False
-            reason = f"our reader failed with {describe_fault(error)}; please report this"
-            return [Skip(replace(self._run, at=now()), reason, unread=True)]
+            return [Skip(replace(self._run, at=now()), failure(error), unread=True)]
+
+
+def failure(error: BaseException) -> str:
+    return f"our reader failed with {describe_fault(error)}; please report this"
 
 
 def describe_fault(error: BaseException) -> str:

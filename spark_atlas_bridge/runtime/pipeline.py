@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 
 from spark_atlas_bridge import destinations
 from spark_atlas_bridge.delivery.sender import Sender, drain
-from spark_atlas_bridge.ingest.recording import DISSOLVED, Recording, release_abandoned
+from spark_atlas_bridge.ingest.recording import Recording, release_abandoned
 from spark_atlas_bridge.lineage.events import Change, Event
 from spark_atlas_bridge.runtime.spool_copy import SpoolCopy, Update
+from spark_atlas_bridge.runtime.summary import Summary, summarize
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.settings.routing import Route, targets
 from spark_atlas_bridge.store import Store
@@ -23,27 +24,6 @@ _MOST_NAMED = 3
 _FEW_HELD = 10
 _SHARE_OF_TIME_FOR_HELD = 0.1
 _SECONDS_BETWEEN_SHARES = 0.5  # of an upgrade, which must leave the worker time for its job
-
-
-@dataclass(frozen=True, slots=True)
-class Summary:
-    """What became of an application's statements."""
-
-    captured: int
-    delivered: int
-    skipped: int
-    failed: int  # statements that failed, and writes that a destination refused
-    pending: int
-    disagreements: int
-    unread: int  # statements that may have changed data in a way that we could not tell
-    notes: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        counts = (
-            f"captured {self.captured}, delivered {self.delivered}, skipped {self.skipped}, "
-            f"failed {self.failed}, pending {self.pending}."
-        )
-        return " ".join((counts, *self.notes))
 
 
 class Pipeline:
@@ -123,22 +103,8 @@ class Pipeline:
         return self._held
 
     def summary(self) -> Summary:
-        counts = self.store.history.counts(self._application)
-        queued, refused = self.store.outbox.outstanding_writes(self._application)
-        own = self._application
-        held = sum(each.is_write for each in self.store.holds.waiting() if each.application == own)
-        due = counts["captured"] - counts[DISSOLVED]
-        pending = min(queued + held, due)  # a rename queues earlier writes again
-        return Summary(
-            captured=counts["captured"],
-            delivered=max(due - pending - refused, 0),
-            skipped=counts["skipped"] + counts[DISSOLVED],
-            failed=counts["failed"] + refused,
-            pending=pending,
-            disagreements=counts["disagreements"],
-            unread=counts["unread"],
-            notes=(*self._unread_note(counts["unread"]), *self._notes()),
-        )
+        counts = summarize(self.store, self._application)
+        return replace(counts, notes=(*self._unread_note(counts.unread), *self._notes()))
 
     def _unread_note(self, count: int) -> list[str]:
         reasons = [reason.rstrip(".") for reason in self._recording.unread_reasons]

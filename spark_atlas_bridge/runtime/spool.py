@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from spark_atlas_bridge import codec
 from spark_atlas_bridge import settings as known
@@ -13,7 +14,7 @@ from spark_atlas_bridge.errors import BridgeError, StoreError
 from spark_atlas_bridge.ingest.application import Application
 from spark_atlas_bridge.ingest.recording import FROM_SPOOL, Recording
 from spark_atlas_bridge.lineage.events import Rename, Retire, subject
-from spark_atlas_bridge.runtime import spool_files, spool_folders
+from spark_atlas_bridge.runtime import batches, job_settings, spool_files, spool_folders
 from spark_atlas_bridge.runtime.spool_files import SpoolFile
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route
@@ -25,7 +26,6 @@ from spark_atlas_bridge.times import now
 
 log = logging.getLogger("spark_atlas_bridge")
 
-_RECORDS = "records from the spool"
 
 
 class Replay:
@@ -38,6 +38,8 @@ class Replay:
         self, settings: Settings, store: Store, keep: bool = False, due: float | None = None
     ) -> None:
         self.intact = True  # False if something could not be read, which is logged and left
+        self.was_reached = True  # False if that was a whole folder
+        self.malformed: list[str] = []  # files that were left for their content
         self.absent = ""  # the folder that the settings name, if there is no such folder
         self.held: list[Waiting] = []
         self._settings = settings
@@ -57,14 +59,14 @@ class Replay:
                 raise
             except (BridgeError, OSError) as error:
                 log.warning("Cannot read the spool: %s", error)
-                self.intact = False
+                self.intact = self.was_reached = False
         return self
 
     def _take_folder(self, folder: spool_folders.Folder) -> None:
-        for path in sorted(folder.files.glob("*.jsonl")):  # the order of writing
+        for path in self._files(folder):
             try:
                 file = spool_files.read(path)
-                take = self._take_changes if file.kind == "changes" else self._take_records
+                take = self._take_changes if file.header.kind == "changes" else self._take_records
                 if take(file) and not self._keep:
                     path.unlink(missing_ok=True)
             except FileNotFoundError:
@@ -73,20 +75,24 @@ class Replay:
                 cause = str(error.strerror if isinstance(error, OSError) else error).rstrip(".")
                 name = f"{folder.name}/{path.name}"
                 log.warning("%s is kept, as it cannot be read: %s.", name, cause)
+                self.malformed += [] if isinstance(error, OSError) else [name]
                 self.intact = False
+
+    def _files(self, folder: spool_folders.Folder) -> Iterable[Path]:
+        return sorted(folder.files.glob("*.jsonl"))  # the order of writing
 
     def _take_changes(self, file: SpoolFile) -> bool:
         """Returns whether the file is needed no more."""
-        application, parcels, unreadable = file.application.id, list[Parcel](), 0
+        application, parcels, unreadable = file.header.application.id, list[Parcel](), 0
         for line in file.lines:
             try:
-                parcels += _old_parcels(line) if file.format == 1 else [codec.decode(Parcel, line)]
+                parcels += _old_parcels(line) if file.header.format == 1 else [codec.decode(Parcel, line)]
             except codec.Undecodable:
                 unreadable += 1
                 self._incomplete.add(application)
-        if file.format == 1:
+        if file.header.format == 1:
             parcels = self._still_needed(parcels)
-        due, ended = self._due or now(), application in self._ended or file.driver.has_ended()
+        due, ended = self._due or now(), application in self._ended or file.header.driver.has_ended()
         taken = []
         for parcel in parcels:
             change, until = parcel.change, parcel.held_until
@@ -95,7 +101,7 @@ class Replay:
             # Old lineage is not retired while what replaces it may be among the unreadable.
             elif not (isinstance(change, Retire) and application in self._incomplete):
                 taken.append(parcel)
-        self._store.adopt(taken)
+        self._adopt(taken)
         if unreadable:
             raise ValueError(
                 f"{unreadable} of its {len(file.lines)} changes are not of this format, being "
@@ -123,54 +129,25 @@ class Replay:
         return bool(writing(rename.new, scope)) and not writing(rename.old, scope)
 
     def _take_records(self, file: SpoolFile) -> bool:
-        from spark_atlas_bridge.ingest.records import Records  # slow to import, and seldom needed
-
-        store, settings = self._store, _overlaid(self._settings, _texts(file.application))
-        records = Records(file.application, settings)
-        events = [event for line in file.lines for event in records.read(line)]
-        if file.format == 1:
-            events = [each for each in events if not is_retired(store, settings.cluster, each)]
-        key, history = file.application.id + FROM_SPOOL, store.history
-        with store.database.transaction():
-            recording = Recording(store, Route.of(settings), settings, key)
-            recording.accept(events)
-            history.count(key, [_RECORDS] * len(file.lines))
-            if file.end is None:  # a later file may drop or rename its staging tables
-                store.holds.leave(key, file.driver)
-            else:
-                # A worker, or a flush into another store, may have had some of its records.
-                recording.end(complete=0 < file.end == history.counts(key)[_RECORDS])
-                history.forget_counts(key)
-                self._ended.add(file.application.id)
-        if not records.all_read:
+        unreadable = self._store_records(file)
+        if file.header.end is not None:
+            self._ended.add(file.header.application.id)
+        if unreadable:
             raise ValueError("the statements that could be read were taken, but some could not")
         return True
+
+    def _store_records(self, file: SpoolFile) -> int:
+        """Returns how many could not be read."""
+        settings = job_settings.as_spooled(self._settings, file.header.application)
+        origin = batches.Origin(file.header, settings, Route.of(settings))
+        records = list(map(batches.reader(origin), file.lines))
+        batches.take(self._store, batches.Batch(origin, records))
+        return sum(not each.is_readable for each in records)
+
+    def _adopt(self, parcels: list[Parcel]) -> None:
+        self._store.adopt(parcels)
 
 
 def _old_parcels(line: str) -> list[Parcel]:
     changes, fields = format1.unwrapped(line)
     return [codec.decode(Parcel, codec.encode({**fields, "change": each})) for each in changes]
-
-
-def _overlaid(ours: Settings, jobs: Mapping[known.Spec, str]) -> Settings:
-    """The job's settings over ours, which stand in for the site's file that the JVM did not read.
-
-    They only name and route. Delivery is by our own settings, so that a spool file cannot draw our
-    login to an address of its choice.
-    """
-    values = {"job": ""}
-    for spec, text in jobs.items():
-        try:
-            values[spec.attribute] = spec.read(text)
-        except ValueError as error:
-            if spec.guards:
-                raise ValueError(f"its job's {known.PREFIX}{spec.key} {error}") from None
-    return replace(ours, **values)  # type: ignore[arg-type]
-
-
-def _texts(application: Application) -> dict[known.Spec, str]:
-    texts = {spec: application.environment.get(spec.variable, "") for spec in known.SPECS}
-    texts.update(
-        (spec, text) for key, text in application.conf.items() if (spec := known.find(key))
-    )
-    return {spec: text.strip() for spec, text in texts.items() if text.strip()}

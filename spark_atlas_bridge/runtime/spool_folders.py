@@ -27,11 +27,15 @@ class Folder(NamedTuple):
 
 def find(settings: Settings, store: Path) -> Iterator[AbstractContextManager[Folder]]:
     """The folder that was set, or else the cluster's default; and the one beside the store."""
-    if _REMOTE.match(settings.spool) or (not settings.spool and _hadoop_is_set_up()):
+    if is_remote(settings):
         yield _remote(settings.spool)
     elif settings.spool:
         yield _local(Path(re.sub("^file:(//)?", "", settings.spool)), named=True)
     yield _local(store.with_name(f"{store.name}-spool" if settings.store else "spool"))
+
+
+def is_remote(settings: Settings) -> bool:
+    return bool(_REMOTE.match(settings.spool)) or (not settings.spool and _hadoop_is_set_up())
 
 
 def _hadoop_is_set_up() -> bool:

@@ -21,7 +21,8 @@ from spark_atlas_bridge.ingest.application import Application
 from spark_atlas_bridge.ingest.records import Records, describe_fault
 from spark_atlas_bridge.lineage.events import Event
 from spark_atlas_bridge.runtime.channel import Channel, Command, Warnings, one_line
-from spark_atlas_bridge.runtime.pipeline import Pipeline, Summary
+from spark_atlas_bridge.runtime.pipeline import Pipeline
+from spark_atlas_bridge.runtime.summary import Summary
 from spark_atlas_bridge.settings import Settings, load_leniently
 
 log = logging.getLogger("spark_atlas_bridge")

@@ -20,7 +20,7 @@ _SCRATCH = (
     r"(^|[._])(tmp|temp|stg|stage|staging|scratch|work|swap)\d*([._]|$)"
     r"|_(new|old|bak|backup|prev)\d*$|(19|20)\d\d_?[01]\d_?[0-3]\d|_\d{10,}|_[0-9a-f]{16,}"
 )
-_QUOTE_OR_COMMENT = re.compile(r"""^\s*["'“‘]|\s#""")  # noqa: RUF001
+QUOTE_OR_COMMENT = re.compile(r"""^\s*["'“‘]|\s#""")  # noqa: RUF001
 
 _T = TypeVar("_T")
 
@@ -341,14 +341,14 @@ def load_leniently(given: Mapping[str, object], environ: Mapping[str, str]) -> S
     problems = []
     for key, value in given.items():
         if (spec := find(key)) is None:
-            problems.append(_unknown(key))
+            problems.append(unknown(key))
         elif isinstance(value, list | tuple):
             texts[spec] = ",".join(map(str, value))
         elif value is not None:
             texts[spec] = str(value)
 
     # Such a value would be well-formed, but match nothing or name every table anew.
-    misread = [spec for spec in texts if spec.guards and _QUOTE_OR_COMMENT.search(texts[spec])]
+    misread = [spec for spec in texts if spec.guards and QUOTE_OR_COMMENT.search(texts[spec])]
     problems += (
         f"{PREFIX}{spec.key} has quotes around it or a # comment after it, which Spark takes as "
         "part of the value. Remove them."
@@ -389,7 +389,7 @@ def _plain(key: str) -> str:
 _BY_NAME = {_plain(spec.key): spec for spec in SPECS}
 
 
-def _unknown(key: str) -> str:
+def unknown(key: str) -> str:
     from difflib import get_close_matches
 
     near = get_close_matches(_plain(key), _BY_NAME, n=1)

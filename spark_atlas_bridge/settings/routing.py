@@ -31,6 +31,7 @@ class Route:
     exclude: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     prune: tuple[str, ...] = ()
+    site_include: tuple[str, ...] = ()  # a collector's, which a job's own can only narrow
 
     @staticmethod
     def of(settings: Settings) -> Route:
@@ -48,13 +49,13 @@ class Route:
 
     @property
     def has_filters(self) -> bool:
-        return bool(self.include or self.exclude or self.ignore or self.prune)
+        return bool(self.include or self.site_include or self.exclude or self.ignore or self.prune)
 
     def rule_against(self, dataset: DatasetId) -> str:
         """The rule that leaves a dataset out, or ""."""
         if rule := self._denial(dataset):
             return rule
-        if self.include and not _matches(self.include, dataset):
+        if any(each and not _matches(each, dataset) for each in (self.include, self.site_include)):
             return f"it does not match {PREFIX}include"
         return ""
 

@@ -21,6 +21,7 @@ from spark_atlas_bridge.store.holds import Holds
 from spark_atlas_bridge.store.intake import Intake
 from spark_atlas_bridge.store.outbox import Outbox
 from spark_atlas_bridge.store.processes import Processes
+from spark_atlas_bridge.store.senders import Senders
 from spark_atlas_bridge.store.tags import Tags
 
 
@@ -45,6 +46,7 @@ class Store:
         self.outbox = Outbox(self.database)
         self.history = History(self.database)
         self.holds = Holds(self.database)
+        self.senders = Senders(self.database)
         self.tags = Tags(self.database)
 
     @staticmethod

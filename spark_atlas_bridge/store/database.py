@@ -6,11 +6,11 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from spark_atlas_bridge.errors import StoreError
+from spark_atlas_bridge.errors import StoreError, Unstorable
 from spark_atlas_bridge.store.schema import MIGRATIONS
 
 _APPLICATION_ID = 0x53414231  # tells our files from other SQLite files
@@ -19,6 +19,13 @@ _CROWDED_TIMEOUT = 90.0  # while others keep writing; the listener allows a reco
 # SQLite's own wait polls ever more seldom, so newcomers would keep passing whoever came first.
 _BUSY_POLL = 0.05
 _FILE = Path("spark-atlas-bridge", "lineage.db")
+_ABOUT_A_VALUE = (
+    sqlite3.DataError,
+    sqlite3.IntegrityError,
+    sqlite3.InterfaceError,
+    sqlite3.ProgrammingError,
+)
+_SHARED_FILE_SYSTEMS = ("nfs", "cifs", "smb", "ceph", "lustre", "gpfs", "afs", "fuse.")
 
 
 def locate(setting: str) -> Path:
@@ -56,7 +63,7 @@ class Database:
     """One connection, for one thread at a time.
 
     It keeps SQLite's rollback journal: write-ahead logging corrupts a file that two hosts share,
-    and home directories are often on NFS.
+    and home directories are often on NFS. Only a collector changes that, while it runs.
     """
 
     def __init__(self, path: Path | None) -> None:
@@ -163,6 +170,20 @@ class Database:
                 taken = False
             yield taken
 
+    @contextmanager
+    def logging_ahead(self) -> Iterator[bool]:
+        """Lets readers and the writer work at once, unless the file is on a shared disk."""
+        mode = "DELETE" if _is_on_shared_disk(self.path) else "WAL"
+        try:
+            yield self.value(f"PRAGMA journal_mode = {mode}") == "wal"
+        finally:
+            with suppress(StoreError):  # another program has it open, and either mode works
+                self._execute("PRAGMA journal_mode = DELETE", ()).fetchall()
+
+    def sync_each_commit(self) -> None:
+        """Some builds of SQLite do not by default, when they log ahead."""
+        self.rows("PRAGMA synchronous = FULL")
+
     def copy_to(self, other: Database) -> None:
         with self._explained():
             self._connection.backup(other._connection)
@@ -209,7 +230,7 @@ class Database:
             raise self._failure(error) from error
 
     def _failure(self, error: Exception) -> StoreError:
-        return StoreError(
+        return (Unstorable if isinstance(error, _ABOUT_A_VALUE) else StoreError)(
             f"The store {self.path} cannot be used: {error}. "
             "Check its disk and permissions, or set spark.atlas.store to another file."
         )
@@ -223,6 +244,16 @@ def _storable(values: Sequence[object]) -> list[object]:
         else each
         for each in values
     ]
+
+
+def _is_on_shared_disk(path: Path) -> bool:
+    try:
+        mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    except (OSError, ValueError):
+        return False
+    kinds = {Path(point.replace(r"\040", " ")): kind for _, point, kind, *_ in mounts}
+    found = (kinds[each] for each in path.resolve().parents if each in kinds)
+    return next(found, "").startswith(_SHARED_FILE_SYSTEMS)
 
 
 def _connect(path: Path, timeout: float) -> sqlite3.Connection:

@@ -152,6 +152,21 @@ class Holds:
                     found.append((application, codec.decode(Route, route)))
         return found
 
+    def overdue(self) -> list[tuple[str, Route]]:
+        """Applications that hold at least one table past its time."""
+        found = []
+        for application, route in self._db.rows(
+            "SELECT application, CAST(route AS BLOB) FROM holders WHERE application IN"
+            " (SELECT application FROM holds WHERE until <= ?)",
+            now(),
+        ):
+            with suppress(codec.Undecodable):
+                found.append((application, codec.decode(Route, route)))
+        return found
+
+    def make_due(self, application: str) -> None:
+        self._db.rows("UPDATE holds SET until = 0 WHERE application = ?", application)
+
     def _has_died(self, application: str, holder: ProcessId) -> bool:
         name = _lock_name(application)
         if self._db.lock_file(name).exists():

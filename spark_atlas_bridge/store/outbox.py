@@ -270,6 +270,13 @@ class Outbox:
         )
         return oldest
 
+    def pending_targets(self) -> list[Target]:
+        rows = self._db.rows(
+            "SELECT kind, address, cluster FROM targets t WHERE EXISTS"
+            " (SELECT 1 FROM outbox WHERE target = t.id AND state = 'pending') ORDER BY id"
+        )
+        return [Target(*row) for row in rows]
+
     def backlogs(self) -> list[Backlog]:
         """Counts the waiting writes. A dataset for which only other changes wait counts as one."""
         rows = self._db.rows(

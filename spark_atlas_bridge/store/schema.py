@@ -362,6 +362,35 @@ MIGRATIONS = (
         PRIMARY KEY (origin, name, supertype)
     ) WITHOUT ROWID;
 
+    CREATE TABLE senders ( -- a driver whose records came by the collector or the spool
+        id INTEGER PRIMARY KEY,
+        owner TEXT NOT NULL UNIQUE, -- of its entries, holds and counts
+        application TEXT NOT NULL,
+        job TEXT NOT NULL,
+        cluster TEXT NOT NULL,
+        jar TEXT NOT NULL,
+        began INTEGER NOT NULL,
+        last_run INTEGER NOT NULL,
+        heard INTEGER NOT NULL,
+        due INTEGER, -- when to stop waiting for it, or for the rest of its records
+        ending INTEGER, -- the `end` of its last header
+        is_closed INTEGER NOT NULL DEFAULT 0,
+        lost INTEGER NOT NULL DEFAULT 0, -- by its own count
+        missing INTEGER NOT NULL DEFAULT 0, -- records that it made, and that have not come
+        unreadable INTEGER NOT NULL DEFAULT 0,
+        refusals INTEGER NOT NULL DEFAULT 0, -- of whole posts
+        refusal TEXT NOT NULL DEFAULT ''
+    );
+    CREATE INDEX senders_by_job ON senders (job, cluster, began);
+    CREATE INDEX senders_due ON senders (due) WHERE due IS NOT NULL;
+    CREATE TABLE sent_records ( -- unbroken runs of the numbers that were taken
+        sender INTEGER NOT NULL REFERENCES senders ON DELETE CASCADE,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        PRIMARY KEY (sender, first)
+    ) WITHOUT ROWID;
+
+    CREATE INDEX outbox_by_application ON outbox (application);
     DROP INDEX outbox_by_dataset;
     CREATE INDEX outbox_by_dataset ON outbox (dataset, target, state, type, queued_at);
     CREATE INDEX history_unread ON history (job, detail, dataset, at) WHERE outcome = 'unread'
