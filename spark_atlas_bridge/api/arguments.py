@@ -62,7 +62,7 @@ def settings_without(refused: Container[str], given: Mapping[str, object]) -> Se
     if (ambient := AMBIENT.get()) is None:
         return for_this_store(given)
     loaded = load(given, environ={})
-    named = (spec.attribute for key in given if (spec := find(key)))
+    named = (spec.attribute for key, text in given.items() if text and (spec := find(key)))
     return replace(ambient.settings, **{each: getattr(loaded, each) for each in named})
 
 

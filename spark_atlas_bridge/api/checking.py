@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from spark_atlas_bridge.api.arguments import NOT_FOR_QUESTIONS, SELECTING, Age, age, names_cluster, settings_without
+from spark_atlas_bridge.api.arguments import (
+    NOT_FOR_QUESTIONS,
+    SELECTING,
+    Age,
+    age,
+    names_cluster,
+    settings_without,
+)
 from spark_atlas_bridge.api.remote import question
 from spark_atlas_bridge.lineage.events import Target
 from spark_atlas_bridge.settings import Settings

@@ -10,12 +10,12 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from spark_atlas_bridge import importers
-from spark_atlas_bridge.api.arguments import Tell, listed, quietly
+from spark_atlas_bridge.api.arguments import Tell, for_this_store, listed, quietly
 from spark_atlas_bridge.api.sending import send
 from spark_atlas_bridge.errors import StoreError, UsageError
 from spark_atlas_bridge.importers.recording import Import, Report
 from spark_atlas_bridge.importers.source import PASSWORD_VARIABLE, ImportSource, Selection, Tls
-from spark_atlas_bridge.settings import Settings, load, secret
+from spark_atlas_bridge.settings import Settings, secret
 from spark_atlas_bridge.settings.routing import Route, targets
 from spark_atlas_bridge.settings.types import items
 from spark_atlas_bridge.store import Store
@@ -74,10 +74,10 @@ def import_(
                 f"{option} does not apply to Atlas. It is read with --url, --user and the other "
                 "settings that deliver to it, and what is gone there is always removed."
             )
-        loaded = load({**settings, "url": address} if address else settings)
+        loaded = for_this_store({**settings, "url": address} if address else settings)
         selection = Selection(Route.of(loaded), _globs(include), _globs(exclude))
         return Imported(_import_atlas(loaded, selection, dry_run, tell), delivered=True)
-    loaded, file = load(settings), source_password_file
+    loaded, file = for_this_store(settings), source_password_file
     source = ImportSource(
         address,
         Selection(Route.of(loaded), _globs(include), _globs(exclude)),

@@ -11,7 +11,14 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.answers import field_names, names
 from spark_atlas_bridge.api import remote, shapes
-from spark_atlas_bridge.api.arguments import Tell, for_this_store, is_cluster_set, listed, names_cluster, quietly
+from spark_atlas_bridge.api.arguments import (
+    Tell,
+    for_this_store,
+    is_cluster_set,
+    listed,
+    names_cluster,
+    quietly,
+)
 from spark_atlas_bridge.api.sending import send
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.lineage import naming

@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from spark_atlas_bridge.api import sending
-from spark_atlas_bridge.api.arguments import Path, Tell, listed, quietly
+from spark_atlas_bridge.api.arguments import Path, Tell, for_this_store, listed, quietly
 from spark_atlas_bridge.backfill import load as backfill
 from spark_atlas_bridge.backfill.intake import Report
-from spark_atlas_bridge.settings import load as load_settings
 from spark_atlas_bridge.store import Store
 
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
@@ -33,7 +32,7 @@ def load(
     With `send`, the report's `delivered` says whether the destinations took all of it.
     For example: `load("sql/", variables={"day": "2031-03-04"}).writes`.
     """
-    loaded = load_settings(settings)
+    loaded = for_this_store(settings)
     sources = backfill.find_sources(path for each in paths for path in listed(each))
     route = backfill.route_of(loaded, send)
     texts = {name: str(value) for name, value in (variables or {}).items()}

@@ -141,7 +141,9 @@ def call(settings: Settings, operation: str, body: object, answer: Any) -> Any:
                 "spark-atlas-bridge for both."
             ) from None
     if not isinstance(problem := data.get("error") if isinstance(data, dict) else None, str):
-        raise BridgeError(f"{where} answered HTTP {status}, as no collector does. Check --collector.")
+        raise BridgeError(
+            f"{where} answered HTTP {status}, as no collector does. Check --collector."
+        )
     if "suggestions" in data:
         from spark_atlas_bridge.answers.names import UnknownName
 
@@ -181,10 +183,11 @@ def _post(settings: Settings, operation: str, body: object) -> tuple[int, Any]:
                     allow_redirects=False,
                 )
             except OSError as error:
-                advice = {
-                    requests.exceptions.SSLError: "could not be verified by TLS. Check --ca-file",
-                    requests.ReadTimeout: "did not answer in time. Raise --request-timeout",
-                }.get(type(error), "cannot be reached. Check --collector, and that it runs")
+                advice = "cannot be reached. Check --collector, and that it runs"
+                if isinstance(error, requests.exceptions.SSLError):
+                    advice = "could not be verified by TLS. Check its address and --ca-file"
+                elif isinstance(error, requests.ReadTimeout):
+                    advice = "did not answer in time. Raise --request-timeout"
                 raise BridgeError(f"The collector at {settings.collector} {advice}.") from None
             if reply.status_code != 429 or attempt == _TRIES_WHILE_BUSY:
                 break

@@ -74,7 +74,9 @@ def _same(value: Any) -> Any:
 def _checked(data: Any, kind: type) -> Any:
     if type(data) is kind or (kind is float and type(data) is int):
         return data
-    raise ValueError(f"must be of the type {_PLAIN.get(kind, 'array' if kind is list else 'object')}")
+    raise ValueError(
+        f"must be of the type {_PLAIN.get(kind, 'array' if kind is list else 'object')}"
+    )
 
 
 def _plain(kind: type) -> Shape:

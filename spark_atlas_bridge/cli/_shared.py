@@ -72,7 +72,9 @@ def settings_options(
 
 def question_options(command: Command) -> Command:
     """The settings of a command that only asks the store."""
-    return settings_options("store", "collector", cluster="Only this one. Default: all that it knows.")(command)
+    return settings_options(
+        "store", "collector", cluster="Only this one. Default: all that it knows."
+    )(command)
 
 
 as_of_option = click.option(

@@ -36,7 +36,9 @@ _quoted = json.encoder.encode_basestring_ascii
 @click.option("--tag", multiple=True, help="Ask about all that bears this tag of `import atlas`.")
 @as_of_option
 @format_option("csv")
-@settings_options("store", "collector", "concealers", cluster="Only this one. Default: all that it knows.")
+@settings_options(
+    "store", "collector", "concealers", cluster="Only this one. Default: all that it knows."
+)
 def command(
     given: Given,
     names: tuple[str, ...],

@@ -61,7 +61,12 @@ class _ManySources(click.Command):
     help="What happens to those columns' values. Default: transform.",
 )
 @format_option()
-@settings_options(*DELIVERY_KEYS, "collector", collectorTokenFile="A file that holds its write token.", job="Who moves the data. Default: link.")
+@settings_options(
+    *DELIVERY_KEYS,
+    "collector",
+    collectorTokenFile="A file that holds its write token.",
+    job="Who moves the data. Default: link.",
+)
 def command(
     given: Given,
     sources: tuple[str, ...],

@@ -73,5 +73,3 @@ def _text(path: str, counts: Mapping[str, int], backlogs: Sequence[Backlog]) -> 
         for name, value in _as_json(backlog).items():
             if name not in backlog.target._fields and value is not None:
                 yield f"  {name.replace('_', ' '):<17}{value}"
-
-

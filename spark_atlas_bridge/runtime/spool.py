@@ -9,10 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from spark_atlas_bridge import codec
-from spark_atlas_bridge import settings as known
 from spark_atlas_bridge.errors import BridgeError, StoreError
-from spark_atlas_bridge.ingest.application import Application
-from spark_atlas_bridge.ingest.recording import FROM_SPOOL, Recording
 from spark_atlas_bridge.lineage.events import Rename, Retire, subject
 from spark_atlas_bridge.runtime import batches, job_settings, spool_files, spool_folders
 from spark_atlas_bridge.runtime.spool_files import SpoolFile
@@ -25,7 +22,6 @@ from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.times import now
 
 log = logging.getLogger("spark_atlas_bridge")
-
 
 
 class Replay:
@@ -86,13 +82,18 @@ class Replay:
         application, parcels, unreadable = file.header.application.id, list[Parcel](), 0
         for line in file.lines:
             try:
-                parcels += _old_parcels(line) if file.header.format == 1 else [codec.decode(Parcel, line)]
+                parcels += (
+                    _old_parcels(line) if file.header.format == 1 else [codec.decode(Parcel, line)]
+                )
             except codec.Undecodable:
                 unreadable += 1
                 self._incomplete.add(application)
         if file.header.format == 1:
             parcels = self._still_needed(parcels)
-        due, ended = self._due or now(), application in self._ended or file.header.driver.has_ended()
+        due, ended = (
+            self._due or now(),
+            application in self._ended or file.header.driver.has_ended(),
+        )
         taken = []
         for parcel in parcels:
             change, until = parcel.change, parcel.held_until

@@ -38,7 +38,9 @@ async def read(request: Request, types: Collection[str], most: int, body: bytear
     try:
         await asyncio.wait_for(_receive(request, encoding == "gzip", most, body), _SECONDS)
     except (asyncio.TimeoutError, ClientDisconnect):
-        raise Refusal(408, f"The body did not arrive within {_SECONDS:.0f} s. Send it again.") from None
+        raise Refusal(
+            408, f"The body did not arrive within {_SECONDS:.0f} s. Send it again."
+        ) from None
     except zlib.error:
         raise Refusal(400, "The body is not whole gzip. Check its Content-Encoding.") from None
 
@@ -76,4 +78,6 @@ async def _receive(request: Request, is_gzip: bool, most: int, body: bytearray) 
 
 
 def _too_large(most: int) -> Refusal:
-    return Refusal(413, f"A body may have {most >> 20} MiB, before and after gzip. Send less at once.")
+    return Refusal(
+        413, f"A body may have {most >> 20} MiB, before and after gzip. Send less at once."
+    )

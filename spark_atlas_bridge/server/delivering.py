@@ -49,7 +49,9 @@ class _InTurn:
     def deliver(self, changes: Sequence[Change]) -> None:
         with self._turn:
             with suppress(OSError, ValueError):
-                time.sleep(min(max(float(self._mark.read_text()) - time.time(), 0), self._longest_wait))
+                time.sleep(
+                    min(max(float(self._mark.read_text()) - time.time(), 0), self._longest_wait)
+                )
             seconds = _SECONDS_FOR_A_REQUEST + _SECONDS_FOR_A_CHANGE * len(changes)
             with suppress(OSError):
                 self._mark.write_text(str(time.time() + seconds))

@@ -161,7 +161,8 @@ class Intake:
             owner: lane
             for owner, lane in self._lanes.items()
             if lane.posts
-            or lane.allowance + (moment - lane.counted_at) * self._rate < self._rate * _BURST_SECONDS
+            or lane.allowance + (moment - lane.counted_at) * self._rate
+            < self._rate * _BURST_SECONDS
         }
         refusals, self._refusals = self._refusals, {}
         with suppress(BridgeError):
@@ -178,7 +179,9 @@ class Intake:
         async with self._readers.one() as reader:
             await reader.start()  # a failure to start is no record's fault
             with suppress(Died):
-                found: list[Record] = await reader.call("read", origin, lines, timeout=_READING_SECONDS)
+                found: list[Record] = await reader.call(
+                    "read", origin, lines, timeout=_READING_SECONDS
+                )
                 return found
         if len(lines) > 1:
             return [record for line in lines for record in await self._read(origin, [line])]

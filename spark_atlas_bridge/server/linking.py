@@ -42,7 +42,11 @@ async def link(collector: Collector, request: Request) -> Linked:
     deadline = time.monotonic() + settings.flush_timeout
     while waiting := await collector.ask(_undelivered, settings, lineage):
         await asyncio.sleep(_POLL_SECONDS)
-        if time.monotonic() > deadline or State.PENDING not in waiting.values() or collector.failing:
+        if (
+            time.monotonic() > deadline
+            or State.PENDING not in waiting.values()
+            or collector.failing
+        ):
             waiting = await collector.ask(_undelivered, settings, lineage)
             break
     notes = tuple(

@@ -46,7 +46,12 @@ def description() -> Schema:
             content = text if answer is str else _json(answer, known)
             done = {"200": {"description": "Done.", "content": content}}
         responses = {**done, "4XX": problem, "503": problem}
-        return {"operationId": name, "summary": summary, "security": security, "responses": responses}
+        return {
+            "operationId": name,
+            "summary": summary,
+            "security": security,
+            "responses": responses,
+        }
 
     paths: Schema = {}
     for name, question in QUESTIONS.items():

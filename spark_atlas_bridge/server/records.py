@@ -79,7 +79,7 @@ class Posts:
         except ValueError as error:
             raise _malformed(error) from None
         taken, repeated, unreadable, summary = await self._intake.take(origin, lines)
-        counts = summary and {k: n for k, n in asdict(summary).items() if k != "notes"}
+        counts = {k: n for k, n in asdict(summary).items() if k != "notes"} if summary else None
         return Receipt(taken, repeated, unreadable, origin.settings.problems, counts)
 
 

@@ -128,7 +128,11 @@ def _greet(options: Options, settings: Settings, listener: socket.socket) -> Non
     host = f"[{options.host}]" if ":" in options.host else options.host
     scheme = "https" if options.tls_cert_file else "http"
     ours = ", ".join(map(str, targets(settings)))
-    log.info("The store is %s. %s", settings.store, f"Delivering to {ours}." if ours else "No destination is set.")
+    log.info(
+        "The store is %s. %s",
+        settings.store,
+        f"Delivering to {ours}." if ours else "No destination is set.",
+    )
     if not options.read_token_file:
         log.warning("There are no tokens, so every user of this machine may read and write.")
     if scheme == "http" and not is_loopback(options.host):

@@ -68,7 +68,9 @@ def _without_addresses(backlogs: list[Backlog]) -> list[Backlog]:
         merged[target] = other._replace(
             pending=each.pending + other.pending,
             set_aside=each.set_aside + other.set_aside,
-            oldest_pending=min(filter(None, (each.oldest_pending, other.oldest_pending)), default=0),
+            oldest_pending=min(
+                filter(None, (each.oldest_pending, other.oldest_pending)), default=0
+            ),
             last_success=max(each.last_success or 0, other.last_success or 0),
         )
     return list(merged.values())

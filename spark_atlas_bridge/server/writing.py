@@ -75,7 +75,9 @@ class Writer:
             _raise_if_of_the_store(error)
             logs.report(error)
             if not batch.records:
-                raise StoreError("The collector failed on this header; its log says where.") from None
+                raise StoreError(
+                    "The collector failed on this header; its log says where."
+                ) from None
         records, half = batch.records, len(batch.records) // 2
         if half:
             first = self._take_alone(Batch(batch.origin, records[:half], is_last=False))
