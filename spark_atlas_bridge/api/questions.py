@@ -2,6 +2,7 @@
 
 `as_of` asks about an earlier moment, such as "2031-03-04T22:00" or "12h". `cluster=` picks one of
 the store's clusters. Each answer has a `basis`, which says what it rests on and where it was cut.
+With `collector=` and `collector_token_file=` in place of `store=`, a collector gives the answer.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from spark_atlas_bridge.api.arguments import (
     names_cluster,
     settings_without,
 )
+from spark_atlas_bridge.api.remote import question
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.settings import find
 from spark_atlas_bridge.store import Store
@@ -44,6 +46,7 @@ SINCE = "100d"  # a quarter, and some days to spare
 UNUSED_FOR = "90d"
 
 
+@question("answers.walks.Walk")
 def upstream(
     name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
 ) -> walks.Walk:
@@ -54,6 +57,7 @@ def upstream(
     return _walk(Direction.UPSTREAM, name, depth, as_of, settings)
 
 
+@question("answers.walks.Walk")
 def downstream(
     name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
 ) -> walks.Walk:
@@ -64,6 +68,7 @@ def downstream(
     return _walk(Direction.DOWNSTREAM, name, depth, as_of, settings)
 
 
+@question("answers.impact.Impact")
 def impact(
     name: str, depth: int | None = None, *, since: Moment = SINCE, **settings: object
 ) -> breaking.Impact:
@@ -77,6 +82,7 @@ def impact(
         return breaking.impact(store, scope, start, earliest, depth)
 
 
+@question("answers.exposure.Exposure")
 def exposure(
     *asked: str, tag: str | Sequence[str] = (), as_of: Moment | None = None, **settings: object
 ) -> Exposure:
@@ -93,6 +99,7 @@ def exposure(
         return tracing.exposure(store, scope, nodes, concealers, notes)
 
 
+@question("answers.history.History")
 def history(name: str, **settings: object) -> History:
     """Lists what happened to a table, column or field, newest first.
 
@@ -104,6 +111,7 @@ def history(name: str, **settings: object) -> History:
         return telling.history(store, scope, names.find(store, name, scope.cluster))
 
 
+@question("answers.usage.Usage")
 def usage(name: str, *, since: Moment | None = None, **settings: object) -> Usage:
     """Lists who reads a table, column or field in queries that write nothing, the latest first.
 
@@ -116,6 +124,7 @@ def usage(name: str, *, since: Moment | None = None, **settings: object) -> Usag
         return listing.usage(store, scope, names.find(store, name, scope.cluster), earliest)
 
 
+@question("answers.unused.Unused")
 def unused(*, for_: Age = UNUSED_FOR, **settings: object) -> Unused:
     """Lists the tables and columns that are written and not read, and the flows that have stopped.
 
@@ -128,6 +137,7 @@ def unused(*, for_: Age = UNUSED_FOR, **settings: object) -> Unused:
         return listing.unused(store, scope, since)
 
 
+@question("answers.export.Exported")
 def export(*, all: bool = False, as_of: Moment | None = None, **settings: object) -> Export:
     """Gives the current processes, and with `all` the ended ones too, as they are iterated over.
 
@@ -139,6 +149,7 @@ def export(*, all: bool = False, as_of: Moment | None = None, **settings: object
         return Export(store.database.path, scope, all)
 
 
+@question("viewer.Page")
 def graph(
     name: str | None = None,
     depth: int | None = None,
@@ -157,6 +168,7 @@ def graph(
         return viewer.page(store, scope, name, depth, concealers)
 
 
+@question("answers.why.Outcomes")
 def why(table: str, **settings: object) -> Outcomes:
     """Lists what became of the recent writes to a table, newest first.
 
