@@ -69,7 +69,7 @@ def carried(write: Write, departure: Departure) -> Moved:
     if departure.to.system is System.PATH:  # the tables behind its sources are traced anew
         inputs = moved.lineage.inputs
         columns = tuple(
-            each._replace(sources=tuple(s for s in each.sources if s.dataset in inputs))
+            each.with_sources(lambda source: source if source.dataset in inputs else None)
             for each in moved.lineage.columns
         )
         moved = replace(moved, lineage=replace(moved.lineage, columns=columns))
