@@ -170,7 +170,7 @@ class Batch:
     def _leave_rows(self, table: DatasetId, folder: DatasetId, at: int) -> None:
         move, writes = Rename(_at(at), table, folder), []
         for process, items in renames.held(self._graph.processes(table), at):
-            rows = [each for each in items if each.operation != Operation.LOCATION]
+            rows = {e: ran for e, ran in items.items() if e.operation != Operation.LOCATION}
             writes += list(renames.carried(process, rows, move))
         self._apply_derived(writes)
 
@@ -188,7 +188,7 @@ class Batch:
             replace(each, lineage=replace(each.lineage, operation=Operation.INSERT))
             for process, items in renames.held(self._graph.processes(table), at)
             if process.claim.at < at
-            for each in renames.carried(process, (i for i in items if i.operation), back)
+            for each in renames.carried(process, {i: at for i in items if i.operation}, back)
             if each.lineage.operation is Operation.LOCATION
         )
 

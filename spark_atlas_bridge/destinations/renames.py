@@ -6,7 +6,7 @@ The store does the same for the flows that it knows, but a driver's store may be
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -78,9 +78,13 @@ def held(into: Sequence[Recorded], at: int) -> list[tuple[Recorded, dict[Item, i
     ]
 
 
-def carried(process: Recorded, items: Iterable[Item], rename: Rename) -> Iterator[Write]:
-    """The rows reach the new name at the rename, so no earlier overwrite of it removes them."""
-    for write, _ in _writes(process, dict.fromkeys(items, rename.run.at)):
+def carried(process: Recorded, items: Mapping[Item, int], rename: Rename) -> Iterator[Write]:
+    """The rows reach the new name at the rename, so no earlier overwrite of it removes them.
+
+    In a folder they lay all along, so there they keep their times.
+    """
+    is_folder = rename.new.system is System.PATH
+    for write, _ in _writes(process, items if is_folder else dict.fromkeys(items, rename.run.at)):
         lineage = rewriting.renamed(write.lineage, rename.old, rename.new)
         folder = process.claim.names.get(KEPT_FOLDER)
         if folder and rename.new.system is System.TABLE and rename.new != rename.old:

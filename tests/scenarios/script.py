@@ -3,6 +3,7 @@
     JOB: statement; statement        a job whose name ends in ? is not named for certain
 
     insert|overwrite|create|view TARGET <- SOURCE ...
+    replace TABLE <- SOURCE ...      with a managed table
     define TABLE [at FOLDER] | truncate TABLE | drop TABLE | rename OLD NEW
 
 Tables are in the database d, and a name that starts with a slash is a folder.
@@ -33,6 +34,7 @@ _OPERATIONS = {
     "insert": Operation.INSERT,
     "overwrite": Operation.INSERT_OVERWRITE,
     "create": Operation.CREATE_TABLE_AS,
+    "replace": Operation.CREATE_TABLE_AS,
     "view": Operation.CREATE_VIEW,
 }
 _SCENARIO = re.compile(r"^=== (.*?)\n(.*?)^---\n(.*?)(?=^=== |\Z)", re.M | re.S)
@@ -107,6 +109,8 @@ class Warehouse:
                 described = (Dataset(folder), self._described(name))
                 yield Write(run, Lineage(Operation.LOCATION, target, (folder,), datasets=described))
         else:
+            if verb == "replace":
+                self._external.pop(name, None)
             self._views.update([name] if verb == "view" else [])
             yield Write(run, self._lineage(verb, name, others))
 

@@ -53,6 +53,22 @@ def test_from_empty_stores_in_any_order_and_twice_over(view, played):
     assert_shows(view, scenario, warehouse)
 
 
+@pytest.mark.parametrize(
+    "second",
+    [
+        "create s_tmp <- /f; insert u <- s_tmp; drop s_tmp; drop t",
+        "create u <- /f; replace t <- b",
+    ],
+)
+def test_a_folders_reader_has_its_columns_after_the_table_there_is_gone(view, second):
+    warehouse = script.Warehouse()
+    for application in ("first: define t at /f; insert t <- a", f"second: {second}"):
+        view.deliver(view.changes([warehouse.run(application)]))
+    tables, columns = view.flows(warehouse)
+    assert {"/f <- a", "u <- /f"} <= tables
+    assert "u <- a" in columns
+
+
 @pytest.mark.parametrize("way", ways.WAYS)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SAB_PIPELINES", "4"))))
 def test_a_random_pipeline_is_shown_as_the_store_shows_it(view, seed, way):

@@ -118,10 +118,13 @@ class Batch:
     def _add(self, changes: Sequence[Addition]) -> None:
         client, site = self._client, self._site
         survey = catalog.survey(client, site, changes)
-        if displaced := locations.displaced(survey.placed, changes):
-            self._follow(displaced)
-            survey = catalog.survey(client, site, changes)
-        notes, absent = Notes(client, site), survey.absent()
+        notes = Notes(client, site)
+        if displaced := locations.displaced(survey.placed, changes, notes):
+            dropped_at = min(each.run.at for each in displaced)
+            self._follow([*(each for each in changes if each.run.at < dropped_at), *displaced])
+            changes = [each for each in changes if each.run.at >= dropped_at]
+            survey, notes = catalog.survey(client, site, changes), Notes(client, site)
+        absent = survey.absent()
         notes.load(survey.placed.names if absent else ())
         if (redirected := latecomers.redirected(changes, notes, survey.placed, absent)) != list(
             changes

@@ -24,12 +24,22 @@ from spark_atlas_bridge.destinations.atlas import (
 )
 from spark_atlas_bridge.destinations.atlas.catalog import Addition, Placed
 from spark_atlas_bridge.destinations.atlas.client import Client
+from spark_atlas_bridge.destinations.atlas.departures import Notes
 from spark_atlas_bridge.destinations.atlas.inflows import Draft, Inflow, Inflows
 from spark_atlas_bridge.destinations.atlas.processes import Inferred
 from spark_atlas_bridge.destinations.datasets import is_foreign
 from spark_atlas_bridge.destinations.entities import Name, Stored, is_ours
 from spark_atlas_bridge.lineage import folders, rewriting, rule
-from spark_atlas_bridge.lineage.events import Change, Drop, Run, Truncate, Withdraw, Write, subject
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Drop,
+    Run,
+    Truncate,
+    Withdraw,
+    Write,
+    subject,
+)
 from spark_atlas_bridge.lineage.model import (
     Dataset,
     DatasetId,
@@ -60,20 +70,27 @@ def mirrored(
     return [change for pair in sorted(pairs) for change in _mirror(pair, both, known)]
 
 
-def displaced(placed: Placed, changes: Sequence[Addition]) -> list[Drop]:
-    """The external tables whose name another table takes with no drop, as by `REPLACE`."""
+def displaced(placed: Placed, changes: Sequence[Addition], notes: Notes) -> list[Drop]:
+    """The external tables whose name another table takes with no drop: by `REPLACE`, or a swap."""
     found: dict[DatasetId, Drop] = {}
     for change in changes:
         table, at = subject(change), change.run.at
-        if not (isinstance(change, Write) and rule.creates(change.lineage)):
+        if isinstance(change, Write) and rule.creates(change.lineage):
+            described = change.lineage.datasets
+        elif isinstance(change, Describe) and change.created:
+            described = (change.dataset,)
+        else:
             continue
         entity = placed.stored.get(placed.names[table])
         if not entity or times.DROPPED in entity.facts or not rule.happened(change.run):
             continue
         storage = placed.stored.get(hive.storage_name(entity.name))
-        now = {each.location for each in change.lineage.datasets if each.id == table}
+        now = {each.location for each in described if each.id == table}
         has_moved = storage and storage.attributes.get("location") not in now
-        if has_moved and 0 < times.read(entity.facts, schemas.PLACED) < at:
+        is_external = entity.attributes.get("tableType") == hive.TABLE_TYPES[TableType.EXTERNAL]
+        if not (has_moved and 0 < times.read(entity.facts, schemas.PLACED) < at):
+            continue
+        if isinstance(change, Write) or (is_external and not notes.at(table, at)):
             found.setdefault(table, Drop(replace(change.run, at=at - 1), table))
     return list(found.values())
 

@@ -60,7 +60,10 @@ def is_aboard(write: Write, departure: Departure) -> bool:
 
 
 def carried(write: Write, departure: Departure) -> Moved:
-    """The rows reach the new name on arrival, so no earlier overwrite of it has removed them."""
+    """The rows reach the new name on arrival, so no earlier overwrite of it has removed them.
+
+    In a folder they lay all along, so there they keep their time.
+    """
     moved, at, left = (
         _renamed(write, write.lineage.output, departure.to),
         write.run.at,
@@ -75,7 +78,7 @@ def carried(write: Write, departure: Departure) -> Moved:
         moved = replace(moved, lineage=replace(moved.lineage, columns=columns))
     if all(each.left != left for each in moved.moves):
         moved = replace(moved, moves=(*moved.moves, Move(min(at, left), at, left)))
-    return revived(moved, departure.arrived)
+    return revived(moved, at if departure.to.system is System.PATH else departure.arrived)
 
 
 def returned(write: Write, departure: Departure) -> Moved:
