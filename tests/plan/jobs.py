@@ -130,7 +130,23 @@ state = spark._jsparkSession.sessionState()
 state.analyzer().execute(state.sqlParser().parsePlan(text)).run(spark._jsparkSession)
 """
 
+_CSV_IN_ANOTHER_ORDER = """
+spark.table("ods.users").select("email", "city").write.csv("contacts")
+spark.read.schema("city string, email string").csv("contacts").write.parquet("swapped")
+"""
+
+_CACHED_THEN_OVERWRITTEN = """
+spark.table("ods.users").select("email").write.parquet("cached_people")
+people = spark.read.parquet("cached_people").cache()
+people.count()
+spark.range(1).selectExpr("'none' AS email").write.mode("overwrite").parquet("cached_people")
+people.write.parquet("from_cache")
+people.unpersist()
+"""
+
 JOBS = [
+    Job("csv-in-another-order", _CSV_IN_ANOTHER_ORDER),
+    Job("cached-then-overwritten", _CACHED_THEN_OVERWRITTEN),
     Job("commented", _COMMENTED),
     Job("named", _NAMED),
     Job("view-without-a-statement", _VIEW_WITHOUT_A_STATEMENT),
