@@ -82,6 +82,15 @@ def last_written_at(past: Past, rename: Fact, since: int) -> int:
     return since
 
 
+def was_emptied_since(past: Past, rename: Fact, since: int) -> bool:
+    """Whether the renamed table has lost its rows under a name that it got then or later."""
+    return any(
+        past.cutoffs(name, end[0]).rows > start.run.at
+        for name, start, end in _stays(past, rename)
+        if start and start.run.at >= since
+    )
+
+
 def _stays(past: Past, rename: Fact) -> Iterator[tuple[DatasetId, Fact | None, Position]]:
     """Back from a rename: each name of the table, the fact that began that stay, and its end."""
     start: Fact | None = rename

@@ -21,7 +21,13 @@ from spark_atlas_bridge.lineage.facts import (
 )
 from spark_atlas_bridge.lineage.mirror import Mirror
 from spark_atlas_bridge.lineage.model import DatasetId, Gap, Lineage, Operation
-from spark_atlas_bridge.lineage.passages import created_at, is_refilled, last_written_at, passage_at
+from spark_atlas_bridge.lineage.passages import (
+    created_at,
+    is_refilled,
+    last_written_at,
+    passage_at,
+    was_emptied_since,
+)
 from spark_atlas_bridge.lineage.privacy.columns import is_mask
 from spark_atlas_bridge.lineage.rule import Cutoffs
 from spark_atlas_bridge.lineage.timeline import Timeline, appending, is_template
@@ -156,7 +162,13 @@ class Replay:
         passage = passage_at(self._past, old, before(at))
         flows = [flow for flow in self._past.flows(old, at) if not is_template(flow)]
         read_at = [flow.read_at or flow.run.at for flow in flows if dataset in flow.lineage.inputs]
-        if passage and not passage.is_staged and passage.names[0] == dataset and passage.hides(old):
+        if (
+            passage
+            and not passage.is_staged
+            and passage.names[0] == dataset
+            and passage.hides(old)
+            and not was_emptied_since(self._past, fact, passage.start.run.at)
+        ):
             read_at.append(passage.start.run.at)
             yield from self._restore(fact, min(read_at), is_same_table=True)
         elif read_at:
