@@ -60,7 +60,10 @@ def is_aboard(write: Write, departure: Departure) -> bool:
 
 
 def carried(write: Write, departure: Departure) -> Moved:
-    """The rows reach the new name on arrival, so no earlier overwrite of it has removed them."""
+    """The rows reach the new name on arrival, so no earlier overwrite of it has removed them.
+
+    In a folder they lay all along, so there they keep their time.
+    """
     moved, at, left = (
         _renamed(write, write.lineage.output, departure.to),
         write.run.at,
@@ -69,13 +72,13 @@ def carried(write: Write, departure: Departure) -> Moved:
     if departure.to.system is System.PATH:  # the tables behind its sources are traced anew
         inputs = moved.lineage.inputs
         columns = tuple(
-            each._replace(sources=tuple(s for s in each.sources if s.dataset in inputs))
+            each.with_sources(lambda source: source if source.dataset in inputs else None)
             for each in moved.lineage.columns
         )
         moved = replace(moved, lineage=replace(moved.lineage, columns=columns))
     if all(each.left != left for each in moved.moves):
         moved = replace(moved, moves=(*moved.moves, Move(min(at, left), at, left)))
-    return revived(moved, departure.arrived)
+    return revived(moved, at if departure.to.system is System.PATH else departure.arrived)
 
 
 def returned(write: Write, departure: Departure) -> Moved:
