@@ -160,7 +160,7 @@ def _end(store: Store, settings: Settings, given: str) -> Dataset:
         )
     missing = names.unknown(store, text)
     if not settings.url:
-        raise UsageError(f"{missing} To look for it in Atlas, give --url.")
+        raise names.UnknownName(str(missing), (), "To look for it in Atlas, give --url.")
     from spark_atlas_bridge.destinations import atlas  # slow to import
 
     catalog = atlas.connect(settings)
@@ -171,7 +171,7 @@ def _end(store: Store, settings: Settings, given: str) -> Dataset:
     except BridgeError as error:
         if type(error) is not BridgeError:  # Atlas could not be asked
             raise
-        raise UsageError(f"{missing} {error}") from None
+        raise names.UnknownName(str(missing), (), str(error)) from None
 
 
 def _column(ends: Sequence[Dataset], text: str) -> tuple[ColumnId, Path]:

@@ -11,8 +11,9 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from types import NoneType
 from typing import NamedTuple
 
 from spark_atlas_bridge import codec
@@ -27,6 +28,8 @@ from spark_atlas_bridge.store.senders import Sender
 from spark_atlas_bridge.times import now
 
 _MISSED_BEATS = 5
+_STORED_AS_GIVEN: dict[str, type] = dict.fromkeys(("time", "rows", "readsSince"), int)
+_STORED_AS_GIVEN |= dict.fromkeys(("user", "job", "unread"), str)
 _SEQ = re.compile(r'"seq": ?-?\d+')
 
 
@@ -73,6 +76,8 @@ def reader(origin: Origin) -> Callable[[str], Record]:
     def read(line: str) -> Record:
         try:
             record = json.loads(line)
+            if wrong := _mistyped(record):
+                return unreadable(origin, line, f"its record's {wrong} is malformed")
             events = records.events(record)
         except Exception as error:
             return unreadable(origin, line, failure(error))
@@ -84,6 +89,12 @@ def reader(origin: Origin) -> Callable[[str], Record]:
         return Record(number, events)
 
     return read
+
+
+def _mistyped(record: Mapping[str, object]) -> str:
+    """These are stored as they come, and so would trip every later question."""
+    found = ((name, record.get(name), kind) for name, kind in _STORED_AS_GIVEN.items())
+    return next((name for name, value, kind in found if type(value) not in (kind, NoneType)), "")
 
 
 def unreadable(origin: Origin, line: str, reason: str) -> Record:

@@ -56,10 +56,6 @@ def only_naming(ours: Settings, application: Application) -> Settings:
     return replace(ours, **{"job": "", **named})
 
 
-def uses_collector(application: Application) -> bool:
-    return any(spec.key == "collector" for spec in _texts(application))
-
-
 def _read(texts: Iterable[tuple[Spec, str]]) -> tuple[dict[Spec, Any], list[str]]:
     """Raises `ValueError` if a setting that guards what is recorded is malformed."""
     values, problems = {}, []

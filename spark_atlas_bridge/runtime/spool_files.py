@@ -31,6 +31,7 @@ class Header(NamedTuple):
     end: int | None
     sender: str
     jar: str
+    has_collector: bool
     lost: int
     heartbeat: int  # seconds
     flags: frozenset[str]
@@ -68,6 +69,7 @@ def read_header(line: str | bytes) -> Header:
             end=_count(header["end"]) if "end" in header else None,
             sender=_text(header.get("sender", "")),
             jar=_text(header.get("jar", "")),
+            has_collector=bool(header.get("collector")),
             lost=_count(header.get("lost", 0)),
             heartbeat=_count(header.get("heartbeat", 0)),
             flags=frozenset(each for each in _FLAGS if header.get(each) is True),

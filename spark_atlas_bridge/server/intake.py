@@ -113,7 +113,7 @@ class Intake:
     def origin(self, header: Header, is_posted: bool) -> Origin:
         """Raises `ValueError` if the job's settings leave in doubt what may be recorded."""
         settings, route = job_settings.as_collected(self._settings, header.application)
-        is_all_ours = is_posted or job_settings.uses_collector(header.application)
+        is_all_ours = is_posted or header.has_collector
         return Origin(header, settings, route, self._patience if is_all_ours else 0)
 
     def note_refusal(self, header: Header, refusal: Refusal) -> None:

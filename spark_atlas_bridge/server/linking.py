@@ -61,11 +61,8 @@ def _record(settings: Settings, asked: Link) -> Lineage:
         store.database.sync_each_commit()
         try:
             return record(store, replace(settings, job=""), asked)
-        except UsageError as error:
-            # Its suggestions, and the types and fields that it names, come from the store.
-            if isinstance(error, UnknownName) or isinstance(error.__context__, Exception):
-                raise UsageError(_UNKNOWN) from None
-            raise
+        except UnknownName:  # whose suggestions come from the store
+            raise UsageError(_UNKNOWN) from None
 
 
 def _undelivered(settings: Settings, lineage: Lineage) -> dict[str, State]:

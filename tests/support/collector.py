@@ -1,6 +1,7 @@
 """A collector, started on loopback as users start it, and what drivers post to it."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -24,6 +25,63 @@ def body(records, sender="sender", application="app", conf=(), first=1, **more):
     return "\n".join([json.dumps(header), *numbered, ""]).encode()
 
 
+def insert(target, source, at, note="n", columns=10):
+    """The record of an overwrite that joins `source` to dim.people, as the listener makes it."""
+    nodes = [None]
+    names = [f"c{number}" for number in range(columns)]
+    schema = [[name, "string"] for name in names]
+
+    def node(kind, **fields):
+        nodes.append({"_": kind, **fields})
+        return len(nodes) - 1
+
+    def table(name):
+        database, own = name.split(".")
+        return node(
+            "CatalogTable",
+            identifier=node("TableIdentifier", table=own, database=database),
+            tableType=node("CatalogTableType", name="MANAGED"),
+            storage=node("CatalogStorageFormat", locationUri=f"hdfs://nn/{name}", properties={}),
+            schema=schema,
+            provider="parquet",
+            owner="etl",
+            properties={},
+        )
+
+    def relation(name):
+        output = [node("Attribute") for _ in names]
+        files = node("HadoopFsRelation", fileFormat=node("ParquetFileFormat"), options={})
+        facts = {"relation": files, "output": output, "catalogTable": table(name)}
+        return output, node("LogicalRelation", columns=schema, **facts)
+
+    (own, left), (people, right) = relation(source), relation("dim.people")
+    keys = node("EqualTo", children=[own[0], people[0]], function="=", infix=True)
+    sides = {"left": left, "right": right, "children": [left, right], "output": own + people}
+    join = node("Join", joinType=node("Inner"), condition=keys, **sides)
+    joined = node("Concat", children=[people[1], node("Literal")], function="concat")
+    last = node("Alias", children=[joined], column=node("Attribute"))
+    query = node("Project", projectList=[*own[:-1], last], children=[join])
+    nodes[0] = {
+        "_": "InsertIntoHadoopFsRelationCommand",
+        "outputPath": f"hdfs://nn/{target}",
+        "staticPartitions": [],
+        "fileFormat": node("ParquetFileFormat"),
+        "options": {},
+        "query": query,
+        "mode": "Overwrite",
+        "catalogTable": table(target),
+        "children": [query],
+        "columns": schema,
+    }
+    selected = ", ".join([*(f"s.{name}" for name in names[:-1]), f"concat(p.c1, '{note}')"])
+    text = f"INSERT OVERWRITE {target} SELECT {selected}"
+    text += f" FROM {source} s JOIN dim.people p ON s.c0 = p.c0"
+    record = {"time": at, "command": nodes[0]["_"], "plan": {"nodes": nodes}, "origins": {}}
+    record |= {"site": {"fs.defaultFS": "hdfs://nn", "directory": "/", "user": "etl"}}
+    record |= {"rows": 2, "committed": True, "steps": [], "catalogEvents": []}
+    return json.dumps(record | {"sql": {"text": text, "cut": False}}, separators=(",", ":"))
+
+
 def until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
@@ -35,7 +93,8 @@ def until(condition, seconds=30):
 class Collector:
     """It keeps its port, tokens, store and spool from one `start` to the next."""
 
-    def __init__(self, folder, *options, tokens=True):
+    def __init__(self, folder, *options, tokens=True, environ=()):
+        self.environ = dict(environ)
         self.store, self.spool = folder / "collector.db", folder / "collector-spool"
         self.write_token_file, self.read_token_file = folder / "write.token", folder / "read.token"
         self.write_token_file.write_text(f"{WRITE_TOKEN}\n")
@@ -56,7 +115,11 @@ class Collector:
         with self._log.open("a") as log:
             earlier = len(self.log)
             self.process = subprocess.Popen(
-                list(map(str, command + self.options)), stdout=log, stderr=log, **popen
+                list(map(str, command + self.options)),
+                env=os.environ | self.environ,
+                stdout=log,
+                stderr=log,
+                **popen,
             )
 
         def address():
