@@ -11,6 +11,8 @@ import org.apache.spark.SparkConf;
 final class Capture {
     // A waiting event keeps its plan in memory. The thread that takes them never waits for I/O.
     private static final int MAX_WAITING_EVENTS = 10_000;
+    // Past this, no time is spent on the plans of reads.
+    private static final int MAX_WAITING_FOR_READS = 1000;
     private static final long IDLE_SECONDS = 10;
     private static final long LEAST_CLOSING_MILLIS = 1000;
     private static final long MOST_SPOOLING_MILLIS = 3000;
@@ -20,6 +22,7 @@ final class Capture {
     private final AtomicLong recorded = new AtomicLong();
     private final AtomicLong dropped = new AtomicLong();
     private final EventFilter filter = new EventFilter();
+    private final Reads reads = new Reads(this::hasRoomForReads, this::submit);
     private final Console console;
     private final Recorder recorder;
     private final Spool spool;
@@ -29,6 +32,8 @@ final class Capture {
     Capture(SparkConf conf, Options options, Console console) throws IOException {
         this.console = console;
         recorder = new Recorder(conf);
+        boolean keepsReads = options.keepsReads();
+        recorder.walksReads = () -> keepsReads && waiting.size() < MAX_WAITING_FOR_READS;
         Header header = new Header(options, this::knownLosses);
         spool = new Spool(new SpoolWriter(conf, options, header, console), console);
         outlet = options.collector().isEmpty()
@@ -94,16 +99,22 @@ final class Capture {
     private void recordForever() throws InterruptedException {
         boolean busy = false;
         while (true) {
-            Object next = busy || recorder.isHoldingAny() ? waiting.poll(IDLE_SECONDS, TimeUnit.SECONDS) : waiting.take();
+            Object next = busy || recorder.isHoldingAny() || reads.isHolding()
+                    ? waiting.poll(IDLE_SECONDS, TimeUnit.SECONDS) : waiting.take();
             busy = next != null || recorder.isRunningAny();
             try {
                 if (next instanceof Request) {
+                    reads.release(false);
                     outlet.submit((Request) next);
                 } else if (next instanceof Record) {
                     submit((Record) next);
                 } else {
-                    recorder.record(next == null ? Recorder.PAUSE : next).forEach(this::submit);
+                    recorder.record(next == null ? Recorder.PAUSE : next).forEach(reads::accept);
                 }
+                if (next == Recorder.END) {
+                    reads.release(true);
+                }
+                reads.releaseIfDue();
                 if (!busy) { // so that a table that only looks like staging waits no longer
                     outlet.submit(Request.command("idle", Deadline.in(0)));
                 }
@@ -117,6 +128,10 @@ final class Capture {
         record.number(recorded.get() + 1);
         outlet.submit(Request.store(record));
         recorded.incrementAndGet();
+    }
+
+    private boolean hasRoomForReads() {
+        return outlet.hasRoomForReads() && spool.size() < Reads.SHARE;
     }
 
     /** Events of which no record was made, and records for which there was no room. */

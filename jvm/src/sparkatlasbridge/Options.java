@@ -57,6 +57,10 @@ final class Options {
         return !get("enabled").equalsIgnoreCase("false");
     }
 
+    boolean keepsReads() {
+        return !get("reads").equalsIgnoreCase("false");
+    }
+
     long flushTimeoutMillis() {
         return millis("flush_timeout", DEFAULT_FLUSH_MILLIS);
     }

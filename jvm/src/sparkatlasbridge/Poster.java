@@ -100,7 +100,7 @@ final class Poster implements Outlet {
     private void add(Request record) {
         made++;
         idle = false;
-        if (stopped || size > MAX_SIZE) {
+        if (stopped || size > (record.isRead ? Reads.SHARE : MAX_SIZE)) {
             spool.takeOver(record);
             return;
         }
@@ -110,6 +110,12 @@ final class Poster implements Outlet {
         if (records.size() == 1 || size >= batchSize) {
             notifyAll();
         }
+    }
+
+    /** Past their share they go to the spool alone, which may have room all through an outage. */
+    @Override
+    public boolean hasRoomForReads() {
+        return true;
     }
 
     @Override
