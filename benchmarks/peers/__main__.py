@@ -45,6 +45,14 @@ def _jars_option(peer):
     default=workloads.NAMES,
     type=click.Choice(workloads.NAMES),
 )
+@click.option(
+    "--mode",
+    "modes",
+    multiple=True,
+    default=list(contenders.MODES),
+    type=click.Choice(list(contenders.MODES)),
+    help="Of ours, for the workloads and the short job.",
+)
 @click.option("--peer", "names", multiple=True, default=peers.NAMES, type=click.Choice(peers.NAMES))
 @_jars_option(peers.SPLINE)
 @_jars_option(peers.KYUUBI)
@@ -61,10 +69,11 @@ def _jars_option(peer):
 @click.option("--launches", default=3, type=_COUNT, help="Of the short job, for each listener.")
 @click.option("--java-options", default=contenders.JAVA_OPTIONS, help="For every driver.")
 @click.option("--verbose", is_flag=True, help="List each wrong edge.")
-def main(parts, names, spline_jars, kyuubi_jars, **options):
+def main(parts, modes, names, spline_jars, kyuubi_jars, **options):
     folders = {peers.SPLINE: spline_jars, peers.KYUUBI: kyuubi_jars}
     # Fetched once, by the first part that compares.
     options["peers"] = cache(partial(peers.available, dict.fromkeys(names), folders))
+    options["ours"] = [contenders.MODES[mode] for mode in dict.fromkeys(modes)]
     met = []
     for part in parts or PARTS:
         start = time.monotonic()

@@ -2,10 +2,15 @@
 
 import tempfile
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import psutil
 
 from spark_atlas_bridge.runtime.launch import LISTENER
 from tests.support.atlas_view import AtlasView
+from tests.support.collected import delivering_to, posting_to
+from tests.support.collector import collecting
 from tests.support.fake_atlas import FakeAtlas
 from tests.support.fake_http import FakeServer
 from tests.support.spark import Spark, listener_jar
@@ -17,7 +22,7 @@ _PLAIN_CHECKPOINTS = "org.apache.spark.sql.execution.streaming.FileSystemBasedCh
 # Spark calls every QueryExecutionListener from a listener of this class.
 _QUERY_BUS = "org.apache.spark.sql.util.ExecutionListenerBus"
 
-NONE, OURS = "no listener", "spark-atlas-bridge"
+NONE, OURS, COLLECTED = "no listener", "spark-atlas-bridge", "spark-atlas-bridge, collector"
 
 
 @dataclass
@@ -32,11 +37,17 @@ class Contender:
     of_queries: bool = False  # a QueryExecutionListener, not a SparkListener
     # The log's lines around its making. SparkListeners are made right after the block manager.
     start_log: tuple[str, str] = ("Initialized BlockManager", "Registered listener")
+    server: psutil.Process | None = None  # our collector, which stands before the sink
 
     @property
     def on_bus(self):
         """The class that Spark's bus calls and times."""
         return _QUERY_BUS if self.of_queries else self.listener
+
+    def server_cpu(self):
+        """Seconds, with the processes that it has started."""
+        family = [self.server, *self.server.children(recursive=True)] if self.server else []
+        return sum(sum(each.cpu_times()[:4]) for each in family)
 
     def take_requests(self):
         """What reached the sink since the last call, but for a handshake."""
@@ -56,6 +67,18 @@ def no_listener():
 def ours():
     with FakeServer(FakeAtlas()) as sink:
         yield ours_on(AtlasView(sink, sink.url))
+
+
+@contextmanager
+def collected():
+    with FakeServer(FakeAtlas()) as sink, tempfile.TemporaryDirectory() as name:
+        atlas, folder = AtlasView(sink, sink.url), Path(name)
+        with collecting(folder, *delivering_to(atlas, folder)) as collector:
+            server = psutil.Process(collector.process.pid)
+            yield replace(ours_on(atlas), name=COLLECTED, conf=posting_to(collector), server=server)
+
+
+MODES = {"worker": ours, "collector": collected}
 
 
 def ours_on(atlas):

@@ -27,10 +27,12 @@ class Driver:
 
     def measure(self, job, *arguments):
         self.contender.take_requests()
+        before = self.contender.server_cpu()
         reading = self.run(f"result = probe.measure(jobs.{job}, *given)", given=arguments)
         requests = self.contender.take_requests()
         sent = sum(len(request.target) + len(request.body) for request in requests)
-        return {**reading, "requests": len(requests), "bytes": sent}
+        collector = self.contender.server_cpu() - before
+        return {**reading, "requests": len(requests), "bytes": sent, "collector": collector}
 
     def unheard(self, job, *arguments):
         """Measures a job while the listener is off the bus."""
@@ -40,7 +42,7 @@ class Driver:
     def idly_heard(self, job, *arguments):
         """Measures a job with a listener on the bus that does nothing."""
         code = f"with idle_listener(spark) as idle: result = idle.measure(jobs.{job}, *given)"
-        return {**self.run(code, given=arguments), "requests": 0, "bytes": 0}
+        return {**self.run(code, given=arguments), "requests": 0, "bytes": 0, "collector": 0}
 
 
 @contextmanager

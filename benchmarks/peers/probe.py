@@ -26,19 +26,21 @@ class Probe:
         self._name = listener
         self._prefixes = (_BUS_THREAD, threads) if threads else (_BUS_THREAD,)
         self._handle = attach(spark) if listener == LISTENER else None
+        self._is_collected = bool(self._handle and spark.conf.get("spark.atlas.collector", ""))
         self._samples = self._time_each_event()
         self._thread_names = {}
 
     def measure(self, job, *arguments):
-        """Seconds. CPU and bus time are counted until the job's lineage has been delivered."""
+        """Seconds. CPU and bus time are counted until the job's lineage has left it."""
         self.settle()
         bus, before = self._bus_seconds(), self.cpu()
         start = time.perf_counter()
         job(self._spark, *arguments)
         wall = time.perf_counter() - start
+        after = self._cpu_once_posted() if self._is_collected else None
         self.settle()
         delivered = time.perf_counter() - start
-        spent = {name: seconds - before[name] for name, seconds in self.cpu().items()}
+        spent = {name: seconds - before[name] for name, seconds in (after or self.cpu()).items()}
         return {"wall": wall, "delivered": delivered, "bus": self._bus_seconds() - bus, **spent}
 
     def settle(self):
@@ -46,6 +48,12 @@ class Probe:
         if self._handle:
             counts = self._handle.flush()
             assert not (counts["pending"] or counts["spooled"] or counts["lost"]), counts
+
+    def _cpu_once_posted(self):
+        """A job does not go on asking the collector how far it is, as `settle` does."""
+        self._bus.waitUntilEmpty(_PATIENCE_MILLIS)
+        self._handle.status()  # which waits for the last record's receipt
+        return self.cpu()
 
     def pending(self):
         return self._handle.status()["pending"]

@@ -11,8 +11,8 @@ from contextlib import suppress
 import psutil
 
 from benchmarks.peers import contenders, report
-from benchmarks.peers.contenders import NONE, OURS
-from tests.support.spark import workers
+from benchmarks.peers.contenders import COLLECTED, NONE, OURS
+from tests.support.spark import wait_for, workers
 
 MOST_DELAY_SECONDS = 1
 _SAMPLE_SECONDS = 0.1
@@ -45,7 +45,7 @@ _FIGURES = {
 
 def compare(options):
     launches = {}
-    makers = [contenders.no_listener, contenders.ours, *options.peers()]
+    makers = [contenders.no_listener, *options.ours, *options.peers()]
     for turn in range(options.launches):
         for make in contenders.rotated(makers, turn):
             with make() as contender:
@@ -60,11 +60,17 @@ def compare(options):
     for name, runs in launches.items():
         if name != NONE and (silent := sum(not run["sent"] for run in runs)):
             report.unjudged(f"{name} sent nothing in {silent} of {len(runs)} launches")
-    ours, none = (
-        statistics.median(run["start"] + run["exit"] for run in launches[name])
-        for name in (OURS, NONE)
-    )
-    return [report.at_most("start-up plus exit delay", ours - none, MOST_DELAY_SECONDS, " s")]
+    delays = {
+        name: statistics.median(run["start"] + run["exit"] for run in runs)
+        for name, runs in launches.items()
+    }
+    return [
+        report.at_most(
+            f"{name}: start-up plus exit delay", delay - delays[NONE], MOST_DELAY_SECONDS, " s"
+        )
+        for name, delay in delays.items()
+        if name in (OURS, COLLECTED)
+    ]
 
 
 def _launch(contender, options):
@@ -79,6 +85,8 @@ def _launch(contender, options):
         wall = time.perf_counter() - start
         assert process.returncode == 0, output.read_text()[-6000:]
         delays = _delays(contender, (spark.folder / "timed.log").read_text().splitlines())
+    if contender.server:  # which may deliver after the job's end
+        wait_for(lambda: any(b"spark_process" in each.body for each in contender.sink.requests))
     sent = sum(len(each.target) + len(each.body) for each in contender.take_requests())
     assert sent or contender.name != OURS, f"{OURS} sent nothing"
     return {"wall": wall, **used, **delays, "sent": sent / 1000}

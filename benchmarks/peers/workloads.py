@@ -5,11 +5,14 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from benchmarks.peers import contenders, corpus, drivers, report
-from benchmarks.peers.contenders import NONE, OURS
-from benchmarks.peers.peers import KYUUBI
+from benchmarks.peers.contenders import COLLECTED, NONE, OURS
+from benchmarks.peers.peers import KYUUBI, OPENLINEAGE, SPLINE
 
 NAMES = ("inserts", "tpcds", "wide", "chain", "tasks", "stream")
 SHARE_OF_PEER = 0.5
+# With a collector, on the workloads that are SQL: the first of these peers that sends anything.
+COLLECTED_SHARES = {SPLINE: 0.5, OPENLINEAGE: 0.1}
+COLLECTED_MEGABYTES = 10
 _PARTS = 4  # of a workload too long to repeat
 _REPEATS = 3
 _IDLE = "a listener that does nothing"
@@ -76,7 +79,7 @@ def compare(options):
         return max(round(size * options.scale), _PARTS)
 
     readings, memory = {}, {}
-    makers = [contenders.no_listener, contenders.ours, *options.peers()]
+    makers = [contenders.no_listener, *options.ours, *options.peers()]
     with drivers.started(makers, options.java_options) as live:
         starts = {driver.name: driver.ask("cpu") for driver in live}
         for name in options.workloads:
@@ -90,7 +93,11 @@ def compare(options):
     _print_starts(starts)
     _print_memory(memory)
     print(f"\nEvents that Spark's bus dropped: {dropped}\n")
-    return [met for title, each in readings.items() for met in _judge(title, each)]
+    met = []
+    for title, each in readings.items():
+        met += _judge(title, each) if OURS in each else []
+        met += _judge_collected(title, each, memory[title]) if COLLECTED in each else []
+    return met
 
 
 def _take_turns(live, rounds):
@@ -104,7 +111,8 @@ def _take_turns(live, rounds):
                 if workload.with_idle_listener and driver.name == NONE:
                     table, size = arguments
                     readings[_IDLE].append(driver.idly_heard(job, f"idle_{table}", size))
-    assert all(each["bytes"] for each in readings[OURS]), f"{OURS} sent nothing"
+    for name in readings.keys() & {OURS, COLLECTED}:
+        assert all(each["bytes"] for each in readings[name]), f"{name} sent nothing"
     return readings
 
 
@@ -130,13 +138,25 @@ def _print_time(readings):
 
 
 def _print_cost(readings):
-    header = ["Workload", "Listener", "CPU, ms", "In the worker", "Bus, ms", "Requests", "Sent, kB"]
+    header = [
+        "Workload",
+        "Listener",
+        "CPU, ms",
+        "In the worker",
+        "The collector's, beside it",
+        "Bus, ms",
+        "Requests",
+        "Sent, kB",
+    ]
     rows = [
         [
             title,
             name,
             _milliseconds(_added(each, name, "threads", "worker")),
-            f"{1000 * statistics.median(block['worker'] for block in each[name]):,.0f}",
+            *(
+                f"{1000 * statistics.median(block[key] for block in each[name]):,.0f}"
+                for key in ("worker", "collector")
+            ),
             _milliseconds((block["bus"] for block in each[name]), 1),
             report.spread(block["requests"] for block in each[name]),
             report.spread(block["bytes"] / 1000 for block in each[name]),
@@ -165,7 +185,7 @@ def _print_memory(memory):
             title,
             name,
             f"{used['jvm']:.0f}",
-            f"{used['jvm'] - each[NONE]['jvm']:+.0f}",
+            f"{used['jvm'] - each[NONE]['jvm']:+.1f}",
             f"{used['worker']:.0f}",
         ]
         for title, each in memory.items()
@@ -175,7 +195,7 @@ def _print_memory(memory):
 
 
 def _judge(title, readings):
-    for peer in [name for name in readings if name not in (NONE, OURS, _IDLE)]:
+    for peer in [name for name in readings if name not in (NONE, OURS, COLLECTED, _IDLE)]:
         if not any(block["bytes"] for block in readings[peer]):
             report.unjudged(f"{title}: {peer} sent nothing")
             continue
@@ -186,3 +206,21 @@ def _judge(title, readings):
                 report.unjudged(f"{label}: {ours / theirs:.3f}, no target")
             else:
                 yield report.at_most(label, ours / theirs, SHARE_OF_PEER)
+
+
+def _judge_collected(title, readings, memory):
+    added = sum(memory[COLLECTED].values()) - memory[NONE]["jvm"]
+    label = f"{title}, with a collector"
+    yield report.at_most(f"{label}: memory added to the driver", added, COLLECTED_MEGABYTES, " MB")
+    peers = [name for name in COLLECTED_SHARES if any(b["bytes"] for b in readings.get(name, ()))]
+    if not peers:
+        report.unjudged(f"{label}: no peer to compare the CPU time with")
+        return
+    ours, theirs = (
+        sum(_added(readings, name, "threads", "worker")) for name in (COLLECTED, peers[0])
+    )
+    label += f": CPU, ours over {peers[0]}'s"
+    if _IDLE in readings:  # it is no SQL, and costs any listener the same
+        report.unjudged(f"{label}: {ours / theirs:.3f}, no target")
+    else:
+        yield report.at_most(label, ours / theirs, COLLECTED_SHARES[peers[0]])

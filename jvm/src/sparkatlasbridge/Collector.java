@@ -115,7 +115,7 @@ final class Collector {
 
     private HttpURLConnection open() throws IOException, GeneralSecurityException {
         if (url == null) { // not echoed, as it may hold a password
-            throw new Misconfigured("spark.atlas.collector must be an address such as https://host:8600, with no login");
+            throw new Misconfigured("spark.atlas.collector must be an address such as https://host:21080, with no login");
         }
         // The JVM's proxy would carry a post for loopback over the network.
         HttpURLConnection connection = (HttpURLConnection) (isLoopback ? url.openConnection(Proxy.NO_PROXY) : url.openConnection());
