@@ -22,12 +22,13 @@ from tests.support import atlas_server, driver, s3
 from tests.support.atlas_fixtures import proxied
 from tests.support.collected import delivering_to, posting_to
 from tests.support.collector import Collector
-from tests.support.spark import Spark, wait_for
+from tests.support.spark import Spark
 
 SESSIONS = 2
 SENDERS_A_SOURCE = 8  # which meet it at about the same time, and each describe it
 COLUMNS = ("id", "amount")
 SPOOL = "spool"
+_PATIENCE_SECONDS = 600
 _SOURCE = "CREATE TABLE IF NOT EXISTS {} (id INT, amount INT) USING parquet LOCATION '{}'"
 _SENDER = """
 spark.sql(source)
@@ -74,7 +75,8 @@ class Site:
         self._collector.start(env=environment, start_new_session=True)
 
     def kill_at_random(self, chance, over):
-        while not over.wait(chance.uniform(0.5, 8)):
+        """Most of its lives are short, and some are long enough to read a spool on S3."""
+        while not over.wait(chance.uniform(0.2, 3 if chance.random() < 0.8 else 15)):
             process = self._collector.process
             # The process alone, as for want of memory; or all that it started, as with its machine.
             (os.kill if chance.random() < 0.5 else os.killpg)(process.pid, signal.SIGKILL)
@@ -110,22 +112,33 @@ class Site:
         return _SOURCE.format(source, place), write
 
 
-def storm(site, options):
-    whole = range(0, options.senders, options.senders // options.drivers)[: options.drivers]
-    attached = [sender for sender in range(options.senders) if sender not in whole]
-    over = threading.Event()
+def storm(site, store, senders, whole, seed):
+    """The kills go on until the spool is empty, so that they also cut its draining short."""
+    attached = [sender for sender in senders if sender not in whole]
+    over, start = threading.Event(), time.monotonic()
     with ThreadPoolExecutor(SESSIONS + 2) as pool:
-        killing = pool.submit(site.kill_at_random, random.Random(options.seed), over)
+        killing = pool.submit(site.kill_at_random, random.Random(seed), over)
         sending = [pool.submit(site.attach_in_turn, attached[n::SESSIONS]) for n in range(SESSIONS)]
         try:
             for each in [*sending, pool.submit(site.submit_in_turn, whole)]:
                 each.result()
+            print(f"{len(senders)} senders ended in {time.monotonic() - start:.0f} s")
+            print(f"Files in the spool on S3 by then: {len(store.names(SPOOL))}")
+            await_none(lambda: store.names(SPOOL))
+            print(f"Drained after {time.monotonic() - start:.0f} s: {dict(site.tally)}", flush=True)
         finally:
             over.set()
         killing.result()
 
 
-def expected_graph(senders):
+def await_none(what_is_left):
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while left := what_is_left():
+        assert time.monotonic() < deadline, f"still left: {left}"
+        time.sleep(1)
+
+
+def expected_graph(senders, whole):
     """The names, and each process's ends, as they follow from the statements."""
     graph = Counter(["default"])
     for table in {*map(source_of, senders), *map(target_of, senders)}:
@@ -133,6 +146,8 @@ def expected_graph(senders):
     for sender in senders:
         for part in "", *(f".{column}" for column in COLUMNS):
             graph[(source_of(sender) + part,), (target_of(sender) + part,)] += 1
+    # A whole driver also sees its source made over a folder, which has no name in the cluster.
+    graph.update({(("?",), (source_of(sender),)) for sender in whole})
     return graph
 
 
@@ -149,6 +164,9 @@ def main():
     parser.add_argument("--drivers", type=int, default=4, help="how many of them are whole drivers")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    senders = range(options.senders)
+    whole = senders[:: options.senders // options.drivers][: options.drivers]
+    writes = len(senders) + len(whole)
     with (
         tempfile.TemporaryDirectory() as name,
         s3.running(Path(name, "s3")) as store,
@@ -160,30 +178,21 @@ def main():
         site = Site(folder, store, collector)
         site.start_collector()
         try:
-            start = time.monotonic()
-            storm(site, options)
-            print(
-                f"{options.senders} senders in {time.monotonic() - start:.0f} s: {dict(site.tally)}"
-            )
-            print(f"Files in the spool on S3 when they had ended: {len(store.names(SPOOL))}")
-            wait_for(lambda: not time.sleep(1) and not store.names(SPOOL), 600)
-            wait_for(
-                lambda: not time.sleep(1) and not collector.ask("status")["counts"]["pending"], 600
-            )
-            print(f"Drained and delivered after {time.monotonic() - start:.0f} s", flush=True)
+            storm(site, store, senders, whole, options.seed)
+            await_none(lambda: collector.ask("status")["counts"]["pending"])
             captured = collector.ask("status")["counts"]["captured"]
         finally:
             collector.stop()
-        expected, found = expected_graph(range(options.senders)), found_graph(atlas)
+        expected, found = expected_graph(senders, whole), found_graph(atlas)
     lost, extra = expected - found, found - expected
     twins = sum(count for entity, count in extra.items() if entity in expected)
-    print(f"Writes in the store: {captured} (target {options.senders})")
+    print(f"Writes in the store: {captured} (target {writes})")
     print(f"Live entities: {found.total()}, expected {expected.total()}")
     print(f"Lost {lost.total()}, extra {extra.total()}, of them twins {twins} (target 0, 0 and 0)")
     for sign, difference in ("-", lost), ("+", extra):
         for entity in list(difference)[:20]:
             print(f"  {sign} {entity}")
-    return int(expected != found or captured != options.senders or not site.tally["spooled"])
+    return int(expected != found or captured != writes or not site.tally["spooled"])
 
 
 if __name__ == "__main__":
