@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from spark_atlas_bridge.api.checking import doctor, status
+    from spark_atlas_bridge.api.checking import doctor, fleet, status
     from spark_atlas_bridge.api.flushing import flush, flush_preview
     from spark_atlas_bridge.api.importing import import_
     from spark_atlas_bridge.api.linking import link
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
         graph,
         history,
         impact,
+        unused,
         upstream,
+        usage,
         why,
     )
     from spark_atlas_bridge.runtime.attach import attach
@@ -31,6 +33,7 @@ __all__ = [
     "downstream",
     "export",
     "exposure",
+    "fleet",
     "flush",
     "flush_preview",
     "graph",
@@ -42,13 +45,16 @@ __all__ = [
     "parse",
     "purge",
     "status",
+    "unused",
     "upstream",
+    "usage",
     "why",
 ]
 
 _MODULES = {
     "attach": "runtime.attach",
     "doctor": "api.checking",
+    "fleet": "api.checking",
     "flush": "api.flushing",
     "flush_preview": "api.flushing",
     "import_": "api.importing",

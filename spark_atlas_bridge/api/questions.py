@@ -2,6 +2,7 @@
 
 `as_of` asks about an earlier moment, such as "2031-03-04T22:00" or "12h". `cluster=` picks one of
 the store's clusters. Each answer has a `basis`, which says what it rests on and where it was cut.
+With `collector=` and `collector_token_file=` in place of `store=`, a collector gives the answer.
 """
 
 from __future__ import annotations
@@ -16,29 +17,36 @@ from spark_atlas_bridge.answers.edges import Direction
 from spark_atlas_bridge.api.arguments import (
     NOT_FOR_QUESTIONS,
     SELECTING,
+    Age,
     Moment,
+    age,
     chosen_cluster,
     moment,
     names_cluster,
     settings_without,
 )
+from spark_atlas_bridge.api.remote import question
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.settings import find
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.store.values import earliest_kept
-from spark_atlas_bridge.times import timestamp
+from spark_atlas_bridge.times import now, timestamp
 
 if TYPE_CHECKING:  # each of these is imported only by the function that needs it
     from spark_atlas_bridge.answers.export import Export
     from spark_atlas_bridge.answers.exposure import Exposure
     from spark_atlas_bridge.answers.history import History
+    from spark_atlas_bridge.answers.unused import Unused
+    from spark_atlas_bridge.answers.usage import Usage
     from spark_atlas_bridge.answers.why import Outcomes
     from spark_atlas_bridge.viewer import Page
 
 SINCE = "100d"  # a quarter, and some days to spare
+UNUSED_FOR = "90d"
 
 
+@question("answers.walks.Walk")
 def upstream(
     name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
 ) -> walks.Walk:
@@ -49,6 +57,7 @@ def upstream(
     return _walk(Direction.UPSTREAM, name, depth, as_of, settings)
 
 
+@question("answers.walks.Walk")
 def downstream(
     name: str, depth: int | None = None, *, as_of: Moment | None = None, **settings: object
 ) -> walks.Walk:
@@ -59,10 +68,11 @@ def downstream(
     return _walk(Direction.DOWNSTREAM, name, depth, as_of, settings)
 
 
+@question("answers.impact.Impact")
 def impact(
     name: str, depth: int | None = None, *, since: Moment = SINCE, **settings: object
 ) -> breaking.Impact:
-    """Lists what breaks if a table, column or field goes. Ended flows count if they ran `since`.
+    """Lists what breaks if a table, column or field goes. Ended flows and queries count `since`.
 
     For example: `{each.job for each in impact("shop.orders.status", since="400d")}`.
     """
@@ -72,6 +82,7 @@ def impact(
         return breaking.impact(store, scope, start, earliest, depth)
 
 
+@question("answers.exposure.Exposure")
 def exposure(
     *asked: str, tag: str | Sequence[str] = (), as_of: Moment | None = None, **settings: object
 ) -> Exposure:
@@ -88,6 +99,7 @@ def exposure(
         return tracing.exposure(store, scope, nodes, concealers, notes)
 
 
+@question("answers.history.History")
 def history(name: str, **settings: object) -> History:
     """Lists what happened to a table, column or field, newest first.
 
@@ -99,6 +111,33 @@ def history(name: str, **settings: object) -> History:
         return telling.history(store, scope, names.find(store, name, scope.cluster))
 
 
+@question("answers.usage.Usage")
+def usage(name: str, *, since: Moment | None = None, **settings: object) -> Usage:
+    """Lists who reads a table, column or field in queries that write nothing, the latest first.
+
+    For example: `{each.user for each in usage("crm.people.email", since="30d")}`.
+    """
+    from spark_atlas_bridge.answers import usage as listing
+
+    earliest = 0 if since is None else moment(since, "--since")
+    with _asking(settings) as (store, scope):
+        return listing.usage(store, scope, names.find(store, name, scope.cluster), earliest)
+
+
+@question("answers.unused.Unused")
+def unused(*, for_: Age = UNUSED_FOR, **settings: object) -> Unused:
+    """Lists the tables and columns that are written and not read, and the flows that have stopped.
+
+    For example: `[each.name for each in unused(for_="180d") if each.certain]`.
+    """
+    from spark_atlas_bridge.answers import unused as listing
+
+    since = max(now() - age(for_, "--for"), 0)
+    with _asking(settings) as (store, scope):
+        return listing.unused(store, scope, since)
+
+
+@question("answers.export.Exported")
 def export(*, all: bool = False, as_of: Moment | None = None, **settings: object) -> Export:
     """Gives the current processes, and with `all` the ended ones too, as they are iterated over.
 
@@ -110,6 +149,7 @@ def export(*, all: bool = False, as_of: Moment | None = None, **settings: object
         return Export(store.database.path, scope, all)
 
 
+@question("viewer.Page")
 def graph(
     name: str | None = None,
     depth: int | None = None,
@@ -128,6 +168,7 @@ def graph(
         return viewer.page(store, scope, name, depth, concealers)
 
 
+@question("answers.why.Outcomes")
 def why(table: str, **settings: object) -> Outcomes:
     """Lists what became of the recent writes to a table, newest first.
 

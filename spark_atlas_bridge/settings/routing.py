@@ -12,7 +12,16 @@ from itertools import product
 from typing import Any
 
 from spark_atlas_bridge.lineage import naming
-from spark_atlas_bridge.lineage.events import Change, Describe, Rename, Skip, Target, Write, subject
+from spark_atlas_bridge.lineage.events import (
+    Change,
+    Describe,
+    Read,
+    Rename,
+    Skip,
+    Target,
+    Write,
+    subject,
+)
 from spark_atlas_bridge.lineage.leaving_out import Filter
 from spark_atlas_bridge.lineage.model import ColumnId, DatasetId, System
 from spark_atlas_bridge.settings import PREFIX, Settings
@@ -31,6 +40,7 @@ class Route:
     exclude: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     prune: tuple[str, ...] = ()
+    site_include: tuple[str, ...] = ()  # a collector's, which a job's own can only narrow
 
     @staticmethod
     def of(settings: Settings) -> Route:
@@ -48,13 +58,13 @@ class Route:
 
     @property
     def has_filters(self) -> bool:
-        return bool(self.include or self.exclude or self.ignore or self.prune)
+        return bool(self.include or self.site_include or self.exclude or self.ignore or self.prune)
 
     def rule_against(self, dataset: DatasetId) -> str:
         """The rule that leaves a dataset out, or ""."""
         if rule := self._denial(dataset):
             return rule
-        if self.include and not _matches(self.include, dataset):
+        if any(each and not _matches(each, dataset) for each in (self.include, self.site_include)):
             return f"it does not match {PREFIX}include"
         return ""
 
@@ -69,18 +79,24 @@ class Route:
         for dataset in about:
             if dataset not in but and (rule := self.rule_against(dataset)):
                 return Skip(change.run, rule, dataset)
-        left_out = Filter(
-            cache(lambda dataset: dataset not in but and bool(self.rule_against(dataset))),
-            cache(lambda dataset: bool(self._denial(dataset))),
-            cache(lambda dataset: self._is_listed_table(self.prune, dataset)),
-            cache(self._is_ignored_column),
-        )
+        left_out = self._filter(but)
         match change:
             case Write():
                 return left_out.write(change)
             case Describe():
                 return replace(change, dataset=left_out.dataset(change.dataset))
         return change
+
+    def admit_read(self, read: Read) -> Read:
+        return self._filter(()).read(read) if self.has_filters else read
+
+    def _filter(self, but: Container[DatasetId]) -> Filter:
+        return Filter(
+            cache(lambda dataset: dataset not in but and bool(self.rule_against(dataset))),
+            cache(lambda dataset: bool(self._denial(dataset))),
+            cache(lambda dataset: self._is_listed_table(self.prune, dataset)),
+            cache(self._is_ignored_column),
+        )
 
     def _denial(self, dataset: DatasetId) -> str:
         if _matches(self.exclude, dataset):

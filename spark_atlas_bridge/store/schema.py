@@ -331,6 +331,44 @@ MIGRATIONS = (
         PRIMARY KEY (application, identity)
     ) WITHOUT ROWID;
 
+    CREATE TABLE usage_shapes ( -- a way in which queries that write nothing use one dataset
+        id INTEGER PRIMARY KEY,
+        timeline INTEGER NOT NULL,
+        digest INTEGER NOT NULL,
+        folder TEXT NOT NULL, -- where the table lay
+        sees_into_views INTEGER NOT NULL,
+        uses TEXT NOT NULL,
+        UNIQUE (timeline, digest)
+    );
+    CREATE INDEX usage_shapes_by_folder ON usage_shapes (folder);
+    CREATE TABLE usage (
+        shape INTEGER NOT NULL,
+        job INTEGER NOT NULL,
+        day INTEGER NOT NULL, -- since 1970, in UTC
+        reads INTEGER NOT NULL,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        PRIMARY KEY (shape, day, job)
+    ) WITHOUT ROWID;
+    CREATE INDEX usage_by_day ON usage (day);
+    CREATE TABLE usage_marks ( -- a bit for each query, so that a repeated record counts once
+        minute INTEGER NOT NULL,
+        block INTEGER NOT NULL, -- a digest of the application and a range of its executions
+        seen INTEGER NOT NULL,
+        analysed INTEGER NOT NULL,
+        PRIMARY KEY (minute, block)
+    ) WITHOUT ROWID;
+    CREATE TABLE watches ( -- the days on which reads were kept, and those that went unseen
+        cluster TEXT NOT NULL,
+        job TEXT NOT NULL,
+        reason TEXT NOT NULL, -- why they went unseen. Empty, as is the job, for a day that was kept
+        day INTEGER NOT NULL,
+        reads INTEGER NOT NULL,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        PRIMARY KEY (day, cluster, job, reason)
+    ) WITHOUT ROWID;
+
     CREATE TABLE catalog_entities ( -- see `imports.py`
         origin TEXT NOT NULL,
         id TEXT NOT NULL,
@@ -362,6 +400,35 @@ MIGRATIONS = (
         PRIMARY KEY (origin, name, supertype)
     ) WITHOUT ROWID;
 
+    CREATE TABLE senders ( -- a driver whose records came by the collector or the spool
+        id INTEGER PRIMARY KEY,
+        owner TEXT NOT NULL UNIQUE, -- of its entries, holds and counts
+        application TEXT NOT NULL,
+        job TEXT NOT NULL,
+        cluster TEXT NOT NULL,
+        jar TEXT NOT NULL,
+        began INTEGER NOT NULL,
+        last_run INTEGER NOT NULL,
+        heard INTEGER NOT NULL,
+        due INTEGER, -- when to stop waiting for it, or for the rest of its records
+        ending INTEGER, -- the `end` of its last header
+        is_closed INTEGER NOT NULL DEFAULT 0,
+        lost INTEGER NOT NULL DEFAULT 0, -- by its own count
+        missing INTEGER NOT NULL DEFAULT 0, -- records that it made, and that have not come
+        unreadable INTEGER NOT NULL DEFAULT 0,
+        refusals INTEGER NOT NULL DEFAULT 0, -- of whole posts
+        refusal TEXT NOT NULL DEFAULT ''
+    );
+    CREATE INDEX senders_by_job ON senders (job, cluster, began);
+    CREATE INDEX senders_due ON senders (due) WHERE due IS NOT NULL;
+    CREATE TABLE sent_records ( -- unbroken runs of the numbers that were taken
+        sender INTEGER NOT NULL REFERENCES senders ON DELETE CASCADE,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        PRIMARY KEY (sender, first)
+    ) WITHOUT ROWID;
+
+    CREATE INDEX outbox_by_application ON outbox (application);
     DROP INDEX outbox_by_dataset;
     CREATE INDEX outbox_by_dataset ON outbox (dataset, target, state, type, queued_at);
     CREATE INDEX history_unread ON history (job, detail, dataset, at) WHERE outcome = 'unread'

@@ -26,6 +26,10 @@ final class Backlog {
         return true;
     }
 
+    synchronized long size() {
+        return size;
+    }
+
     synchronized Request awaitNextToSend() throws InterruptedException {
         while (unsent.isEmpty()) {
             wait();
@@ -73,6 +77,7 @@ final class Backlog {
         sendAgain();
         List<Request> taken = new ArrayList<>(unsent);
         unsent.clear();
+        size = 0;
         return taken;
     }
 }

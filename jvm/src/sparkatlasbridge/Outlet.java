@@ -5,6 +5,8 @@ interface Outlet {
     /** Never waits. */
     void submit(Request request);
 
+    boolean hasRoomForReads();
+
     /** Hands all that is left to the spool, and takes no more. */
     void stop() throws InterruptedException;
 

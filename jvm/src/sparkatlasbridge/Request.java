@@ -9,6 +9,7 @@ final class Request {
     final String forWorker; // null for a command
     final String forSpool;
     final int size;
+    final boolean isRead;
     final Deadline deadline; // null for a record
     final boolean last;
     /** Of the last command: whether a record was made of every statement. */
@@ -25,6 +26,7 @@ final class Request {
         forWorker = record == null ? null : record.forWorker();
         forSpool = record == null ? null : record.forSpool();
         size = record == null ? 0 : forWorker.length();
+        isRead = record != null && record.query != null;
         last = name.equals("close");
     }
 

@@ -155,6 +155,11 @@ final class Spool {
         notifyAll();
     }
 
+    /** Of the records that are not written yet, in characters. */
+    synchronized long size() {
+        return size;
+    }
+
     synchronized boolean isUnused() {
         return received == 0;
     }

@@ -37,6 +37,11 @@ final class Supervisor implements Outlet {
     }
 
     @Override
+    public boolean hasRoomForReads() {
+        return backlog.size() < Reads.SHARE;
+    }
+
+    @Override
     public synchronized void stop() throws InterruptedException {
         stopped = true;
         backlog.close().forEach(spool::takeOver);

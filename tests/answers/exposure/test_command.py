@@ -61,7 +61,10 @@ def test_text_leads_with_the_readable_places_and_their_count(cli):
         "  d.a.x",
         "    d.people.email → d.a.x [nightly, 1970-01-01T00:00:01Z]",
     ]
-    assert answer.stderr == "This rests on 2 jobs, last seen 1970-01-01T00:00:02Z.\n"
+    assert answer.stderr.splitlines() == [
+        "This rests on 2 jobs, last seen 1970-01-01T00:00:02Z.",
+        "No queries were watched, so readers that write nothing are not known.",
+    ]
 
 
 @pytest.mark.parametrize("start", ["=", "+", "-", "@", "\t=", "\r=", " =", "\n@"])
