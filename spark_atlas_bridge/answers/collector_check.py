@@ -46,7 +46,7 @@ def exposure(settings: Settings) -> str:
 
 
 def _probe(settings: Settings) -> tuple[bool, str]:
-    token = secret(settings.collector_token, settings.collector_token_file)
+    token = secret(settings.collector_token, settings.collector_token_file).rpartition("\n")[2]
     login = Bearer(lambda: token, _ADVICE) if token else Login()
     login.advice = _ADVICE
     reply = HttpClient("The collector", settings, login).request(

@@ -26,6 +26,10 @@ DELIVERY_KEYS = (
     "openmetadata.url",
     "store",
 )
+JOBS_COLLECTOR = {
+    "collector": "The collector that jobs post to.",
+    "collectorTokenFile": "A file on the drivers that holds its write token.",
+}
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 json_line = json.JSONEncoder(check_circular=False).encode

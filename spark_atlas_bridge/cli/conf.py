@@ -15,6 +15,7 @@ import javaproperties
 from spark_atlas_bridge.answers import spark_defaults
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
+    JOBS_COLLECTOR,
     Given,
     format_option,
     note,
@@ -33,7 +34,7 @@ _LISTENERS = "spark.extraListeners"
 
 @click.command()
 @format_option()
-@settings_options(*DELIVERY_KEYS, "collector", "collectorTokenFile", "spool", "python")
+@settings_options(*DELIVERY_KEYS, "spool", "python", without=(), **JOBS_COLLECTOR)
 def command(given: Given, output_format: str) -> None:
     """Print the lines for spark-defaults.conf that switch lineage on for a whole site.
 

@@ -9,6 +9,7 @@ import click
 from spark_atlas_bridge.api.checking import findings
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
+    JOBS_COLLECTOR,
     Given,
     conf_option,
     format_option,
@@ -23,7 +24,7 @@ from spark_atlas_bridge.words import counted
 @click.command()
 @conf_option("A setting as the job gives it to Spark.")
 @format_option()
-@settings_options(*DELIVERY_KEYS, "collector", "collectorTokenFile", "spool", "python")
+@settings_options(*DELIVERY_KEYS, "spool", "python", without=(), **JOBS_COLLECTOR)
 def command(given: Given, conf: Mapping[str, str], output_format: str) -> None:
     """Check Spark, Java, Python, the jar, the store, the spool and each destination.
 

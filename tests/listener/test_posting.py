@@ -1,15 +1,21 @@
 """Whatever befalls the collector, the job goes on and each record is posted or spooled."""
 
 import json
+import re
 import ssl
 import time
+from pathlib import Path
 
 import pytest
 
+from spark_atlas_bridge import settings as known
+from spark_atlas_bridge.answers import collector_check
 from tests.support import loopback
+from tests.support.collected import delivering_to, posting_to
+from tests.support.collector import collecting
 from tests.support.fake_collector import TOKEN, FakeCollector, lines_of
 from tests.support.fake_http import CUT, HANG, RESET, FakeServer, Reply
-from tests.support.spark import wait_for
+from tests.support.spark import cli, wait_for
 
 pytestmark = pytest.mark.spark
 
@@ -55,6 +61,29 @@ def the_warning(job):
     return warning
 
 
+def test_a_real_collector_has_writes_and_reads_once_flush_returns(job, fake_atlas):
+    manual = (Path(__file__).parents[2] / "docs/records.md").read_text("utf-8")
+    with collecting(job.folder, *delivering_to(fake_atlas, job.folder)) as real:
+        job.attach(posting_to(real), scratch_hold="soon")
+        job.driver.sql(f"{job.COPY} WHERE email <> 'MARKER'", "SELECT email FROM raw.orders")
+        counts = job.call("flush")
+
+        assert [counts[key] for key in ("captured", "delivered", "pending")] == [1, 1, 0]
+        assert fake_atlas.column_edges("raw.copy") == {("raw.orders.id", "raw.copy.id")}
+        text = fake_atlas.processes("raw.copy")[0]["attributes"]["queryText"]
+        assert text.startswith(job.COPY) and "MARKER" not in text
+        assert "driver" in cli("usage", "raw.orders.email", *real.asking, environment={}).stdout
+        job.call("detach")
+        said = job.driver.said()
+        assert said.closing_lines[0].startswith("captured 1, delivered 1, ")
+        assert [each.split(" must ")[0] for each in said.warnings] == ["spark.atlas.scratchHold"]
+
+        receipt = real.post(re.search("(?s)```json\n(.*?)```", manual)[1]).json()
+        assert (receipt["taken"], receipt["unreadable"]) == (1, 0)
+        (finding,) = collector_check.check(known.load(posting_to(real), {}))
+        assert finding.ok
+
+
 def test_a_healthy_collector_gets_numbered_records_and_no_secret(job, front, collector):
     attach(job, front.url + "/", password="MARKER1", job="nightly")
     run(job, view("a"), view("b"), view("wide", "x" * 150_000))
@@ -70,7 +99,7 @@ def test_a_healthy_collector_gets_numbered_records_and_no_secret(job, front, col
     assert (last["end"], last["lost"], last["jar"][0].isdigit()) == (0, 0, True)
     assert last["application"]["conf"]["spark.atlas.job"] == "nightly"
     said = job.driver.said()
-    assert (said.warnings, said.closing_lines) == ([], ["the collector took 3 statements."])
+    assert (said.warnings, said.closing_lines) == ([], ["the collector took 3 records."])
     assert list(job.folder.iterdir()) == []
 
 
@@ -127,7 +156,7 @@ def test_one_refused_record_holds_up_no_other(job, front, collector, fault):
     assert collector.texts == [view("a"), view("b")]
     assert 2 in [record["seq"] for record in spooled(job)[1]]
     (line,) = job.driver.said().closing_lines
-    assert line.startswith("the collector took 2 statements. 1 statement was saved to the spool")
+    assert line.startswith("the collector took 2 records. 1 statement was saved to the spool")
 
 
 def test_a_busy_collector_is_left_alone_for_as_long_as_it_asks(job, front, collector):
@@ -167,8 +196,8 @@ def test_a_token_file_is_read_as_users_save_it_and_as_it_rotates(job, front, col
     file.write_text("MARKER\nsecond line")
     job.call("flush")
     assert "one word" in the_warning(job)
-    for collector.token in "first", "second":
-        file.write_bytes(f"\ufeff{collector.token}\r\n\r\n".encode())
+    for earlier, collector.token in ("", "first"), ("first\r\n", "second"):
+        file.write_bytes(f"\ufeff{earlier}{collector.token}\r\n\r\n".encode())
         run(job, view())
         assert job.call("flush")["pending"] == 0
     assert len(collector.records) == 3
@@ -223,6 +252,15 @@ def test_mistakes_in_the_sites_settings_are_named_but_not_echoed(job):
     assert typo.startswith("spark.atlas.exlude is not a setting")
     assert "must be an address" in address
     assert "MARKER" not in address
+
+
+def test_what_found_no_room_in_memory_is_posted_from_the_spool(job, front, collector):
+    with front.down():
+        attach(job, front.url)
+        run(job, *[view(literal="x" * 2**22)] * 3)
+        assert job.call("flush")["spooled"] == 3
+    wait_for(lambda: len(collector.records) == 3 and not list(job.spool.iterdir()))
+    assert [text is None for text in collector.texts] == [False, False, True]
 
 
 def test_the_next_job_posts_what_was_left_for_the_same_collector(job, front, collector):

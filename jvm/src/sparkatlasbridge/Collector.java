@@ -128,12 +128,13 @@ final class Collector {
         return connection;
     }
 
-    /** The file is read for each post, as it may rotate. */
+    /** The file is read for each post, as it may rotate. Of several tokens, the last is the newest. */
     private String token() throws Misconfigured {
         String token = givenToken;
         if (token.isEmpty() && !tokenFile.isEmpty()) {
             try {
                 token = new String(Files.readAllBytes(Paths.get(tokenFile)), UTF_8).replace("\uFEFF", "").trim();
+                token = token.substring(token.lastIndexOf('\n') + 1).trim();
             } catch (IOException | InvalidPathException unreadable) {
                 throw new Misconfigured(
                         "spark.atlas.collectorTokenFile names " + tokenFile + ", which the driver cannot read. "

@@ -13,25 +13,42 @@ import java.util.concurrent.Callable;
 import org.apache.spark.SparkConf;
 
 /**
- * Posts what earlier jobs left in a spool that the collector cannot be expected to drain: one in the
- * user's home, or on the driver's own disk. A file of records is a post's body as it stands.
+ * Posts the files of a spool that the collector cannot be expected to drain: one in the user's home, or
+ * on the driver's own disk. Earlier jobs left them, or this one had no room for them in memory. A file
+ * of records is a post's body as it stands.
  */
 final class Leftovers {
     private static final int LARGEST_FILE = 16 << 20; // that a collector takes
+    private static final long SAVING_MILLIS = 60_000;
 
     private final SparkConf conf;
     private final Options options;
     private final Header header;
+    private final Spool spool;
+    private final Console console;
     private final Collector collector;
+    private Thread thread;
 
-    Leftovers(SparkConf conf, Options options, Header header, Console console) {
+    Leftovers(SparkConf conf, Options options, Header header, Spool spool, Console console) {
         this.conf = conf;
         this.options = options;
         this.header = header;
+        this.spool = spool;
+        this.console = console;
         collector = new Collector(options, console);
     }
 
-    void post() {
+    /** On a thread of its own, as a file system may hang. False if the last turn is still under way. */
+    boolean start() {
+        if (thread != null && thread.isAlive()) {
+            return false;
+        }
+        thread = Threads.start("leftovers", console, this::post);
+        return true;
+    }
+
+    private void post() throws InterruptedException {
+        spool.awaitWriting(Deadline.in(SAVING_MILLIS));
         if (options.spool().isEmpty()) {
             post(() -> SpoolFolder.inClusterHome(conf));
         }
@@ -48,7 +65,7 @@ final class Leftovers {
             List<String> names = folder == null ? Collections.emptyList() : folder.names();
             Collections.sort(names); // the order of writing
             for (String name : names) {
-                if (name.endsWith(".jsonl") && !name.contains(header.sender) && !post(folder, name)) {
+                if (name.endsWith(".jsonl") && !post(folder, name)) {
                     return;
                 }
             }

@@ -51,11 +51,12 @@ final class Poster implements Outlet {
     private final List<Request> commands = new ArrayList<>();
     private final Options options;
     private final Collector collector;
+    private final Leftovers leftovers;
     private final Header header;
     private final Spool spool;
     private final Console console;
     private final Thread thread;
-    private Leftovers leftovers; // null once they are under way
+    private boolean mayHaveLeftovers = true;
     private long size;
     private long batchSize = BATCH_SIZE;
     private long made;
@@ -77,7 +78,7 @@ final class Poster implements Outlet {
         this.spool = spool;
         this.console = console;
         collector = new Collector(options, console);
-        leftovers = new Leftovers(conf, options, header, console);
+        leftovers = new Leftovers(conf, options, header, spool, console);
         options.unknownKeys().forEach(key -> console.warn(key, key + " is not a setting. See docs/settings.md."));
         thread = Threads.start("poster", console, this::postForever);
     }
@@ -102,6 +103,7 @@ final class Poster implements Outlet {
         idle = false;
         if (stopped || size > (record.isRead ? Reads.SHARE : MAX_SIZE)) {
             spool.takeOver(record);
+            mayHaveLeftovers = true;
             return;
         }
         String line = collector.isPrivate() ? record.forWorker : record.forSpool;
@@ -144,7 +146,7 @@ final class Poster implements Outlet {
 
     @Override
     public synchronized String summary(String answer) {
-        String took = "collector took " + posted + (posted == 1 ? " statement" : " statements");
+        String took = "collector took " + posted + (posted == 1 ? " record" : " records");
         if (answer == null) {
             return "the " + took + ".";
         }
@@ -253,10 +255,6 @@ final class Poster implements Outlet {
         nextPost = Deadline.in(batch.records.isEmpty() ? 0 : BETWEEN_POSTS_MILLIS);
         idle &= !batch.asks.contains("idle");
         isAnswering = true;
-        if (leftovers != null) {
-            Threads.start("leftovers", console, leftovers::post);
-            leftovers = null;
-        }
         // A collector with a full disk may take bare headers, and no record.
         retryMillis = batch.records.isEmpty() && !records.isEmpty() ? retryMillis : 0;
         if (!batch.records.isEmpty()) {
@@ -265,6 +263,10 @@ final class Poster implements Outlet {
             posted += batch.records.size();
             remove(batch);
             spool.withdraw(batch.records.stream().map(each -> each.copy).collect(Collectors.toList()));
+        }
+        // Not before, or a file's records would overtake the same ones with their SQL text.
+        if (mayHaveLeftovers && records.isEmpty() && commands.stream().noneMatch(each -> each.last)) {
+            mayHaveLeftovers = !leftovers.start();
         }
         for (Request command : batch.commands) {
             heardEnd |= command.last;

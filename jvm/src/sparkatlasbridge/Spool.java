@@ -145,6 +145,14 @@ final class Spool {
         return true;
     }
 
+    /** Waits until the records that are here now are written or withdrawn, without hurrying them. */
+    synchronized void awaitWriting(Deadline deadline) throws InterruptedException {
+        Entry last = records.isEmpty() ? null : records.get(records.size() - 1);
+        while (last != null && last.line != null && !closed && !deadline.passed()) {
+            Deadline.in(TURN_MILLIS).await(this);
+        }
+    }
+
     /** {@code recordsInAll} tells `flush` whether it has the whole application; 0 if none has. */
     synchronized void close(long recordsInAll, Deadline deadline) throws InterruptedException {
         end = received > 0 || endIsRequired ? Long.valueOf(recordsInAll) : null;
