@@ -115,7 +115,7 @@ final class Collector {
 
     private HttpURLConnection open() throws IOException, GeneralSecurityException {
         if (url == null) { // not echoed, as it may hold a password
-            throw new Misconfigured("spark.atlas.collector must be an address such as https://host:8600, with no login");
+            throw new Misconfigured("spark.atlas.collector must be an address such as https://host:21080, with no login");
         }
         // The JVM's proxy would carry a post for loopback over the network.
         HttpURLConnection connection = (HttpURLConnection) (isLoopback ? url.openConnection(Proxy.NO_PROXY) : url.openConnection());
@@ -128,12 +128,13 @@ final class Collector {
         return connection;
     }
 
-    /** The file is read for each post, as it may rotate. */
+    /** The file is read for each post, as it may rotate. Of several tokens, the last is the newest. */
     private String token() throws Misconfigured {
         String token = givenToken;
         if (token.isEmpty() && !tokenFile.isEmpty()) {
             try {
                 token = new String(Files.readAllBytes(Paths.get(tokenFile)), UTF_8).replace("\uFEFF", "").trim();
+                token = token.substring(token.lastIndexOf('\n') + 1).trim();
             } catch (IOException | InvalidPathException unreadable) {
                 throw new Misconfigured(
                         "spark.atlas.collectorTokenFile names " + tokenFile + ", which the driver cannot read. "
