@@ -29,7 +29,7 @@ def compare(options):
             name,
             len(each),
             report.spread((1000 * off["wall"] / options.block for _, off in each), 1),
-            *(_interval(_percents(each, key)) for key in ("wall", "delivered")),
+            *(interval(_percents(each, key)) for key in ("wall", "delivered")),
         ]
         for name, each in pairs.items()
     ]
@@ -56,7 +56,7 @@ def _percents(pairs, key):
     return [100 * (on[key] / off[key] - 1) for on, off in pairs]
 
 
-def _interval(percents):
+def interval(percents):
     """By the bootstrap."""
     chance = random.Random(0)
     resampled = (chance.choices(percents, k=len(percents)) for _ in range(_RESAMPLES))

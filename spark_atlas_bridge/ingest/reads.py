@@ -11,7 +11,10 @@ from spark_atlas_bridge.lineage.events import Event, Read, Run, Skip
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store.usage_intake import UsageIntake
+from spark_atlas_bridge.times import DAY
 
+_MOST_SHED = 10**12
+_LONGEST_WAIT = 365 * DAY  # of a read in the listener, while its repeats join it
 _SWITCHED_OFF = f"{PREFIX}reads was false"
 _WITHOUT_PLAN = "their plans were not recorded, by an older jar or a driver that was too busy"
 _SHED = "they came faster than they could be passed on"
@@ -32,13 +35,19 @@ def is_read(record: Mapping[str, Any]) -> bool:
 
 
 def of_record(record: Mapping[str, Any], run: Run, analyse: Callable[[], Read]) -> Read:
-    if shed := record.get("shedReads"):
-        return Read(run, unseen=_SHED, weight=int(shed))
+    """Raises `ValueError` if its counts or times are not such as the listener writes."""
+    executions = tuple((int(number), int(at)) for number, at in record.get("runs", ()))
+    shed = int(record.get("shedReads", 0))
+    if not (
+        0 <= shed < _MOST_SHED and all(0 <= at <= run.at + _LONGEST_WAIT for _, at in executions)
+    ):
+        raise ValueError("a count or a time is out of range")
+    if shed:
+        return Read(run, unseen=_SHED, weight=shed)
     try:
         read = analyse() if "plan" in record else Read(run, unseen=_WITHOUT_PLAN)
     except Exception:  # whatever it was, it changed no data, and must hold up no write
         read = Read(run, unseen=_FAULT)
-    executions = tuple((int(number), int(at)) for number, at in record.get("runs", ()))
     return replace(read, executions=executions, is_statement=not record.get("inner"))
 
 

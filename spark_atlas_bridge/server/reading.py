@@ -9,7 +9,7 @@ from typing import get_args
 
 from spark_atlas_bridge.ingest import records  # noqa: F401 (now, and not at the first record)
 from spark_atlas_bridge.ingest.staging import is_scratch
-from spark_atlas_bridge.lineage.events import Change, mentions
+from spark_atlas_bridge.lineage.events import Change, Read, mentions
 from spark_atlas_bridge.runtime import batches
 from spark_atlas_bridge.runtime.batches import Origin, Record
 from spark_atlas_bridge.server.refusal import Refusal
@@ -42,6 +42,7 @@ class Reader:
                 record = batches.unreadable(origin, line, "it took too long to read")
             # A time far ahead would end every flow that is written until then.
             times = [event.run.at for event in record.events]
+            times += [at for e in record.events if isinstance(e, Read) for _, at in e.executions]
             if not all(type(at) is int and 0 <= at <= now() + _FURTHEST_AHEAD for at in times):
                 reason = "its time is wrong, or more than a day ahead of the collector's clock"
                 record = batches.unreadable(origin, line, reason)
@@ -65,6 +66,9 @@ def _try_patterns(origin: Origin, found: Sequence[Record]) -> None:
                 for name in mentions(change):
                     origin.route.rule_against(name)
                     is_scratch(origin.settings.scratch, name, change.run)
+        for read in (e for record in found for e in record.events if isinstance(e, Read)):
+            with _within(_CPU_SECONDS_FOR_PATTERNS):
+                origin.route.admit_read(read)
     except _Overdue:
         raise Refusal(
             400, "The job's scratch or hook patterns take too long to match. Simplify them."

@@ -79,7 +79,8 @@ class UsageIntake:
         groups: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
         for number, at in read.executions or [(read.run.at, read.run.at)]:
             block, bit = divmod(number, _MARKS_IN_A_ROW)
-            groups[at // MINUTE, _digest(read.run.application, block)][1 << bit] = at
+            owner = _digest(self._values.cluster, read.run.application, block)
+            groups[at // MINUTE, owner][1 << bit] = at
         fresh: list[int] = []
         for key, times in groups.items():
             find = "SELECT seen, analysed FROM usage_marks WHERE (minute, block) = (?, ?)"

@@ -1,11 +1,14 @@
 """Queries that write nothing, in `usage`, `unused`, `impact` and `exposure`."""
 
+import json
 import random
 from dataclasses import replace
 
 import pytest
 
 import spark_atlas_bridge as bridge
+from spark_atlas_bridge.ingest.application import Application
+from spark_atlas_bridge.ingest.records import Records
 from spark_atlas_bridge.lineage.events import Describe, RenameColumn, Run, Skip, Truncate
 from spark_atlas_bridge.lineage.model import Column, Dataset, Gap, Kind, Operation, TableType
 from spark_atlas_bridge.lineage.privacy.events import masked
@@ -266,3 +269,19 @@ def test_nothing_is_unused_for_certain_unless_all_was_watched(
     assert doubt in said.stdout
     assert "may be in use all the same" in said.stderr
     assert ("of bi may have read anything" in cli("impact", "dw.p").stderr) == (days == 120)
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({}, "1 statement of bi may have read anything"),  # as release 0.1.0 writes it
+        ({"shedReads": 5000}, "5,000 statements of bi may have read anything"),
+        ({"runs": [[1, NOW], [2, NOW]], "plan": {"nodes": 7}}, "2 statements of bi may have read"),
+        ({"runs": [[1, 10**30]]}, "could not be read at all"),
+        ({"shedReads": 10**30}, "could not be read at all"),
+    ],
+)
+def test_a_record_that_tells_too_little_is_no_all_clear(cli, site, fields, said):
+    records = Records(Application("app", "bi", "etl", {}, {}), site.settings)
+    site.run(create("dw.p", PEOPLE, etl(1)), *records.read(json.dumps({"time": NOW, **fields})))
+    assert said in cli("impact", "dw.p.fax").stderr

@@ -9,6 +9,8 @@ import pytest
 
 import hatch_build
 import spark_atlas_bridge as bridge
+from tests.support.collected import posting_to
+from tests.support.collector import collecting
 
 pytestmark = pytest.mark.spark
 
@@ -36,6 +38,22 @@ def test_spooled_queries_are_folded_and_count_once(job):
     for spool in (job.spool, job.folder / "copy"):
         bridge.flush(store=job.store, spool=spool)
     assert readers(job.store, "raw.orders.id") == [("dashboard", 3, "indirect")]
+
+
+@pytest.mark.servers
+def test_the_collector_keeps_queries_and_answers_for_them(job, cli):
+    with collecting(job.folder) as collector:
+        job.attach(posting_to(collector), job="dashboard")
+        job.driver.sql(job.COPY, *QUERIES)
+        assert job.call("flush")["skipped"] == len(QUERIES)
+        asking = collector.asking
+        (reader,) = cli.json("usage", "raw.orders.email", "--since", "1h", *asking)
+        assert (reader["job"], reader["reads"]) == ("dashboard", 3)
+        assert cli.json("impact", "raw.orders.email", *asking, status=1)[0]["reads"] == 3
+        assert cli.json("exposure", "raw.orders.email", *asking)[0]["readers"][0]["reads"] == 3
+        (idle,) = cli.json("unused", "--for", "7d", *asking)
+        assert (idle["name"], idle["certain"]) == ("raw.copy", False)
+        job.call("detach")
 
 
 def test_with_reads_off_only_their_number_is_kept(job):
