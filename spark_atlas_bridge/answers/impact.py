@@ -87,7 +87,9 @@ def impact(store: Store, scope: Scope, start: Node, since: int, depth: int | Non
             )
         ]
         asking = search.reached[: len(found) + 1]
-        readers = list(_readers(Queries(store, scope, since), asking))
+        queries = Queries(store, scope, since)
+        readers = list(_readers(queries, asking))
+        cuts += at_most_ten(_older_readers(queries, asking, readers))
         counted = [each for each in readers if each.depth <= (depth or sys.maxsize)]
         broken = sorted([*broken, *counted], key=attrgetter("depth"))
         cuts += Watch(store, scope, since).notes()
@@ -116,6 +118,20 @@ def _readers(queries: Queries, levels: Sequence[Sequence[Node]]) -> Iterator[Bre
             name, depth, reason, node.name, node.table, "QUERY", job, user, last, (), user, reads
         )
     return (found[key] for key in sorted(found))
+
+
+def _older_readers(
+    queries: Queries, levels: Sequence[Sequence[Node]], counted: Sequence[Breakage]
+) -> Iterator[str]:
+    named = {(each.job, each.user) for each in counted}
+    found = queries.earlier([node for level in levels for node in level])
+    for node, _, (_, job, user, _, last), _ in sorted(found, key=lambda each: -each.tally.last):
+        if (job, user) not in named:
+            named.add((job, user))
+            yield (
+                f"Not counted: {user or 'a user'} last queried {node.name} in job {job} at "
+                f"{timestamp(last)}. A longer --since counts it."
+            )
 
 
 _Level = list[tuple[Reason, Edge]]

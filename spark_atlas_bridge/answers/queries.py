@@ -65,6 +65,14 @@ class Queries:
         self._is_empty = self.usage.is_empty()
         self._uses = cache(self._uses_now)
 
+    def earlier(self, nodes: Sequence[Node]) -> list[Found]:
+        """As `of`, with the queries before `since`."""
+        if not self.usage.has_any_before(self._since):
+            return []
+        return [
+            e for e in Queries(self._store, self._scope).of(nodes) if e.tally.last < self._since
+        ]
+
     def of(self, nodes: Sequence[Node]) -> list[Found]:
         if self._is_empty:
             return []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from spark_atlas_bridge.backfill.event_log import (
@@ -16,7 +16,7 @@ from spark_atlas_bridge.backfill.event_log import (
 )
 from spark_atlas_bridge.backfill.intake import Backfill
 from spark_atlas_bridge.backfill.log_files import LogFiles
-from spark_atlas_bridge.lineage import naming
+from spark_atlas_bridge.lineage import naming, uses
 from spark_atlas_bridge.lineage.events import Describe, Read, Run, Skip
 from spark_atlas_bridge.lineage.model import Lineage, Operation
 from spark_atlas_bridge.settings import PREFIX, Settings
@@ -87,10 +87,21 @@ class LogReplay:
         # Other sessions change tables too, so each statement looks them up anew.
         session.catalog.changed.clear()
 
-    def _add(self, statement: Statement, found: Iterable[Outcome | Unreadable], run: Run) -> None:
-        ran = () if statement.execution is None else ((statement.execution, statement.at),)
-        numbered = (replace(e, executions=ran) if isinstance(e, Read) else e for e in found)
-        self._backfill.add(numbered, run)
+    def _add(self, statement: Statement, found: Sequence[Outcome | Unreadable], run: Run) -> None:
+        """All the queries of a script are one read, as they are one execution."""
+        others: list[Outcome | Unreadable] = [each for each in found if not isinstance(each, Read)]
+        if reads := [each for each in found if isinstance(each, Read)]:
+            number = statement.execution
+            read = Read(
+                run,
+                uses.united(access for each in reads for access in each.accesses),
+                tuple(dataset for each in reads for dataset in each.datasets),
+                max(each.unseen for each in reads),
+                () if number is None else ((number, statement.at),),
+                sees_into_views=False,
+            )
+            others.append(read)
+        self._backfill.add(others, run)
 
     def _wrote_nothing(self, statement: Statement, session: Session, run: Run) -> bool:
         """Such a statement is read aside, for its target, and leaves the session as it was."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from spark_atlas_bridge.lineage import concealers
-from spark_atlas_bridge.lineage.events import Event, Read, Run, Skip
+from spark_atlas_bridge.ingest.staging import is_scratch
+from spark_atlas_bridge.lineage import concealers, uses
+from spark_atlas_bridge.lineage.events import Event, Read, Run, Skip, Write
 from spark_atlas_bridge.settings import PREFIX, Settings
 from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store.usage_intake import UsageIntake
@@ -38,9 +39,8 @@ def of_record(record: Mapping[str, Any], run: Run, analyse: Callable[[], Read]) 
     """Raises `ValueError` if its counts or times are not such as the listener writes."""
     executions = tuple((int(number), int(at)) for number, at in record.get("runs", ()))
     shed = int(record.get("shedReads", 0))
-    if not (
-        0 <= shed < _MOST_SHED and all(0 <= at <= run.at + _LONGEST_WAIT for _, at in executions)
-    ):
+    is_timely = all(0 <= at <= run.at + _LONGEST_WAIT for _, at in executions)
+    if not (is_timely and 0 <= shed < _MOST_SHED):
         raise ValueError("a count or a time is out of range")
     if shed:
         return Read(run, unseen=_SHED, weight=shed)
@@ -63,6 +63,8 @@ def keep(
     `fresh` are the other events that were new.
     """
     reads, statements = [each for each in events if isinstance(each, Read)], 0
+    if settings.reads and route.has_filters:
+        reads += _behind_left_out(events, route, settings.scratch)
     for read in reads:
         if settings.reads:
             kept = route.admit_read(concealers.in_read(read, settings.concealers))
@@ -76,3 +78,12 @@ def keep(
         if isinstance(skip, Skip) and skip.unread and skip.run not in known:
             usage.add_unseen(skip.run, _UNREAD, [skip.run.at])
     return statements
+
+
+def _behind_left_out(events: Sequence[Event], route: Route, scratch: str) -> Iterator[Read]:
+    """A write into a dataset that is left out makes no flow, and still needs what it reads."""
+    for write in (each for each in events if isinstance(each, Write)):
+        lineage = write.lineage
+        is_left_out = lineage.inputs and route.rule_against(lineage.output)
+        if is_left_out and not is_scratch(scratch, lineage.output, write.run):  # that has a flow
+            yield Read(write.run, uses.of_write(lineage))

@@ -109,7 +109,7 @@ class Read:
     accesses: tuple[Access, ...] = ()
     datasets: tuple[Dataset, ...] = ()  # what is known of those
     unseen: str = ""  # why it may have read other datasets as well
-    # The number and time of each that it stands for. Without any, its own time tells it apart.
+    # The number and time of each one. Without any, its time and content tell it apart.
     executions: tuple[tuple[int, int], ...] = ()
     weight: int = 1  # how many queries each of those is
     is_statement: bool = False  # not so for a part of one that is counted already

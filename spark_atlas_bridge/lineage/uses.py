@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from spark_atlas_bridge.lineage.derivation import Derivation, uses_of
 from spark_atlas_bridge.lineage.effects import Effect
-from spark_atlas_bridge.lineage.model import ColumnId, DatasetId
+from spark_atlas_bridge.lineage.model import ColumnId, DatasetId, Lineage
 from spark_atlas_bridge.lineage.paths import Path
 
 INDIRECT = "indirect"  # it only chooses or arranges rows
@@ -56,6 +56,25 @@ class Uses:
 
     def accesses(self, datasets: Iterable[DatasetId]) -> tuple[Access, ...]:
         return tuple(Access(each, _telling(self._found[each])) for each in sorted(datasets))
+
+
+def of_write(lineage: Lineage) -> tuple[Access, ...]:
+    """What it reads, with no trace of its output."""
+    found = Uses()
+    for _, source, path, effect, function in (s for c in lineage.columns for s in c.strands()):
+        found.add(source.dataset, Use(source.name, path, effect.value, function))
+    for column in lineage.indirect:
+        found.add_column(column, INDIRECT)
+    for dataset in lineage.inputs if lineage.gaps or not lineage.columns else ():
+        found.add(dataset, MAY_USE_ANY)
+    return found.accesses(lineage.inputs)
+
+
+def united(accesses: Iterable[Access]) -> tuple[Access, ...]:
+    found: dict[DatasetId, set[Use]] = defaultdict(set)
+    for dataset, uses in accesses:
+        found[dataset].update(uses)
+    return tuple(Access(each, _telling(found[each])) for each in sorted(found))
 
 
 def _telling(uses: set[Use]) -> tuple[Use, ...]:

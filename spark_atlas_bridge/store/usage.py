@@ -67,6 +67,10 @@ class Usage:
     def is_empty(self) -> bool:
         return not self._db.value("SELECT 1 FROM usage_shapes LIMIT 1")
 
+    def has_any_before(self, at: int) -> bool:
+        query = f"SELECT 1 FROM usage WHERE day <= ?1 / {DAY} AND last < ?1 LIMIT 1"
+        return bool(self._db.value(query, at))
+
     def shapes(self, datasets: Iterable[int], folders: Iterable[str] = ()) -> list[Shape]:
         """Those of the datasets, and of any table that lay in one of the folders."""
         select = (

@@ -77,7 +77,7 @@ class UsageIntake:
         One that was only known to have run is taken again once its columns are known.
         """
         groups: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
-        for number, at in read.executions or [(read.run.at, read.run.at)]:
+        for number, at in read.executions or [(_number(read), read.run.at)]:
             block, bit = divmod(number, _MARKS_IN_A_ROW)
             owner = _digest(self._values.cluster, read.run.application, block)
             groups[at // MINUTE, owner][1 << bit] = at
@@ -95,6 +95,11 @@ class UsageIntake:
                 self._db.rows("REPLACE INTO usage_marks VALUES (?, ?, ?, ?)", *key, *marks)
                 fresh += new.values()
         return fresh
+
+
+def _number(read: Read) -> int:
+    """In place of an execution's."""
+    return _digest(read.run.at, [(str(dataset), uses) for dataset, uses in read.accesses])
 
 
 def _by_day(times: Iterable[int], weight: int = 1) -> list[tuple[int, int, int, int]]:

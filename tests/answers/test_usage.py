@@ -111,7 +111,8 @@ def test_a_column_that_a_dashboard_selects_is_not_safe_to_drop(cli, site):
     assert "ann" not in near.stdout
     assert "It was cut at depth 1" in near.stderr
     assert "Queries were watched on 2 days" in cli("impact", "dw.p.fax").stderr
-    cli("impact", "dw.p.email", "--since", "12h")
+    older = cli("impact", "dw.p.email", "--since", "12h")
+    assert "Not counted: ann last queried dw.p.email in job bi" in older.stderr
 
 
 def test_a_query_with_a_gap_may_need_any_column(cli, site):
@@ -192,6 +193,14 @@ def test_what_is_left_out_or_may_be_a_value_is_not_stored(cli, site):
     assert readers(cli, "dw.v.masked_1_of_1") == readers(cli, "dw.wide") == {("bi", "ann"): 1}
     stored = cli.store.read_bytes()
     assert [word for word in (b"hr.pay", b"hush", b"ssn", b"zq9") if word in stored] == []
+
+
+def test_a_write_that_is_left_out_still_uses_its_inputs(cli, site):
+    site.configure(exclude="hr.*")
+    both = [write("hr.a", {"x": "dw.p.id"}, etl(1)), write("hr.b", {"x": "dw.p.email"}, etl(1))]
+    site.run(create("dw.p", PEOPLE, etl(2)), *both, *both)
+    assert readers(cli, "dw.p") == {("nightly", "etl"): 2}
+    assert {name for name, *_ in idle(cli)} == {"dw.p.fax"}
 
 
 def test_usage_expires_with_keep(cli, site):

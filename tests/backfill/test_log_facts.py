@@ -96,7 +96,7 @@ def test_a_query_is_followed_through_a_view_and_a_star(cli, load_log):
     load_log(
         *FILLED,
         "CREATE VIEW d.v AS SELECT a AS b FROM d.t",
-        "SELECT b FROM d.v",
+        "BEGIN SELECT k FROM d.t; SELECT b FROM d.v; END",
         "SELECT * FROM d.old o JOIN d.t ON o.id = t.k WHERE o.note = 'zq9'",
     )
     (reader,) = cli.json("usage", "d.t.a")
