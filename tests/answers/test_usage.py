@@ -1,11 +1,14 @@
 """Queries that write nothing, in `usage`, `unused`, `impact` and `exposure`."""
 
+import json
 import random
 from dataclasses import replace
 
 import pytest
 
 import spark_atlas_bridge as bridge
+from spark_atlas_bridge.ingest.application import Application
+from spark_atlas_bridge.ingest.records import Records
 from spark_atlas_bridge.lineage.events import Describe, RenameColumn, Run, Skip, Truncate
 from spark_atlas_bridge.lineage.model import Column, Dataset, Gap, Kind, Operation, TableType
 from spark_atlas_bridge.lineage.privacy.events import masked
@@ -108,7 +111,8 @@ def test_a_column_that_a_dashboard_selects_is_not_safe_to_drop(cli, site):
     assert "ann" not in near.stdout
     assert "It was cut at depth 1" in near.stderr
     assert "Queries were watched on 2 days" in cli("impact", "dw.p.fax").stderr
-    cli("impact", "dw.p.email", "--since", "12h")
+    older = cli("impact", "dw.p.email", "--since", "12h")
+    assert "Not counted: ann last queried dw.p.email in job bi" in older.stderr
 
 
 def test_a_query_with_a_gap_may_need_any_column(cli, site):
@@ -191,6 +195,14 @@ def test_what_is_left_out_or_may_be_a_value_is_not_stored(cli, site):
     assert [word for word in (b"hr.pay", b"hush", b"ssn", b"zq9") if word in stored] == []
 
 
+def test_a_write_that_is_left_out_still_uses_its_inputs(cli, site):
+    site.configure(exclude="hr.*")
+    both = [write("hr.a", {"x": "dw.p.id"}, etl(1)), write("hr.b", {"x": "dw.p.email"}, etl(1))]
+    site.run(create("dw.p", PEOPLE, etl(2)), *both, *both)
+    assert readers(cli, "dw.p") == {("nightly", "etl"): 2}
+    assert {name for name, *_ in idle(cli)} == {"dw.p.fax"}
+
+
 def test_usage_expires_with_keep(cli, site):
     site.configure(keep="30d")
     site.run(read("dw.old.id dw.p.id", by(ago=40)), read("dw.p.id", by(ago=20)))
@@ -266,3 +278,19 @@ def test_nothing_is_unused_for_certain_unless_all_was_watched(
     assert doubt in said.stdout
     assert "may be in use all the same" in said.stderr
     assert ("of bi may have read anything" in cli("impact", "dw.p").stderr) == (days == 120)
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({}, "1 statement of bi may have read anything"),  # as release 0.1.0 writes it
+        ({"shedReads": 5000}, "5,000 statements of bi may have read anything"),
+        ({"runs": [[1, NOW], [2, NOW]], "plan": {"nodes": 7}}, "2 statements of bi may have read"),
+        ({"runs": [[1, 10**30]]}, "could not be read at all"),
+        ({"shedReads": 10**30}, "could not be read at all"),
+    ],
+)
+def test_a_record_that_tells_too_little_is_no_all_clear(cli, site, fields, said):
+    records = Records(Application("app", "bi", "etl", {}, {}), site.settings)
+    site.run(create("dw.p", PEOPLE, etl(1)), *records.read(json.dumps({"time": NOW, **fields})))
+    assert said in cli("impact", "dw.p.fax").stderr
