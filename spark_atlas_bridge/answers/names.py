@@ -108,7 +108,7 @@ def find_column(store: Store, text: str) -> Node | None:
     for table, parts in _splits(store, text):
         if found := column_and_field(parts, _columns_of(store, table)):
             column = Node(table.row, table.table, found[0])
-            return column.at(_path_within(store, column, found[1])) if found[1] else column
+            return column.at(path_within(store, column, found[1])) if found[1] else column
     return None
 
 
@@ -118,7 +118,7 @@ def column_and_field(parts: list[str], columns: Collection[str]) -> tuple[str, l
     return (".".join(parts[:end]), parts[end:]) if (end := next(ends, 0)) else None
 
 
-def _path_within(store: Store, column: Node, parts: Sequence[str]) -> Path:
+def path_within(store: Store, column: Node, parts: Sequence[str]) -> Path:
     described = store.datasets.get(dataset_id(store, column))
     types = {each.name.lower(): each.type for each in described.columns} if described else {}
     known = Names(store.database).paths(column.row, column.column)

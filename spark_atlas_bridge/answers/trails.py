@@ -82,6 +82,15 @@ class Trails:
         self._mark(first)
         return ended.key in self.passed
 
+    def links(self) -> set[tuple[int, int, bool]]:
+        """Each pair of flows in a row on the trails so far, and whether the rows stay after it."""
+        return {
+            (hop.edge.process.id, following.edge.process.id, following.period is None)
+            for hop in self._marked
+            for following in hop.onward
+            if following in self._marked
+        }
+
     def _is_left_empty(self, flow: FlowState) -> bool:
         """Whether its output was dropped or emptied, and has had no write since."""
         if flow.is_former_location:

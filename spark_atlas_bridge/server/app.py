@@ -16,7 +16,7 @@ from spark_atlas_bridge.answers.names import UnknownName
 from spark_atlas_bridge.api.linking import Linked
 from spark_atlas_bridge.api.remote import PATH, QUESTIONS
 from spark_atlas_bridge.errors import BridgeError, UsageError
-from spark_atlas_bridge.server import linking, logs, openapi, watching
+from spark_atlas_bridge.server import linking, logs, openapi, page, watching
 from spark_atlas_bridge.server.collector import Collector
 from spark_atlas_bridge.server.gate import Role
 from spark_atlas_bridge.server.questions import JSON, Asking, reply
@@ -73,6 +73,7 @@ def _routes(collector: Collector) -> list[Route]:
         Route("/health", health),
         Route("/metrics", counts),
         Route("/openapi.json", description),
+        *page.routes(collector),
     ]
 
 

@@ -105,6 +105,10 @@ class Gate:
         if not is_local:
             self._names |= {socket.gethostname().lower(), socket.getfqdn().lower()}
 
+    @property
+    def needs_tokens(self) -> bool:
+        return bool(self._tokens)
+
     def screen(self, request: Request) -> None:
         """Refuses what a page of another site may have sent through a user's browser."""
         headers = request.headers

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import jinja2
-
 from spark_atlas_bridge.answers import names
 from spark_atlas_bridge.answers.basis import Basis, basis
+from spark_atlas_bridge.answers.edges import reading
 from spark_atlas_bridge.errors import BridgeError, UsageError
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import Scope
 from spark_atlas_bridge.times import timestamp
-from spark_atlas_bridge.viewer.content import content
-from spark_atlas_bridge.viewer.selection import select
+from spark_atlas_bridge.viewer.content import content, reference
+from spark_atlas_bridge.viewer.document import document
+from spark_atlas_bridge.viewer.selection import exits, piece, select
 
 _NOTEBOOK_HEIGHT = 640
 
@@ -62,16 +62,19 @@ def page(
 ) -> Page:
     """Draws what is up- and downstream of the name, or without one the whole store."""
     focus = None if name is None else names.find(store, name, scope.cluster)
-    tables, flows, left_out, cuts = select(store, scope, focus, depth)
-    runs = ((flow.job, flow.last_run) for process in flows for flow in process)
+    with reading(store, scope) as edges:
+        tables, left_out, cuts = select(store, edges, focus, depth)
+        drawn = piece(store, edges, tables)
+        ways_out = exits(store, edges, drawn.leaving)
+    runs = ((flow.job, flow.last_run) for process in drawn.flows for flow in process)
     rests_on = basis(store, scope, runs, cuts, focus)
-    templates = jinja2.Environment(loader=jinja2.PackageLoader(__name__, "assets"), autoescape=True)
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    text = templates.get_template("page.html").render(
-        title=focus.name if focus else "",
-        left_out=left_out,
-        content=content(store, tables, flows, focus, concealers),
-        as_of="" if scope.at == Scope().at else timestamp(scope.at),
-        notes=rests_on.notes,
-    )
+    embedded = {
+        **content(store, drawn, concealers, ways_out),
+        "focus": focus and {**reference(focus), "path": focus.path},
+        "isPart": bool(focus or left_out),
+        "leftOut": left_out,
+        "asOf": "" if scope.at == Scope().at else timestamp(scope.at),
+        "notes": rests_on.notes,
+    }
+    text = document(focus.name if focus else "", embedded).html
     return Page(text, len(tables), left_out, rests_on, store.database.path)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from spark_atlas_bridge.answers import field_names, following, turns
 from spark_atlas_bridge.answers.deliveries import deliveries
-from spark_atlas_bridge.answers.edges import UNMAPPED
+from spark_atlas_bridge.answers.edges import NO_COLUMNS, UNMAPPED, Edge
 from spark_atlas_bridge.answers.names import Node, dataset_id
 from spark_atlas_bridge.answers.steps import own_kind
 from spark_atlas_bridge.lineage import paths
@@ -27,12 +28,13 @@ from spark_atlas_bridge.lineage.states import WORDS
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.processes import FlowState
 from spark_atlas_bridge.viewer.layout import Place, places
+from spark_atlas_bridge.viewer.selection import Piece
 
 _LONGEST_SQL = 20_000
 _LONGEST_FIELD_TYPE = 100  # or each level of a struct would repeat all that is within it
 _VIEWS = (TableType.VIEW, TableType.MATERIALIZED_VIEW)
 _EFFECTS = list(Effect)  # from the one that shows most
-_RULE = {
+RULE = {
     "effects": [turns.OF_EFFECT[effect] for effect in _EFFECTS],
     "intact": _EFFECTS.index(Effect.INTACT),
     "start": turns.NONE,
@@ -40,6 +42,7 @@ _RULE = {
     "then": turns.THEN,
     "states": [state.word for state in turns.OUTCOMES],
     "order": WORDS,
+    "noColumns": NO_COLUMNS.reason,
     "values": paths.VALUES,
     "keys": paths.KEYS,
     "unnamed": paths.UNNAMED,
@@ -51,47 +54,71 @@ _RULE = {
 
 
 def content(
-    store: Store,
-    tables: Sequence[Node],
-    flows: Sequence[Sequence[FlowState]],
-    focus: Node | None,
-    concealers: Sequence[str],
+    store: Store, piece: Piece, concealers: Sequence[str], exits: Iterable[Edge] = ()
 ) -> dict[str, Any]:
-    """`flows` has a list for each process. The focus, if there is one, is in the first table."""
-    ids = [dataset_id(store, table) for table in tables]
+    """The piece's tables come first. Their neighbours follow in `others`, by name alone."""
+    ids = [dataset_id(store, table) for table in piece.tables]
     datasets = [store.datasets.get(each) or Dataset(each) for each in ids]
     numbers = _Numbers(datasets)
-    processes = [_process(store, each, numbers, concealers) for each in flows]
-    focused = numbers.column(ColumnId(ids[0], focus.column))[1] if focus and focus.column else None
-    pairs = [(source, each["output"]) for each in processes for source in each["inputs"]]
+    processes = [_process(store, each, numbers, concealers) for each in piece.flows]
+    _link(processes, piece)
+    leaving = sorted(
+        {(numbers.table(e.near.table), numbers.table(e.far.table)) for e in piece.leaving}
+    )
+    ways_out = {
+        (*numbers.named(e.near.table, e.near.column), numbers.table(e.far.table)) for e in exits
+    }
+    count = len(datasets)
+    pairs = [(n, each["output"]) for each in processes for n in each["inputs"] if n < count]
     return {
         "tables": [
             _table(dataset, numbers, place)
-            for dataset, place in zip(datasets, places(len(tables), pairs), strict=True)
+            for dataset, place in zip(datasets, places(count, pairs), strict=True)
         ],
+        "others": [(name, list(columns)) for name, columns in numbers.columns.items()][count:],
         "processes": processes,
-        "focus": focus and {"table": 0, "column": focused, "path": focus.path},
-        "rule": _RULE,
+        "leaving": leaving,
+        "exits": sorted(ways_out),
     }
 
 
+def reference(node: Node) -> dict[str, str]:
+    """In parts, as `a.b.c` may name a table and a column. The field has its leading dot."""
+    return {"table": node.table, "column": node.column, "field": paths.shown("", node.path)}
+
+
 class _Numbers:
-    """A column that lineage names and its table's description lacks gets the next number."""
+    """A table or column that only lineage names gets the next number."""
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
-        self.tables = {each.id: number for number, each in enumerate(datasets)}
-        self.columns: dict[DatasetId, dict[str, int]] = {each.id: {} for each in datasets}
+        self.columns: dict[str, dict[str, int]] = {}  # by the table's name
         self.fields: dict[ColumnId, set[paths.Path]] = defaultdict(set)  # that lineage names
+        self._tables: dict[str, int] = {}
+        self._name = cache(DatasetId.__str__)
         for dataset in datasets:
+            self.table(str(dataset.id))
             for column in dataset.columns:
                 self.column(ColumnId(dataset.id, column.name.lower()))
 
-    def column(self, column: ColumnId) -> tuple[int, int]:
-        known = self.columns[column.dataset]
-        return self.tables[column.dataset], known.setdefault(column.name, len(known))
+    def table(self, name: str) -> int:
+        if name not in self._tables:
+            self._tables[name], self.columns[name] = len(self._tables), {}
+        return self._tables[name]
 
-    def on_page(self, columns: Sequence[ColumnId]) -> list[tuple[int, int]]:
-        return [self.column(each) for each in columns if each.dataset in self.tables]
+    def column(self, column: ColumnId) -> tuple[int, int]:
+        return self.named(self._name(column.dataset), column.name)
+
+    def named(self, table: str, column: str) -> tuple[int, int]:
+        number, known = self.table(table), self.columns[table]
+        return number, known.setdefault(column, len(known))
+
+
+def _link(processes: Sequence[dict[str, Any]], piece: Piece) -> None:
+    """Says which processes took the rows on from one that no longer holds them."""
+    numbers = {flow.id: number for number, each in enumerate(piece.flows) for flow in each}
+    for first, then, stays in sorted(piece.links):
+        if first in numbers:
+            processes[numbers[first]].setdefault("onward", []).append((numbers.get(then), stays))
 
 
 def _table(dataset: Dataset, numbers: _Numbers, place: Place) -> dict[str, object]:
@@ -108,8 +135,8 @@ def _table(dataset: Dataset, numbers: _Numbers, place: Place) -> dict[str, objec
         "comment": dataset.comment,
         "format": dataset.provider,
         "columns": [
-            _column(name, types.get(name, ""), numbers.fields[ColumnId(dataset.id, name)])
-            for name in numbers.columns[dataset.id]
+            _column(each, types.get(each, ""), numbers.fields[ColumnId(dataset.id, each)])
+            for each in numbers.columns[name]
         ],
         **place._asdict(),
     }
@@ -129,14 +156,12 @@ def _process(
     run, lineage = process.run, process.lineage
     lineage = applied(lineage, concealers) if concealers else lineage
     key, sql = lineage.key, lineage.sql
-    inputs = [numbers.tables[each] for each in lineage.inputs if each in numbers.tables]
     return {
-        "output": numbers.tables[lineage.output],
-        "inputs": inputs,
-        "otherInputs": [str(each) for each in lineage.inputs if each not in numbers.tables],
+        "output": numbers.table(str(lineage.output)),
+        "inputs": [numbers.table(str(each)) for each in lineage.inputs],
         "operation": lineage.operation.value.replace("_", " "),
         "sql": sql if len(sql) <= _LONGEST_SQL else f"{sql[:_LONGEST_SQL]}\n… (cut)",
-        "job": ", ".join(process.jobs),
+        "jobs": process.jobs,
         "user": run.user,
         "lastRun": run.at,
         "ran": process.ran,
@@ -148,7 +173,7 @@ def _process(
             {"to": each.target.kind, "state": each.state, "reason": each.reason}
             for each in deliveries(store, str(lineage.output), key, run.at)
         ],
-        "indirect": numbers.on_page(lineage.indirect),
+        "indirect": list(map(numbers.column, lineage.indirect)),
         "flows": [
             (
                 numbers.column(flow.target)[1],
@@ -170,13 +195,12 @@ def _sources(flow: ColumnLineage, numbers: _Numbers) -> list[list[object]]:
     """Each has its table, its column, its strands, and its kind if that is not the flow's."""
     if not flow.fields:
         effect = _number(implied_effect(flow.kind, flow.expression))
-        return [[*each, effect] for each in numbers.on_page(flow.sources)]
+        return [[*numbers.column(each), effect] for each in flow.sources]
     by_source = defaultdict(list)
     for strand in flow.fields:
         numbers.fields[flow.target].add(strand.target)
-        if strand.source.dataset in numbers.tables:
-            numbers.fields[strand.source].add(strand.path)
-            by_source[strand.source].append(strand)
+        numbers.fields[strand.source].add(strand.path)
+        by_source[strand.source].append(strand)
     found: list[list[object]] = []
     for source, strands in by_source.items():
         rows = [(each.target, each.path, _number(each.effect)) for each in strands]

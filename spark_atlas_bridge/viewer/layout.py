@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Iterable
+from contextlib import closing
 from itertools import accumulate
+from threading import Lock
 from typing import NamedTuple
 
 import pygraphviz
@@ -16,6 +18,7 @@ import pygraphviz
 # number of pieces. Past these many it makes fewer rounds, and then leaves the longest edges out.
 _PIECES_FOR_FULL_EFFORT = 400
 _MOST_PIECES = 3000
+_GRAPHVIZ = Lock()  # it keeps global state, and a collector answers in several threads
 
 Pair = tuple[int, int]
 
@@ -45,9 +48,8 @@ def _dot(count: int, pairs: list[Pair], settings: str) -> list[Pair]:
     """Each node's rank and order. Phase 1 of `dot` finds the first, and phase 2 the second."""
     statements = " ".join([*map(str, range(count)), *(f"{a}->{b}" for a, b in pairs)])
     # With no labels, Graphviz loads no fonts.
-    graph = pygraphviz.AGraph(
-        string=f'digraph {{{settings} nslimit1=2 node[label=""] {statements}}}'
-    )
-    graph.layout("dot")
-    found = (graph.get_node(number).attr for number in range(count))
-    return [(int(each["rank"]), int(each["order"] or 0)) for each in found]
+    text = f'digraph {{{settings} nslimit1=2 node[label=""] {statements}}}'
+    with _GRAPHVIZ, closing(pygraphviz.AGraph(string=text)) as graph:
+        graph.layout("dot")
+        found = (graph.get_node(number).attr for number in range(count))
+        return [(int(each["rank"]), int(each["order"] or 0)) for each in found]

@@ -8,52 +8,84 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spark_atlas_bridge.answers.basis import at_most_ten
-from spark_atlas_bridge.answers.edges import Direction, Edge, Edges, reading
+from spark_atlas_bridge.answers.edges import Direction, Edge, Edges
 from spark_atlas_bridge.answers.names import Node, dataset_id
 from spark_atlas_bridge.answers.trails import Trails
 from spark_atlas_bridge.answers.walks import walk
 from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.store import Store
 from spark_atlas_bridge.store.names import Names
-from spark_atlas_bridge.store.processes import FlowState, Scope
+from spark_atlas_bridge.store.processes import FlowState
 
 MOST_TABLES = 2000
 
 
 class Selection(NamedTuple):
     tables: list[Node]
-    flows: list[list[FlowState]]  # into those tables, by process
     left_out: int  # how many more tables there would be with no limit
     cuts: list[str]
 
 
-def select(store: Store, scope: Scope, focus: Node | None, depth: int | None) -> Selection:
-    """Takes current flows, and those into emptied tables whose rows were copied onward."""
+class Piece(NamedTuple):
+    """Some tables, the flows into them, and where the graph goes on beyond them."""
+
+    tables: Sequence[Node]
+    flows: list[list[FlowState]]  # by process
+    links: set[tuple[int, int, bool]]  # as `Trails.links` gives them
+    leaving: list[Edge]  # to the other tables that read them
+
+
+def select(store: Store, edges: Edges, focus: Node | None, depth: int | None) -> Selection:
     if focus is None and depth is not None:
         raise UsageError("A depth counts from a table or column. Give its name too.")
-    cuts: list[str] = []
-    with reading(store, scope) as edges:
+    if focus:
+        wanted, cuts = _around(store, edges, focus, depth)
+    else:
         trails = Trails(edges)
-        if focus:
-            wanted, cuts = _around(store, edges, focus, depth)
-        else:
-            wanted = _most_recent_first(store, edges, trails)
-        tables = list(dict.fromkeys(wanted))
-        tables, left_out = tables[:MOST_TABLES], max(len(tables) - MOST_TABLES, 0)
-        flows = [
-            each for t in tables for each in store.processes.flows_into(dataset_id(store, t), scope)
-        ]
-        passed = defaultdict(set)
-        for edge in _passed(edges, trails, tables):
-            passed[edge.process.process_key, edge.process.cluster].add(edge.process)
-        flows += map(list, passed.values())
-    if left_out:
+        wanted = _most_recent_first(store, edges, trails)
+        cuts = at_most_ten(sorted(trails.overwritten.values()))
+    tables = list(dict.fromkeys(wanted))
+    if left_out := max(len(tables) - MOST_TABLES, 0):
         which = "farthest from the name" if focus else "least recently used"
         cuts.append(f"The {left_out:,} {which} did not fit. Give a name or --depth to choose.")
-    if not focus:
-        cuts += at_most_ten(sorted(trails.overwritten.values()))
+    return Selection(tables[:MOST_TABLES], left_out, cuts)
+
+
+def piece(store: Store, edges: Edges, tables: Sequence[Node]) -> Piece:
+    """Takes current flows, and those into emptied tables whose rows were copied onward."""
+    trails, within = Trails(edges), set(tables)
+    flows = [
+        each
+        for table in tables
+        for each in store.processes.flows_into(dataset_id(store, table), edges.scope)
+    ]
+    passed = defaultdict(set)
+    for edge in _passed(edges, trails, tables):
+        passed[edge.process.process_key, edge.process.cluster].add(edge.process)
+    flows += map(list, passed.values())
     flows.sort(key=lambda process: min(flow.lineage for flow in process))
-    return Selection(tables, flows, left_out, cuts)
+    leaving = [
+        edge
+        for edge in edges.next_to(tables, Direction.DOWNSTREAM)
+        if edge.far not in within and (edge.process.is_current or trails.follow(edge))
+    ]
+    return Piece(tables, flows, trails.links(), leaving)
+
+
+def exits(store: Store, edges: Edges, leaving: Sequence[Edge]) -> list[Edge]:
+    """From each column to the flows among `leaving` that take it, filter on it or may take it."""
+    names, flows = Names(store.database), {edge.process.id for edge in leaving}
+    columns = [
+        Node(table.row, table.table, column)
+        for table in dict.fromkeys(edge.near for edge in leaving)
+        for column in sorted(names.columns(table.row))
+    ]
+    found = [
+        *edges.next_to(columns, Direction.DOWNSTREAM),
+        *edges.filtering_on(columns),
+        *(gap.edge for gap in edges.unknown(columns, Direction.DOWNSTREAM)),
+    ]
+    return [edge for edge in found if edge.process.id in flows]
 
 
 def _around(

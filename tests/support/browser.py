@@ -29,13 +29,19 @@ def chromium():
             browser.close()
 
 
-def open_page(browser, file, **options):
-    """Returns the page, and a list of all that it should never do."""
+def open_page(browser, place, **options):
+    """Opens a file or a collector's address. Returns the page, and all that it should never do."""
     page = browser.new_page(**{"viewport": {"width": 1440, "height": 860}, **options})
     page.set_default_timeout(10_000)
-    faults = []
-    page.on("console", lambda message: faults.append(f"{message.type}: {message.text}"))
+    url = place if isinstance(place, str) else place.as_uri()
+    own, faults = url.partition("#")[0], []
+
+    def note(message):
+        if not message.text.startswith("Failed to load resource"):  # the page itself tells of these
+            faults.append(f"{message.type}: {message.text}")
+
+    page.on("console", note)
     page.on("pageerror", lambda error: faults.append(f"error: {error}"))
-    page.on("request", lambda sent: sent.url == file.as_uri() or faults.append(sent.url))
-    page.goto(file.as_uri())
+    page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+    page.goto(url)
     return page, faults

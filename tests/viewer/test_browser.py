@@ -1,7 +1,7 @@
 """The page in real Chromium. Every test also fails on a console message or a request."""
 
+import re
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -11,7 +11,18 @@ import spark_atlas_bridge as bridge
 from spark_atlas_bridge.lineage.events import Describe
 from spark_atlas_bridge.lineage.model import Column, Dataset, Gap, Kind
 from spark_atlas_bridge.settings import load
-from tests.support import browser as browsers
+from spark_atlas_bridge.viewer import selection
+from tests.support.pages import (
+    EVIL,
+    assert_no_overlap,
+    button,
+    cards,
+    focused,
+    labels,
+    search,
+    section,
+    traced,
+)
 from tests.support.values import column, dataset, drop, run, write
 from tests.support.warehouse import stored, table_name, writes
 
@@ -27,29 +38,6 @@ EMAIL = {
 
 
 @pytest.fixture(scope="module")
-def browser():
-    assert browsers.program(), "Install Chromium: apt-get install chromium"
-    with browsers.chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    opened = []
-
-    def open_html(html, **options):
-        file = tmp_path / "page.html"
-        file.write_text(html, encoding="utf-8")
-        opened.append(browsers.open_page(browser, file, reduced_motion="reduce", **options))
-        return opened[-1][0]
-
-    yield open_html
-    for page, faults in opened:
-        page.close()
-        assert faults == []
-
-
-@pytest.fixture(scope="module")
 def warehouse(tmp_path_factory):
     store = tmp_path_factory.mktemp("warehouse") / "store.db"
     bridge.load(Path(__file__).parents[1] / "fixtures/warehouse", store=store)
@@ -59,31 +47,6 @@ def warehouse(tmp_path_factory):
 @pytest.fixture
 def page(show, warehouse):
     return show(warehouse.html)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True).first
-
-
-def labels(page, selector):
-    return set(page.locator(selector).evaluate_all("all => all.map(each => each.ariaLabel)"))
-
-
-def focused(page):
-    return page.evaluate("document.activeElement.ariaLabel")
-
-
-def cards(page):
-    boxes = page.locator(".card").evaluate_all(
-        "all => all.map(each => [each.ariaLabel, each.getBoundingClientRect().toJSON()])"
-    )
-    return dict(boxes)
-
-
-def assert_no_overlap(boxes):
-    ordered = sorted(boxes.values(), key=lambda box: (box["left"], box["top"]))
-    for upper, lower in pairwise(ordered):
-        assert upper["right"] < lower["left"] or upper["bottom"] < lower["top"]
 
 
 def test_tables_are_laid_out_left_to_right_within_the_window(page):
@@ -135,7 +98,7 @@ def test_closed_tables_still_show_the_traced_columns(page):
 def test_the_keyboard_alone_searches_walks_traces_and_clears(page):
     page.keyboard.press("/")
     page.keyboard.type("nothing like it")
-    expect(page.locator("#matches")).to_have_text("Nothing has that name")
+    expect(page.locator("#matches")).to_have_text("Nothing on this page has that name")
     for key in ("Escape", "/", *"customers", "Enter"):
         page.keyboard.press(key)
     assert focused(page) == "crm.customers"
@@ -172,18 +135,17 @@ def test_it_follows_the_systems_theme_until_switched(show, warehouse):
 
 
 def test_markup_in_any_text_stays_text_also_in_a_notebook(show, tmp_path):
-    evil = "</script><b>\"'<!--<img src=x onerror=alert(1)>\u2028{{ 7*7 }}"
-    table = f"d.{evil}"
-    event = write(table, {evil: "d.a.x"}, run(job=evil), sql=evil, gaps=(Gap(evil, evil),))
-    facts = Dataset(dataset(table), (Column(evil, evil),), owner=evil, comment=evil)
+    table = f"d.{EVIL}"
+    event = write(table, {EVIL: "d.a.x"}, run(job=EVIL), sql=EVIL, gaps=(Gap(EVIL, EVIL),))
+    facts = Dataset(dataset(table), (Column(EVIL, EVIL),), owner=EVIL, comment=EVIL)
     store = stored(tmp_path / "store.db", event, Describe(run(2), facts))
     graph = bridge.graph(table, store=store)
     for scope in (show(graph.html), show(graph._repr_html_()).frame_locator("iframe")):
-        expect(scope.locator("h1")).to_contain_text(evil)
-        for selector in ("#panel h2", "#panel pre", "#panel .gap", ".card.selected .row"):
-            expect(scope.locator(selector)).to_contain_text(evil)
+        expect(scope.locator("h1")).to_contain_text(EVIL)
+        for selector in ("#panel h2", "#panel pre", "#panel p.gap", ".card.selected .row"):
+            expect(scope.locator(selector)).to_contain_text(EVIL)
         scope.get_by_role("combobox").fill("</script>")
-        expect(scope.get_by_role("option")).to_have_count(2)
+        expect(scope.get_by_role("option")).to_have_count(3)
         expect(scope.locator("img, h1 b, h2 b, .row b, #matches b")).to_have_count(0)
 
 
@@ -205,7 +167,7 @@ def test_the_panel_tells_runs_deliveries_gaps_and_superseded_flows(show, tmp_pat
     button(page, "d.mid.x").first.click()
     expect(page.locator("#panel")).to_contain_text("superseded")
     button(page, "d.a.f").click()
-    expect(page.locator("#panel")).to_contain_text("May also reachd.b")
+    expect(page.locator("#panel")).to_contain_text("d.bgapan RDD")
 
 
 def test_a_large_graph_opens_collapsed_around_the_name(show, tmp_path):
@@ -233,7 +195,7 @@ def test_a_long_list_in_the_panel_unfolds_on_request(show, tmp_path):
     readers = (write(f"d.t{number}", {"x": "d.hub.x"}) for number in range(120))
     page = show(bridge.graph("d.hub.x", store=stored(tmp_path / "store.db", *readers)).html)
     for listed, more in ((8, "112 more…"), (108, "12 more…")):
-        expect(page.locator(".entry[title]")).to_have_count(listed)
+        expect(page.locator("a.entry")).to_have_count(listed)
         button(page, more).press("Enter")
     expect(page.locator(".entry")).to_have_count(120)
     expect(page.locator(".entry").nth(108)).to_be_focused()
@@ -260,21 +222,6 @@ def fields(tmp_path_factory):
     bridge.load([Path(__file__).parents[1] / "fixtures/fields", folder / "more.sql"], store=store)
     bridge.link("dw.tokens", "ext.feed", store=store)
     return {"store": store, "concealers": "tokenise"}
-
-
-def traced(page, heading):
-    section = page.locator("#panel section", has=page.get_by_role("heading", name=heading))
-    for more in section.get_by_text("more…").all():
-        more.click()
-    pairs = section.locator(".entry[title]").evaluate_all(
-        "all => all.map(each => [each.title, each.lastChild.textContent])"
-    )
-    return dict(pairs)
-
-
-def search(page, text):
-    page.get_by_role("combobox").fill(text)
-    page.keyboard.press("Enter")
 
 
 def test_a_trace_labels_columns_with_the_four_words(show, fields):
@@ -308,7 +255,7 @@ def test_search_finds_fields_and_their_traces_are_those_of_the_commands(show, fi
             found = {f.name: f.state for step in ask(name, **fields) for f in step.fields or [step]}
             assert traced(page, heading) == found, name
     page.get_by_role("combobox").fill("crm.people.profile.missing")
-    expect(page.locator("#matches")).to_have_text("Nothing has that name")
+    expect(page.locator("#matches")).to_have_text("Nothing on this page has that name")
 
 
 def test_the_page_opens_on_a_field_and_markup_in_a_key_stays_text(show, fields):
@@ -320,3 +267,49 @@ def test_the_page_opens_on_a_field_and_markup_in_a_key_stays_text(show, fields):
     search(page, "crm.people.email.<img/src=x/onerror=alert(1)>")
     expect(page.locator("#panel h2")).to_contain_text("<img/src=x")
     expect(page.locator("img")).to_have_count(0)
+
+
+@pytest.mark.parametrize("how", ["limit", "depth", "name"])
+def test_a_page_that_was_cut_never_looks_complete(show, tmp_path, monkeypatch, how):
+    store = stored(
+        tmp_path / "store.db",
+        write("d.side", {"x": "d.far.x"}, run(1)),
+        write("d.aside", {"x": "d.side.x"}, run(2)),
+        write("d.blind", {"z": "d.side.z"}, run(2), gaps=(Gap("an RDD"),)),
+        write("d.b", {"x": "d.side.x", "y": "d.a.y"}, run(3)),
+    )
+    if how == "limit":
+        monkeypatch.setattr(selection, "MOST_TABLES", 3)
+    asked = {"limit": (), "depth": ("d.b", 1), "name": ("d.a",)}[how]
+    page = show(bridge.graph(*asked, store=store).html)
+    expect(page.locator("#part")).to_contain_text("3 more tables" if how == "limit" else "only")
+    assert labels(page, ".card") == {"d.a", "d.b", "d.side"}
+    assert "2 tables downstream, not on this page" in labels(page, ".beyond")
+
+    search(page, "d.side.x")
+    assert traced(page, "Comes from") == {"d.far.x": "readable"}
+    for heading, command in (("Comes from", "upstream"), ("Ends up in", "downstream")):
+        for text in ("At least 1 column", "Cut short", f"spark-atlas-bridge {command} d.side.x"):
+            expect(section(page, heading)).to_contain_text(text)
+    expect(page.locator(".cut .entry")).to_have_text([re.compile("d.aside"), re.compile("d.blind")])
+    search(page, "d.a.y")
+    expect(page.locator(".cut")).to_have_count(0)
+
+    page.get_by_role("combobox").fill("elsewhere")
+    expect(page.locator("#matches")).to_contain_text("holds only a part of the store")
+    search(page, "d.aside")
+    expect(page.locator("#notice")).to_contain_text("d.aside is not on this page")
+
+
+def test_a_file_says_which_command_has_the_history(page):
+    search(page, "shop.orders")
+    page.get_by_role("link", name="History").click()
+    expect(page.locator("#panel")).to_contain_text("spark-atlas-bridge history shop.orders")
+
+
+def test_all_of_a_long_chain_is_set_in_bands(show, tmp_path):
+    chain = (write(f"d.t{number + 1}", {"x": f"d.t{number}.x"}) for number in range(156))
+    page = show(bridge.graph(store=stored(tmp_path / "store.db", *chain)).html)
+    button(page, "Show all tables").click()
+    assert min(box["width"] for box in cards(page).values()) > 60
+    assert_no_overlap(cards(page))

@@ -38,14 +38,14 @@ def test_a_name_brings_its_path_and_what_else_feeds_that(store):
     assert names(bridge.graph("d.b.x", store=store)) == {"d.a", "d.b", "d.c", "d.d", "d.side"}
     near = bridge.graph("d.b", depth=1, store=store)
     assert names(near) == {"d.a", "d.b", "d.c"}
-    assert [each["otherInputs"] for each in content(near)["processes"]] == [[], ["d.side"]]
+    assert content(near)["others"] == [["d.side", ["x"]], ["d.d", []]]
 
 
 def test_past_the_limit_the_nearest_or_newest_tables_are_kept(store, monkeypatch):
     monkeypatch.setattr(selection, "MOST_TABLES", 2)
     page = bridge.graph(store=store)
     assert (names(page), page.left_out) == ({"other.in", "other.out"}, 5)
-    assert "5 more are not on this page" in page.html
+    assert content(page)["leftOut"] == 5
     assert names(bridge.graph("d.d", store=store)) == {"d.d", "d.c"}
 
 

@@ -21,6 +21,7 @@ function pan(dx, dy, glide = false) {
   camera.x += dx;
   camera.y += dy;
   byId("world").style.transform = `translate(${camera.x}px,${camera.y}px) scale(${camera.scale})`;
+  rememberCameraSoon();
 }
 
 function zoom(factor, x = viewport.clientWidth / 2, y = viewport.clientHeight / 2) {
@@ -29,9 +30,14 @@ function zoom(factor, x = viewport.clientWidth / 2, y = viewport.clientHeight / 
   pan((x - camera.x) * (1 - change), (y - camera.y) * (1 - change));
 }
 
-/** The edges of the box around those of the tables that are on show, and the scale that fits it. */
+function restoreCamera(kept) {
+  Object.assign(camera, kept);
+  pan(0, 0);
+}
+
+/** The edges of the box around those of the named tables that are on show, and the scale that fits it. */
 function frameOf(some) {
-  const framed = [...some].map((table) => boxes.get(table)).filter(Boolean);
+  const framed = [...some].map((name) => boxes.get(name)).filter(Boolean);
   const xs = framed.flatMap((box) => [box.x, box.x + CARD_WIDTH]);
   const ys = framed.flatMap((box) => [box.y, box.y + box.height]);
   const [left, right, top, bottom] = [xs, ys].flatMap((all) => [Math.min(...all), Math.max(...all)]);
@@ -44,9 +50,10 @@ function frameOf(some) {
 function fit(some, node = null) {
   if (!boxes.size) return;
   const everything = frameOf(view.shown);
-  const frame = everything.scale >= COMFORTABLE_SCALE ? everything : frameOf(some);
+  const isWhole = everything.scale >= COMFORTABLE_SCALE || ![...some].some((name) => boxes.has(name));
+  const frame = isWhole ? everything : frameOf(some);
   camera.scale = clamp(frame.scale, node ? READABLE_SCALE : SMALLEST_SCALE, LARGEST_FITTED_SCALE);
-  const box = boxes.get(node?.table) ?? boxes.values().next().value;
+  const box = boxes.get(node?.table.name) ?? boxes.values().next().value;
   camera.x = offsetFor(frame.left, frame.right, box.x + CARD_WIDTH / 2, frame.width);
   camera.y = offsetFor(frame.top, frame.bottom, box.y + portOf(box, node), frame.height);
   const isFirstView = !byId("world").style.transform;
@@ -60,8 +67,8 @@ function offsetFor(start, end, point, room) {
   return low < high ? clamp(room / 2 - point * scale, low, high) : (low + high) / 2;
 }
 
-function isInView(table) {
-  const box = boxes.get(table);
+function isInView(name) {
+  const box = boxes.get(name);
   if (!box) return true;
   const [x, y] = [camera.x + box.x * camera.scale, camera.y + box.y * camera.scale];
   return x >= 0 && x + CARD_WIDTH * camera.scale <= viewport.clientWidth

@@ -1,49 +1,50 @@
-// The content as linked objects. Tables and columns are both nodes, with edges `up` and `down`.
-// A field is a node with a `path` within its `column`, whose edges it shares.
+// Content as linked objects. Tables and columns are both nodes, with edges `up` and `down`.
+// A table that is not `loaded` is a neighbour, of which only the name and some columns are known.
 
 const content = JSON.parse(byId("content").textContent);
 const { rule } = content;
 
-const tables = content.tables.map((facts, number) => {
-  const table = { ...facts, id: `${number}`, path: [], up: [], down: [], writers: [] };
+const isColumn = (node) => node.table !== node;
+const farEnd = (edge, direction) => (direction === "up" ? edge.from : edge.to);
+const referenceTo = (node) => ({ table: node.table.name, column: isColumn(node) ? node.label : "" });
+
+function graphOf(given) {
+  const others = given.others.map(([name, columns]) => ({ name, columns: columns.map((label) => [label]) }));
+  const tables = given.tables.map((facts) => tableOf(facts, true));
+  const all = [...tables, ...others.map((facts) => tableOf(facts, false))];
+  for (const process of given.processes) {
+    process.onward = new Map(process.onward?.map(([number, stays]) => [given.processes[number], stays]));
+    addProcess(process, all);
+  }
+  for (const [from, to] of given.leaving) all[from].exits.push(all[to]);
+  for (const [from, column, to] of given.exits) all[from].columns[column].exits.push(all[to]);
+  return { tables, processes: given.processes, named: new Map(all.map((table) => [table.name, table])) };
+}
+
+/** `exits` are the tables that read it and are not loaded. `ways` has an edge for each process. */
+function tableOf(facts, loaded) {
+  const table = {
+    ...facts, loaded, key: keyOf(facts.name), path: [], up: [], down: [], exits: [], writers: [],
+    ways: { up: [], down: [] },
+  };
   table.table = table;
-  table.columns = facts.columns.map(([label, type, fields = []], position) => {
+  table.columns = facts.columns.map(([label, type = "", fields = []]) => {
     const column = {
-      id: `${number}.${position}`, name: `${table.name}.${label}`, label, type, table,
-      path: [], up: [], down: [], flows: [], filters: [],
+      key: keyOf(table.name, label), label, type, table, path: [], up: [], down: [], exits: [],
+      flows: [], filters: [], fields: fields.map(([shown, path, own]) => ({ shown, path, type: own })),
     };
     column.column = column;
-    column.fields = fields.map(([shown, path, own]) => namedField(column, path, shown, own));
     return column;
   });
   return table;
-});
-const isColumn = (node) => node.table !== node;
-const columnAt = ([table, column]) => tables[table].columns[column];
-const farEnd = (edge, direction) => (direction === "up" ? edge.from : edge.to);
-
-function namedField(column, path, shown, type = "") {
-  const label = column.label + shown;
-  return { id: column.id, name: column.name + shown, label, type, table: column.table, column, path };
 }
 
-/** Always the same node for the same path. With no path, it is the column. */
-function fieldAt(column, path) {
-  if (!path.length) return column;
-  const key = JSON.stringify(path);
-  column.byPath ??= new Map();
-  if (!column.byPath.has(key)) {
-    const steps = path.filter((step) => step !== rule.values && step !== rule.keys);
-    const shown = steps.map((step) => (step.includes(".") ? `.\`${step}\`` : `.${step}`)).join("");
-    column.byPath.set(key, namedField(column, path, shown));
-  }
-  return column.byPath.get(key);
+/** The loaded table or column of a reference. For a field, that is its column. */
+function nodeOf(graph, { table, column }) {
+  const found = graph.named.get(table);
+  if (!found?.loaded) return undefined;
+  return column ? found.columns.find((each) => each.label === column) : found;
 }
-
-/** With its type, if it is one of those that came with the column. */
-const fieldNamed = (column, path) =>
-  column.fields.find((field) => field.name === fieldAt(column, path).name && `${field.path}` === `${path}`)
-  ?? fieldAt(column, path);
 
 /** One strand between whole columns comes as its effect alone. */
 const strandsOf = (given) => (Array.isArray(given) ? given : [[[], [], given]])
@@ -60,38 +61,43 @@ function connect(edge) {
 /** One edge for each pair of tables. It holds the edges between their columns. */
 function tableEdge(from, to) {
   return to.up.find((edge) => edge.from === from)
-    ?? connect({ from, to, superseded: true, moves: false, gaps: new Set(), columnEdges: [] });
+    ?? connect({ from, to, superseded: true, moves: false, processes: [], columnEdges: [] });
 }
 
-function addProcess(process) {
-  const output = tables[process.output];
+function addProcess(process, tables) {
+  const columnAt = ([table, column]) => tables[table].columns[column];
+  const [output, { superseded }] = [tables[process.output], process];
+  process.target = output;
   output.writers.push(process);
   const inputs = new Map(process.inputs.map((n) => [tables[n], tableEdge(tables[n], output)]));
-  const filters = process.indirect.map(columnAt);
-  const onlyFilter = new Set(filters.map((column) => column.table));
+  process.filters = process.indirect.map(columnAt);
+  const onlyFilter = new Set(process.filters.map((column) => column.table));
   for (const [target, kind, expression, sources] of process.flows) {
     const to = output.columns[target];
-    const superseded = process.superseded;
-    to.flows.push({ process, kind, expression, superseded });
+    to.flows.push({ process, kind, expression });
     for (const [table, column, strands, own = kind] of sources) {
-      const edge = { from: columnAt([table, column]), to, kind: own, strands: strandsOf(strands), superseded };
-      inputs.get(edge.from.table).columnEdges.push(connect(edge));
-      onlyFilter.delete(edge.from.table);
+      const from = columnAt([table, column]);
+      const edge = { from, to, kind: own, expression, strands: strandsOf(strands), process, superseded };
+      inputs.get(from.table).columnEdges.push(connect(edge));
+      onlyFilter.delete(from.table);
     }
   }
   for (const [input, edge] of inputs) {
-    edge.superseded &&= process.superseded;
+    edge.superseded &&= superseded;
     edge.moves ||= !onlyFilter.has(input);
-    for (const gap of process.gaps) edge.gaps.add(gap.column); // empty for the whole table
-    if (process.unmapped) edge.gaps.add("");
+    edge.processes.push(process);
+    const way = { from: input, to: output, process, superseded };
+    input.ways.down.push(way);
+    output.ways.up.push(way);
   }
-  if (!process.superseded) for (const column of filters) column.filters.push(output);
+  if (!superseded) for (const column of process.filters) column.filters.push(output);
 }
-
-content.processes.forEach(addProcess);
 
 /** The reasons why a node's sources may be incomplete. */
 function gapsOf(node) {
   return node.table.writers.flatMap((process) => process.gaps)
-    .filter((gap) => !isColumn(node) || gap.column === node.column.label);
+    .filter((gap) => !isColumn(node) || gap.column === node.label);
 }
+
+const neighboursOf = (table, direction) =>
+  [...table[direction].map((edge) => farEnd(edge, direction)), ...(direction === "down" ? table.exits : [])];

@@ -1,92 +1,165 @@
-// The details of the selected table, column or field.
+// The details of the subject: a table, column or field, an edge or a job.
 
-const FIRST_ENTRIES = 8; // few, so that the sections below a long list stay in sight
-const FURTHER_ENTRIES = 100;
 const DESTINATIONS = {
   atlas: "Atlas", hook: "Atlas's topic", purview: "Purview", openmetadata: "OpenMetadata",
 };
-const KEYWORDS = new RegExp(`\\b(${`
-  all alter and as between by case create cross delete distinct else end exists from full group
-  having if in inner insert into is join lateral left like limit matched merge not null on or order
-  outer over overwrite partition replace right select set table then union update using values view
-  when where with`.trim().split(/\s+/).join("|")})\\b`, "i");
+const KINDS = {
+  copy: "copied", transform: "transformed", aggregate: "aggregated", hash: "hashed", mask: "masked",
+};
 
-function drawPanel() {
-  const [panel, node] = [byId("panel"), view.selected];
-  panel.hidden = !node;
-  if (!node) return;
-  const sections = isColumn(node) ? columnSections(node) : tableSections(node);
-  panel.replaceChildren(panelHeading(node), ...sections.filter(Boolean));
-  panel.scrollTop = 0;
+async function drawPanel(isNewSubject) {
+  const [panel, { subject, trace, job }] = [byId("panel"), view];
+  panel.hidden = !subject;
+  if (!subject) return fill(panel);
+  const body = el("div", { id: "details" });
+  keepingFocus(panel, () => {
+    const scrolled = isNewSubject ? 0 : panel.scrollTop;
+    if (job) fill(body, jobSections(subject.job, job));
+    else if (!trace) fill(body, edgeSections(subject));
+    else if (!TABS[view.address.tab]) fill(body, lineageSections(view.selected));
+    fill(panel, panelHeading(subject), trace && tabs(), body);
+    panel.scrollTop = scrolled;
+  }, () => panel);
+  if (trace && TABS[view.address.tab]) await fillTab(body);
 }
 
-function panelHeading(node) {
-  const below = isColumn(node) ? [node.table.name, node.type] : [node.home, node.format];
+function panelHeading(subject) {
+  const node = subject.table && nodeOf(view.graph, subject);
+  const [symbol, heading, below] = subject.job ? ["job", subject.job, ["Job"]]
+    : subject.from ? ["edge", subject.column ? "Column edge" : "Table edge", []]
+    : subject.column ? [node.table.system, node.label + (subject.field ?? ""), [subject.table, typeOf(node, subject.field)]]
+    : [node.system, node.label, [node.home, node.format]];
   return el(
-    "header", null, badge(node.table),
-    el("div", null, el("h2", null, node.label), el("p.muted", null, below.filter(Boolean).join(" · "))),
+    "header", null, badge({ system: symbol }),
+    el("div", null, el("h2", null, heading), remark(below.filter(Boolean).join(" · "))),
     el("button.close", { "aria-label": "Close", onclick: () => select(null) }, icon("cross")),
   );
 }
 
-function tableSections(table) {
-  const about = facts({ Owner: table.owner, About: table.comment });
-  const neighbours = (direction) => entries(table[direction], (edge) => entry(
-    farEnd(edge, direction),
-    !edge.moves && chip("indirect", "filter or join"),
-    edge.superseded && chip("plain", "superseded"),
-  ));
+function lineageSections(node) {
+  const { up, down, filters } = view.trace;
+  const [table, { field = "" }] = [node.table, view.subject];
+  const expressions = (node.flows ?? []).filter((flow) => flow.expression && flow.kind !== "copy");
+  const writers = table.writers.filter((process) => node === table || process.gaps.length || process.unmapped
+    || node.flows.some((flow) => flow.process === process));
+  const others = (node.fields ? ["", ...node.fields.map((each) => each.shown)] : []).filter((each) => each !== field);
+  const isUnused = !down.steps.length && !down.gaps.length && !down.exits.length && !filters.length;
   return [
-    about.children.length && el("section", null, about),
-    section("Written by", listed(table.writers, processDetails)),
-    section("Reads", neighbours("up")),
-    section("Feeds", neighbours("down")),
-    !table.writers.length && el("section.muted", null, "No write to it has been seen."),
+    node === table && section("", facts({ Owner: table.owner, About: table.comment })),
+    section("Computed as", unique(expressions.map((flow) => flow.expression)).map(code)),
+    section("Comes from", traced("up")),
+    section("May also come from", up.gaps.length && [remark("These writes are not fully known."), entries(up.gaps, gapEntry)]),
+    section("Ends up in", traced("down")),
+    section("May also reach", down.gaps.length && [remark("The trace stops at each of these gaps."), entries(down.gaps, gapEntry)]),
+    section("Chooses the rows of", entries(filters, (name) => entry({ table: name }))),
+    isUnused && section("", remark("No current flow is known to write it onward. Queries may still read it.")),
+    section(field ? "Its column and other fields" : "Fields", entries(others, (each) => entry({ ...referenceTo(node), field: each }))),
+    section("Written by", listed(writers, processDetails), !table.writers.length && remark("No current flow writes it.")),
+    section("What this rests on", notes([...up.notes, ...down.notes]), coverage()),
   ];
 }
 
-function columnSections(node) {
-  const { column } = node;
-  const writers = column.table.writers.filter((process) =>
-    column.flows.some((flow) => flow.process === process) || process.gaps.length || process.unmapped);
-  const expressions = column.flows.filter((flow) => flow.expression && flow.kind !== "copy");
-  const others = [column, ...column.fields].filter((each) => each.name !== node.name);
+function coverage() {
+  const moment = view.address.asOf ?? content.asOf;
+  return remark(
+    `This trace follows the flows that ${moment ? `were current at ${moment}` : "are current"}. `,
+    el("code", null, "exposure"), " also follows time, so it finds copies that have outlived their flows.",
+  );
+}
+
+/** Totals, whether the trace is cut, and then its steps in order. */
+function traced(direction) {
+  const { steps, exits } = view.trace[direction];
+  const { subject } = view;
+  const items = steps.flatMap((step) => (step.fields.length ? step.fields : [["", step.state]])
+    .map(([field, state]) => ({ ...step, field, state })));
+  const rank = (item) => rule.order.indexOf(item.state);
+  items.sort((a, b) => a.depth - b.depth || rank(a) - rank(b) || (fullName(a) < fullName(b) ? -1 : 1));
+  const groups = Object.entries(Object.groupBy(items, (item) => item.state));
+  const tables = counted(unique(steps.map((step) => step.table)).length, "table");
+  const total = subject.column ? `${counted(steps.length, "column")} in ${tables}` : tables;
   return [
-    section("Computed as", [...new Set(expressions.map((flow) => flow.expression))].map(code)),
-    section("Comes from", pathEntries("up")),
-    section("May also come from", behindGaps(node, "up")),
-    section("Ends up in", pathEntries("down")),
-    section("May also reach", behindGaps(node, "down")),
-    section("Chooses the rows of", entries([...new Set(column.filters)], (table) => entry(table))),
-    !view.path.down.size && !column.filters.length
-      && el("section.muted", null, "Nothing on this page is known to use it."),
-    el("section.muted", null, byId("coverage").content.cloneNode(true)),
-    section(node === column ? "Fields" : "Its column and other fields", entries(others, (each) => entry(each))),
-    section("Written by", listed(writers, processDetails)),
+    steps.length && el("p.total", null, `${exits.length ? "At least " : ""}${total}, over ${counted(items.at(-1).depth, "step")}`),
+    exits.length && el(
+      "div.cut", null,
+      warning(
+        el("b", null, "Cut short. "),
+        `It ${direction === "up" ? "may go on behind" : "goes on to"} ${counted(exits.length, "table")} that this page does not hold, `,
+        "and those may change the states below. For all of it, run ", command(`${direction}stream`, fullName(subject)),
+      ),
+      direction === "down" && el("details", null, el("summary", null, "Where it leaves the page"), entries(exits, (table) => entry({ table }))),
+    ),
+    items.length > 1 && stateFilter(Object.fromEntries(groups.map(([state, own]) => [state, own.length])), direction),
+    entries(inChosenState(items), (item, before) => [
+      items.at(-1).depth > 1 && item.depth !== before?.depth && el("h4", null, `Step ${item.depth}`),
+      stepEntry(item, direction),
+    ]),
   ];
 }
 
-/** Those that show most come first, under a count of each state. */
-function pathEntries(direction) {
-  const groups = rule.order.map((state) => [...view.path[direction]].filter(([, way]) => way.state === state));
-  const counts = groups.map((group, i) => group.length && `${group.length.toLocaleString("en")} ${rule.order[i]}`);
-  const items = entries(groups.flat(), ([node, { state, edge }]) =>
-    entry(node, edge.superseded && chip("plain", "superseded"), chip(state, state)));
-  return view.path[direction].size > 1 ? [el("p.muted", null, counts.filter(Boolean).join(" · ")), ...items] : items;
+/** A direct neighbour comes with a way to its edge, which is how the keyboard reaches edges. */
+function stepEntry(item, direction) {
+  const { subject, selected } = view;
+  const reference = picked(item, SUBJECT);
+  const direct = item.depth === 1 && selected[direction].find((edge) => farEnd(edge, direction).key === keyOf(item.table, item.column));
+  const own = entry(
+    reference,
+    direct?.moves === false && chip("indirect", "filter or join"),
+    item.superseded && chip("plain", "superseded"),
+    item.state && chip(item.state, item.state),
+  );
+  if (item.depth > 1 || !source.has(item.table)) return own;
+  const edge = direction === "up" ? edgeBetween(item, subject) : edgeBetween(subject, item);
+  const label = `The edge ${direction === "up" ? "from" : "to"} ${fullName(reference)}`;
+  return el("div.pair", null, own, link(".to-edge", edge, () => goTo(edge), { title: label, "aria-label": label }, icon("edge")));
 }
 
-function behindGaps(start, direction) {
-  const edges = [start, ...view.path[direction].keys()].flatMap((node) => gapEdges(node, direction));
-  const found = new Set(edges.map((edge) => farEnd(edge, direction).table));
-  return entries([...found], (table) => entry(table, chip("gap", "gap")));
+function gapEntry({ table, column, reason, job }) {
+  return el("div.told", null, entry(picked({ table, column }, SUBJECT), chip("gap", "gap")), remark(`${reason} (${job})`));
 }
 
-function processDetails(process) {
-  const time = `${new Date(process.lastRun).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+function edgeSections(subject) {
+  const [from, to] = [sourceOf(subject), subject].map((end) => nodeOf(view.graph, end));
+  const between = to.table.up.find((edge) => edge.from === from.table);
+  const edges = between.columnEdges.filter((edge) => !subject.column || (edge.from === from && edge.to === to));
+  const processes = subject.column ? unique(edges.map((edge) => edge.process)) : between.processes;
+  const filters = unique(processes.flatMap((process) => process.filters)).filter((column) => column.table === from);
+  const kind = (edge) => chip(edge.kind, KINDS[edge.kind] ?? edge.kind);
+  const pair = (edge) => {
+    const reference = edgeBetween(referenceTo(edge.from), referenceTo(edge.to));
+    const text = el("span.name", null, edge.from.label, el("span.muted", null, " → "), edge.to.label);
+    return link(".entry", reference, () => goTo(reference), null, text, kind(edge));
+  };
+  return [
+    section("From", entries([referenceTo(from)], (end) => entry(end))),
+    section("To", entries([referenceTo(to)], (end) => entry(end))),
+    subject.column
+      ? section("The value is", edges.map((edge) => [el("p", null, kind(edge)), edge.kind !== "copy" && edge.expression && code(edge.expression)]))
+      : section(counted(edges.length, "column edge"), entries(edges, pair)),
+    section("Rows are chosen by", entries(filters, (column) => entry(referenceTo(column)))),
+    section("Written by", listed(processes, processDetails)),
+  ];
+}
+
+function jobSections(job, { writes, reads, wrote }) {
+  const tables = (names) => [names.length && el("p.total", null, counted(names.length, "table")), entries(names, (table) => entry({ table }))];
+  const own = view.graph.processes.filter((process) => process.jobs.includes(job) && view.shown.has(process.target.name));
+  return [
+    content.isPart && section("", warning("The job may also write and read tables that this page does not hold.")),
+    section("Writes", tables(writes)),
+    section("Reads for that", tables(reads)),
+    section("Wrote earlier", tables(wrote)),
+    section("Its statements in this view", listed(own, (process) => processDetails(process, true))),
+  ];
+}
+
+function processDetails(process, namesOutput) {
+  const time = timeOf(process.lastRun);
   return el(
     "article.process", null,
     el(
-      "header", null, el("b", null, process.job),
+      "header", null,
+      el("b", null, namesOutput === true ? process.target.name : process.jobs.map((job, i) => [i && ", ", jobLink(job)])),
       process.superseded && chip("plain", "superseded"), chip("copy", process.operation),
     ),
     facts({
@@ -95,10 +168,8 @@ function processDetails(process) {
       User: process.user,
       Rows: process.rows?.toLocaleString("en"),
       Delivery: process.deliveries.length && process.deliveries.map(delivery),
-      "Also reads": process.otherInputs.join(", "),
     }),
-    listed(process.gaps, ({ column, reason }) =>
-      el("p.gap", null, el("b", null, column ? `Gap in ${column}: ` : "Gap: "), reason)),
+    listed(process.gaps, ({ column, reason }) => warning(el("b", null, column ? `Gap in ${column}: ` : "Gap: "), reason)),
     process.sql && code(process.sql),
   );
 }
@@ -110,38 +181,4 @@ function delivery({ to, state, reason }) {
     refused: `refused by ${name}`, stored: "in the local store",
   }[state];
   return el("p", null, chip(state, text), reason && ` ${reason}`);
-}
-
-const section = (heading, items) => items.length && el("section", null, el("h3", null, heading), items);
-
-function facts(values) {
-  const known = Object.entries(values).filter(([, value]) => value);
-  return el("dl", null, known.flatMap(([name, value]) => [el("dt", null, name), el("dd", null, value)]));
-}
-
-const entries = (items, make) => (items.length ? [el("div", null, listed(items, make))] : []);
-
-/** The first items, and a button that lists more in its own place. */
-function listed(items, make, count = FIRST_ENTRIES) {
-  const rest = items.slice(count);
-  const onclick = ({ currentTarget }) => {
-    const further = listed(rest, make, FURTHER_ENTRIES);
-    currentTarget.replaceWith(...further);
-    further[0].focus();
-  };
-  const more = el("button.entry.muted", { onclick }, `${rest.length.toLocaleString("en")} more…`);
-  return [...items.slice(0, count).map(make), ...(rest.length ? [more] : [])];
-}
-
-const entry = (node, ...chips) =>
-  el("button.entry", { title: node.name, onclick: () => goTo(node) }, nameOf(node), chips);
-
-function nameOf(node) {
-  const home = node.name.slice(0, node.name.length - node.label.length);
-  return el("span.clip", null, el("span.muted", null, home), node.label);
-}
-
-function code(sql) {
-  const parts = sql.split(KEYWORDS).map((part, i) => (i % 2 ? el("b", null, part) : part));
-  return el("pre", { tabindex: 0 }, parts);
 }
