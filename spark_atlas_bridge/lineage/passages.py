@@ -85,7 +85,7 @@ def last_written_at(past: Past, rename: Fact, since: int) -> int:
 def was_emptied_since(past: Past, rename: Fact, since: int) -> bool:
     """Whether the renamed table has lost its rows under a name that it got then or later."""
     return any(
-        past.cutoffs(name, end[0]).rows > start.run.at
+        past.cutoffs(name, int(end[0])).rows > start.run.at
         for name, start, end in _stays(past, rename)
         if start and start.run.at >= since
     )
