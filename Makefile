@@ -8,7 +8,7 @@ demo: .venv/.base $(LISTENER) ## Run jobs/ on real Spark under the listener, and
 	$(BIN)/spark-atlas-bridge demo
 
 test: .venv/.test ## The tests that need only Python and a JDK, real Spark included
-	$(BIN)/pytest -m "not servers"
+	$(BIN)/pytest -m "not servers" --numprocesses 2 --dist loadgroup
 
 test-servers: .venv/.servers ## The tests on real servers; docs/development.md says what they need
 	$(BIN)/pytest -m servers

@@ -14,6 +14,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The Spark tests share their JVMs, so they stay in one process. The rest run beside them."""
+    for item in items:
+        group = "spark" if item.get_closest_marker("spark") else "quick"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_ambient_settings(tmp_path_factory):
     """Keeps a developer's own Atlas, store and scheduler out of every test and its children."""

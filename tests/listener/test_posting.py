@@ -64,7 +64,7 @@ def the_warning(job):
 def test_a_real_collector_has_writes_and_reads_once_flush_returns(job, fake_atlas):
     manual = (Path(__file__).parents[2] / "docs/records.md").read_text("utf-8")
     with collecting(job.folder, *delivering_to(fake_atlas, job.folder)) as real:
-        job.attach(posting_to(real), scratch_hold="soon")
+        job.attach(posting_to(real))
         job.driver.sql(f"{job.COPY} WHERE email <> 'MARKER'", "SELECT email FROM raw.orders")
         counts = job.call("flush")
 
@@ -76,7 +76,7 @@ def test_a_real_collector_has_writes_and_reads_once_flush_returns(job, fake_atla
         job.call("detach")
         said = job.driver.said()
         assert said.closing_lines[0].startswith("captured 1, delivered 1, ")
-        assert [each.split(" must ")[0] for each in said.warnings] == ["spark.atlas.scratchHold"]
+        assert not said.warnings
 
         receipt = real.post(re.search("(?s)```json\n(.*?)```", manual)[1]).json()
         assert (receipt["taken"], receipt["unreadable"]) == (1, 0)

@@ -6,8 +6,8 @@ import spark_atlas_bridge as bridge
 from spark_atlas_bridge.ingest.statements import StatementReader
 from spark_atlas_bridge.lineage.events import Run
 from spark_atlas_bridge.settings import Settings
-from spark_atlas_bridge.settings.routing import Route
 from spark_atlas_bridge.store import Store
+from tests.dye.graphs import take_in
 from tests.support.recording import FORMS
 
 pytestmark = [pytest.mark.spark, pytest.mark.parametrize("form", FORMS)]
@@ -16,10 +16,12 @@ pytestmark = [pytest.mark.spark, pytest.mark.parametrize("form", FORMS)]
 def readable(job, form, path, application=lambda _record: "only"):
     """The last two parts of each name under which the addresses can be read."""
     assert job.error == ""
+    events = []
+    for record in (each[form] for each in job.records):
+        run = Run("job", 0, True, "", application(record))
+        events.append((run.application, StatementReader(Settings(), run).read(record)))
     with Store(path) as store:
-        for record in (each[form] for each in job.records):
-            reader = StatementReader(Settings(), Run("job", 0, True, "", application(record)))
-            store.commit(reader.read(record), Route.of(Settings()))
+        take_in(store, events)
     found = bridge.exposure("ods.users.email", store=path)
     return {each.name.rpartition("/")[2] for each in found if each.state == "readable"}
 

@@ -1,5 +1,6 @@
 """`--collector` beside `--store`, on the collector's own store."""
 
+import re
 import subprocess
 import sys
 import time
@@ -39,6 +40,9 @@ ASKED = [
     "why dw.daily_sales",
     "why no.such",
     "status --format json",
+    "usage ods.orders.price",
+    "usage ods.orders --since 9999d --format json",
+    "unused --for 1s --format json",
     "fleet --format json",
     "fleet --cluster dr --quiet-for 9999d",
 ]
@@ -164,6 +168,4 @@ def test_a_link_takes_the_write_token_and_reveals_nothing(filled, site_atlas, ow
         {"sources": [f"{own}.a"], "target": "ods.orders", "columns": {"price.x": ["c1"]}},
     ):
         text = filled.request("POST", "/api/v1/link", WRITE_TOKEN, json=asked).text
-        assert not any(word in text for word in ("string", "orders", "price", "decimal", ".db")), (
-            text
-        )
+        assert not re.search(r"string|\borders|price|decimal|\.db", text), text

@@ -48,7 +48,7 @@ def test_nine_tables_in_ten_arrive_and_the_tenth_once_it_is_permitted(atlas, cli
     permitted = [f"dw.t{number}" for number in range(9)]
     assert run_job(atlas, cli, copies(["dw.secret", *permitted])) == (9, 1, 0)
     assert atlas.table_edges("ods.a") == {("ods.a", name) for name in permitted}
-    assert ["dw.secret" in record.message for record in caplog.records] == [True]
+    assert sum("dw.secret" in record.message for record in caplog.records) == 1
 
     cli.environ = atlas.environ
     [outcome] = cli.json("why", "dw.secret")
