@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 from spark_atlas_bridge.api import sending
 from spark_atlas_bridge.api.arguments import Path, Tell, for_this_store, listed, quietly
 from spark_atlas_bridge.backfill import load as backfill
 from spark_atlas_bridge.backfill.intake import Report
+from spark_atlas_bridge.repository.search import Options
 from spark_atlas_bridge.store import Store
 
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
@@ -17,26 +19,22 @@ Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
 def load(
     *paths: Path | Sequence[Path],
-    schemas: Path | Sequence[Path] = (),
-    variables: Mapping[str, object] | None = None,
-    database: str = "default",
-    default_fs: str = "file:/",
-    encoding: str = "utf-8-sig",
     send: bool = False,
     tell: Tell = quietly,
     progress: Progress = lambda _: nullcontext(lambda _: None),
-    **settings: object,
+    **settings: Any,
 ) -> Report:
-    """Puts the lineage of SQL scripts and event logs into the store. `schemas` are files of DDL.
+    """Puts the lineage of SQL scripts and event logs into the store.
 
+    Beside the settings it takes `schemas`, which are files of DDL, and `variables`, `var_file`,
+    `database`, `default_fs` and `encoding`.
     With `send`, the report's `delivered` says whether the destinations took all of it.
     For example: `load("sql/", variables={"day": "2031-03-04"}).writes`.
     """
+    options = script_options(settings)
     loaded = for_this_store(settings)
     sources = backfill.find_sources(path for each in paths for path in listed(each))
     route = backfill.route_of(loaded, send)
-    texts = {name: str(value) for name, value in (variables or {}).items()}
-    options = backfill.ScriptOptions(listed(schemas), texts, database, default_fs, encoding)
     with Store.open(loaded) as store:
         with progress(sources.size) as advance:
             report = backfill.load(store, loaded, sources, options, route, advance)
@@ -44,3 +42,14 @@ def load(
             sending.send(store, loaded, tell)
             report.add_delivery(*store.outbox.waiting(route.targets))
     return report
+
+
+def script_options(given: dict[str, Any]) -> Options:
+    """Takes them out of `given`."""
+    taken = {name: given.pop(name, None) for name in Options._fields}
+    options = Options(**{name: value for name, value in taken.items() if value is not None})
+    return options._replace(
+        schemas=listed(options.schemas),
+        variables={name: str(value) for name, value in options.variables.items()},
+        var_file=options.var_file and str(options.var_file),
+    )

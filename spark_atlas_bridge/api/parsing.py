@@ -1,20 +1,19 @@
-"""The lineage of SQL files, each a script of its own, with no Spark and no store."""
+"""The lineage of a repository's scripts, each on its own, with no Spark and no store."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
+from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.lineage.model import Lineage
 from spark_atlas_bridge.patterns import regex
-from spark_atlas_bridge.sql import Session, Site, Unreadable
-from spark_atlas_bridge.sql.files import read_schemas, read_script, script_files, sourced_files
-
-Script = tuple[str, str | Unreadable]
-"""A file's path, and its text or why it has none."""
-
-Parsed = tuple[list[str], list[Unreadable]]
-"""Of one script: each write as it is shown, and the statements that could not be read."""
+from spark_atlas_bridge.repository import variables_file
+from spark_atlas_bridge.repository.reading import Reading
+from spark_atlas_bridge.repository.scripts import Script
+from spark_atlas_bridge.repository.search import Found, Options, files_in, nothing_in
+from spark_atlas_bridge.sql import Site, Unreadable
 
 # Below this much SQL, starting a process costs more than it saves.
 _CHARACTERS_PER_PROCESS = 200_000
@@ -23,34 +22,40 @@ _CHUNKS_PER_PROCESS = 8
 _MAY_SOURCE = regex(r"source[ \t]+(?![,=)]|(?:as|from|string)[\s,)])")
 
 
+class Parsed(NamedTuple):
+    """Of one script."""
+
+    shown: list[str]  # each write
+    problems: list[Unreadable]
+    statements: int
+
+
 class FileParser:
-    def __init__(
-        self,
-        show: Callable[[Lineage], str],
-        schemas: Sequence[str],
-        variables: Mapping[str, str],
-        database: str,
-        default_fs: str,
-        encoding: str,
-    ) -> None:
+    def __init__(self, show: Callable[[Lineage], str], paths: Sequence[str], options: Options):
         """`show` runs where a script is parsed, as text is cheap to send between processes."""
         self._show = show
-        self._variables = variables
-        self._database = database
-        self._site = Site({}, {}, default_fs)
-        self._encoding = encoding
-        self.schema, self.schema_problems = read_schemas(
-            schemas, encoding, variables, database, self._site
-        )
+        self._paths = paths
+        self._options = options
+        self._file = variables_file.find(options.var_file, paths)
+        self.schema, self.schema_problems = self._reading().schemas(self._file)
 
-    def read(self, paths: Sequence[str]) -> list[Script]:
-        """Files as they were given, and the scripts within folders."""
-        scripts = [(file, read_script(file, self._encoding)) for file in [*script_files(paths)]]
-        return self._without_parts(scripts) if any(map(os.path.isdir, paths)) else scripts
+    def find(self) -> Found:
+        reading = self._reading()
+        found = reading.find(files_in(self._paths), self._file)
+        if any(map(os.path.isdir, self._paths)):
+            if not found.scripts:
+                raise UsageError(nothing_in(self._paths, found))
+            pieces = (piece for script in found.scripts for run in script.runs for piece in run)
+            if any(_MAY_SOURCE.search(piece.text.lower()) for piece in pieces):
+                from spark_atlas_bridge.repository.order import Order
+
+                parts = Order(found.scripts, self._options.database, reading.sourced).parts
+                found.scripts = [each for n, each in enumerate(found.scripts) if n not in parts]
+        return found
 
     def parse_all(self, scripts: Sequence[Script], most_processes: int | None) -> Iterator[Parsed]:
         """In the order of the scripts. By default there is at most one process for each core."""
-        size = sum(len(text) for _, text in scripts if isinstance(text, str))
+        size = sum(script.size for script in scripts)
         most_processes = most_processes or os.cpu_count() or 1
         processes = min(most_processes, len(scripts), size // _CHARACTERS_PER_PROCESS)
         if processes < 2:
@@ -63,28 +68,14 @@ class FileParser:
             yield from pool.map(_parse_in_worker, scripts, chunksize=chunk)
 
     def parse(self, script: Script) -> Parsed:
-        path, text = script
-        if isinstance(text, Unreadable):
-            return [], [text]
-        shown, problems = [], []
-        session = Session(self.schema.get, self._variables, self._database, self._site)
-        for outcome in session.read(text, path, sourced_files(self._encoding)):
-            if isinstance(outcome, Lineage):
-                shown.append(self._show(outcome))
-            elif isinstance(outcome, Unreadable):
-                problems.append(outcome)
-        return shown, problems
+        outcomes, _, statements, _ = self._reading().one(script, self.schema.get)
+        shown = [self._show(each) for each in outcomes if isinstance(each, Lineage)]
+        return Parsed(
+            shown, [each for each in outcomes if isinstance(each, Unreadable)], statements
+        )
 
-    def _without_parts(self, scripts: list[Script]) -> list[Script]:
-        """Alone, a file that another runs by SOURCE would lack that one's USE and SET."""
-        texts = [(file, text) for file, text in scripts if isinstance(text, str)]
-        if not any(_MAY_SOURCE.search(text.lower()) for _, text in texts):
-            return scripts
-        from spark_atlas_bridge.backfill.script_order import turns
-
-        order = turns(texts, self._variables, self._database, sourced_files(self._encoding))
-        parts = {file for file, _ in texts} - {texts[turn.script][0] for turn in order}
-        return [script for script in scripts if script[0] not in parts]
+    def _reading(self) -> Reading:
+        return Reading(self._options, Site({}, {}, self._options.default_fs))
 
 
 _worker_parsers: list[FileParser] = []  # a process gets the schema once, and not with each chunk

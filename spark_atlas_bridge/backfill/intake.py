@@ -5,6 +5,7 @@ A log's statements ran, and are facts like a job's. A script's never did, so it 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -26,7 +27,10 @@ _MOST_PROBLEMS = 1000
 
 @dataclass(slots=True)
 class Report:
+    files: int = 0  # that were read, alone or as part of a script
+    passed_over: Counter[str] = field(default_factory=Counter)  # files, by the reason
     scripts: int = 0
+    statements: int = 0  # of those
     logs: int = 0
     writes: int = 0
     partial: int = 0  # writes with gaps
@@ -39,7 +43,8 @@ class Report:
     delivered: bool | None = None
     pending: int | None = None
     refused: int | None = None
-    problems: list[Unreadable] = field(default_factory=list)  # the first of those
+    problems: list[Unreadable] = field(default_factory=list)  # the first of the unreadable
+    notes: list[str] = field(default_factory=list)  # on what was passed over and seems to write
 
     def add_delivery(self, pending: int, refused: int) -> None:
         self.delivered, self.pending, self.refused = not (pending or refused), pending, refused

@@ -13,7 +13,7 @@ PATH = click.Path(exists=True, allow_dash=True)
 
 
 def script_options(command: Command) -> Command:
-    """Passes `schemas`, `variables`, `database`, `encoding` and `default_fs` to the command."""
+    """Passes each field of the scripts' `Options` to the command."""
     options: list[Callable[[Command], Command]] = [
         click.option(
             "--schema",
@@ -30,6 +30,11 @@ def script_options(command: Command) -> Command:
             multiple=True,
             callback=_variables,
             help="The value of ${NAME}; may be repeated.",
+        ),
+        click.option(
+            "--var-file",
+            metavar="FILE",
+            help="Values for each file or glob. Default: spark-atlas-bridge.ini in the folder.",
         ),
         click.option(
             "--database", default="default", callback=_database, help="Where each script starts."

@@ -22,6 +22,7 @@ from spark_atlas_bridge.cli._shared import (
     print_json,
     settings_options,
 )
+from spark_atlas_bridge.repository.search import summary
 from spark_atlas_bridge.words import counted
 
 
@@ -38,12 +39,13 @@ def command(
 ) -> None:
     """Put the lineage of SQL scripts and Spark event logs into the store.
 
-    Each PATH is a script, an event log, or a folder of them. Loading again adds no duplicates.
+    Each PATH is a script, a notebook, dbt's manifest, an event log, or a folder of them. Loading
+    again adds no duplicates.
     """
     report = load(paths, send=sending, tell=note, progress=_progress_bar, **options, **given)
     note_all(_notes(report))
     if output_format == "json":
-        names = [each.name for each in fields(report) if each.name != "problems"]
+        names = [each.name for each in fields(report) if each.name not in ("problems", "notes")]
         facts = {name: getattr(report, name) for name in names}
         print_json({name: fact for name, fact in facts.items() if fact is not None})
     else:
@@ -62,6 +64,9 @@ def _notes(report: Report) -> Iterator[str]:
     yield from map(str, report.problems)
     if unlisted := report.unreadable - len(report.problems):
         yield f"{unlisted:,} more could not be read."
+    yield from report.notes
+    if report.files or report.passed_over:
+        yield summary(report.files, report.passed_over, report.statements, report.unreadable)
     if report.without_text:
         yield (
             f"{counted(report.without_text, 'statement')} had no SQL text. A log holds it only "

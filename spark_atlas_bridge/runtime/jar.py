@@ -21,7 +21,17 @@ from spark_atlas_bridge.settings.types import address, addresses
 _NAME = "spark-atlas-bridge"
 _HERE = Path(__file__).parent
 _LIBRARIES = ("javaproperties", "requests", "sqlglot")
-_NOT_FOR_THE_WORKER = {"answers", "api", "backfill", "cli", "importers", "jobs", "server", "viewer"}
+_NOT_FOR_THE_WORKER = {
+    "answers",
+    "api",
+    "backfill",
+    "cli",
+    "importers",
+    "jobs",
+    "repository",
+    "server",
+    "viewer",
+}
 _LICENCE = re.compile("licen[sc]e|copying|notice", re.IGNORECASE)
 _UNCHECKED_HASH = (1).to_bytes(4, "little")  # PEP 552: no timestamp, so builds are reproducible
 

@@ -13,12 +13,21 @@ from sqlglot import exp
 from spark_atlas_bridge.lineage import naming, types
 from spark_atlas_bridge.lineage.derivation import unknown
 from spark_atlas_bridge.lineage.model import Column, Dataset, DatasetId
+from spark_atlas_bridge.sql import analysis
+from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import lakehouse
 from spark_atlas_bridge.sql.resolve.queries import Function, Resolver
-from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Table, Usage, stored
+from spark_atlas_bridge.sql.resolve.relation import (
+    Field,
+    Relation,
+    Table,
+    Usage,
+    stored,
+    unknown_table,
+)
 from spark_atlas_bridge.sql.resolve.scope import Name
 from spark_atlas_bridge.sql.syntax.parser import Parser
-from spark_atlas_bridge.sql.variables import require_set
+from spark_atlas_bridge.sql.variables import dated, require_set
 
 Lookup = Callable[[DatasetId], Dataset | None]
 
@@ -29,6 +38,7 @@ FILE_FORMATS = frozenset(
     {"avro", "binaryfile", "csv", "delta", "hudi", "json", "orc", "parquet", "text", "xml"}
 )
 _PARTITIONS = re.compile(r"(?<=[^/])/\w+=.*")
+_LOST = "\0"
 _SESSION_QUALIFIERS = ((), ("session",), ("system", "session"))
 
 
@@ -74,18 +84,22 @@ class Catalog:
         self.known_catalogs = {naming.SESSION_CATALOG, *site.catalogs}
         self.changed: dict[DatasetId, Dataset | None] = {}
         self.views: dict[Name, TempView] = {}
+        self.shared_views: Mapping[Name, TempView] = {}  # the global ones of other scripts
         self.temporary_tables: list[DatasetId] = []  # Hive's, which last as long as the script
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, Function] = {}
         self.settings: dict[str, str] = {}  # those that bear on lineage
         self.tells_reads = False  # only queries that have run are usage, and a script's have not
         self._lookup = lookup
+        self._why_lost = ""
         self._drafts: dict[DatasetId, Dataset | None] = {}
         self._resolved: dict[tuple[Name, Name], Table] = {}
         self._version = 0  # grows when a name that a view may have used changes its meaning
 
     def use(self, name: Name) -> None:
         name = _lower(name)
+        if len(name) == 1 and name[0] not in self.known_catalogs:
+            self._require_known(self.namespace[:1])
         if name == (naming.SESSION_CATALOG,):
             self.namespace = (*name, "default")
         elif name[0] in self.known_catalogs or len(name) > 1:
@@ -94,17 +108,33 @@ class Catalog:
         else:
             self.namespace = (self.namespace[0], *name)
 
+    def lose_namespace(self, why: str, with_catalog: bool) -> None:
+        """After a USE that could not be read, the old database would give wrong names."""
+        self.namespace = (_LOST if with_catalog else self.namespace[0], _LOST)
+        self._why_lost = why
+
     def full_name(self, name: Name, namespace: Name = ()) -> Name:
-        return _full_name(name, namespace or self.namespace)
+        full = _full_name(name, namespace or self.namespace)
+        if self._why_lost:
+            self._require_known(full)
+        return full
+
+    def _require_known(self, name: Name) -> None:
+        if _LOST in name:
+            raise SqlError(f"the current database is not known, as {self._why_lost}")
 
     def path(self, uri: str, is_local: bool = False) -> DatasetId:
-        dataset = naming.path(uri, Site().base if is_local else self.site.base, self.site.hosts)
+        base = Site().base if is_local else self.site.base
+        if "${" in uri:  # a date needs no value where any date gives the same dataset
+            one, other = (naming.path(each, base, self.site.hosts) for each in dated(uri))
+            uri = dated(uri)[0] if one == other else uri
+        dataset = naming.path(uri, base, self.site.hosts)
         # A partition belongs to its folder whatever its value, but `{` would pass for a glob.
         require_set(_PARTITIONS.sub("", uri))
         return dataset
 
     def is_whole(self, uri: str, is_local: bool = False) -> bool:
-        return naming.is_whole(uri, Site().base if is_local else self.site.base)
+        return naming.is_whole(dated(uri)[0], Site().base if is_local else self.site.base)
 
     def location(self, uri: str) -> str:
         is_known = uri and "${" not in uri
@@ -148,7 +178,12 @@ class Catalog:
     def target(self, name: Name) -> Dataset:
         """The stored dataset that a statement writes to."""
         dataset = self.identify(name)
+        self._rely_on(dataset)
         return self.find(dataset) or Dataset(dataset)
+
+    def _rely_on(self, dataset: DatasetId) -> None:
+        if dataset not in self._drafts:
+            analysis.needs(dataset)
 
     def directory(self, uri: str, is_local: bool = False) -> Dataset:
         return Dataset(self.path(uri, is_local))
@@ -169,8 +204,13 @@ class Catalog:
 
     def stored(self, name: Name, namespace: Name) -> Table:
         table = self._resolved.get((name, namespace))
-        if table is None:
+        if table is None or analysis.is_wanted():
+            if len(name) == 2 and name[0].lower() == GLOBAL_TEMP:
+                shared = self.shared_views.get(_lower(name))
+                why = f"the view {GLOBAL_TEMP}.{name[1].lower()} is made elsewhere"
+                return shared.table if shared else unknown_table(why)
             dataset = self.identify(name, namespace)
+            self._rely_on(dataset)
             qualifier = () if is_path(name) else self.full_name(name, namespace)
             draft = self.find(dataset) or Dataset(dataset)
             usage = Usage([self.changed.get(dataset) or draft])
@@ -195,7 +235,7 @@ class Catalog:
         return self.functions.get(name) or self.functions.get(self.function_key(name))
 
     def function_key(self, name: str) -> str:
-        return ".".join(self.full_name(tuple(name.split("."))))
+        return ".".join(_full_name(tuple(name.split(".")), self.namespace))
 
     def define_view(self, name: Name, query: ViewQuery, columns: list[str]) -> None:
         names = _ViewNames(self, self.namespace, None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from spark_atlas_bridge.lineage.model import (
     Operation,
 )
 from spark_atlas_bridge.lineage.privacy.columns import shown
+from spark_atlas_bridge.sql import analysis
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Usage
 
@@ -56,6 +58,10 @@ class Written(NamedTuple):
 
 def as_named(relation: Relation) -> Written:
     """For a query that names the target's columns itself."""
+    if len(relation.by_name) < len(relation.fields):
+        names = Counter(field.name for field in relation.fields if field.name)
+        for name in (name for name, count in names.items() if count > 1):
+            analysis.fault(f"the query gives more than one column {shown(name)}")
     gaps = [unlisted.reason for unlisted in relation.unlisted]
     gaps += [
         f"Spark names column {position} after its expression; give it an alias"
@@ -68,8 +74,8 @@ def as_named(relation: Relation) -> Written:
 def by_position(relation: Relation, names: Sequence[str], target: DatasetId) -> Written:
     count = len(relation.fields)
     if count > len(names) or (count < len(names) and not relation.unlisted):
-        reason = f"the query has {count} columns but {target} takes {len(names)}; check the schema"
-        unknown = [Field(name, derivation.unknown(reason)) for name in names]
+        analysis.fault(reason := f"the query has {count} columns but {target} takes {len(names)}")
+        unknown = [Field(name, derivation.unknown(f"{reason}; check the schema")) for name in names]
         return Written([*unknown, *unplaced(relation)], (), relation.shaped_by)
     return Written([*relation.renamed(names).fields], (), relation.shaped_by)
 
@@ -126,6 +132,12 @@ def lineage(
         file=origin.file,
         line=origin.line,
     )
+
+
+def lacks(table: DatasetId, column: str) -> str:
+    """The gap of a value for a column that is not there."""
+    analysis.fault(reason := f"{table} has no column {shown(column)}")
+    return f"{reason}; check the schema"
 
 
 def _one_of_each_name(fields: list[Field]) -> list[Field]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from spark_atlas_bridge.lineage.events import Drop
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId
@@ -14,8 +14,8 @@ from spark_atlas_bridge.sql.problems import SqlError, Unreadable
 from spark_atlas_bridge.sql.resolve.relation import unknown_table
 from spark_atlas_bridge.sql.result import NO_RUN, Outcome
 from spark_atlas_bridge.sql.statements.reader import Reader
-from spark_atlas_bridge.sql.text import Statement, split
-from spark_atlas_bridge.sql.variables import Variables, require_set
+from spark_atlas_bridge.sql.text import Place, Statement, split
+from spark_atlas_bridge.sql.variables import Variables, blamed, require_set, unset
 
 Sourced = Callable[[str, tuple[str, ...]], tuple[str, str]]
 """Given what SOURCE names and the files being read, that file's path and text. Raises SqlError."""
@@ -25,6 +25,7 @@ _STATEMENT_START = regex(
     r"(?:alter|create|drop)\s+(?:table|view|or|external|temp)|(?:insert|merge)\s+(?:into|overwrite)",
     re.IGNORECASE,
 )
+_USE = regex(r"(?P<catalog>(?:use|set)\s+catalog\b|use\s[^.]*\.)|use\s", re.IGNORECASE)
 _TEMPORARY_VIEW = regex(
     r"""(?: create\s+(?:or\s+replace\s+)? (?P<global>global\s+)? temp(?:orary)?\s+view
           | cache\s+(?:lazy\s+)?table ) \s+ `?(?P<name>\w+)`? [\s(]""",
@@ -43,7 +44,8 @@ class Session:
         """`lookup` gives what is known of a dataset that the script has not defined itself."""
         self.catalog = Catalog(lookup, site)
         self.catalog.use(tuple(database.split(".")))
-        self._variables = Variables(variables or {})
+        self.variables = Variables(variables or {})
+        self.after_statement: Callable[[Place], None] = lambda place: None
 
     @property
     def tables(self) -> Mapping[DatasetId, Dataset | None]:
@@ -51,49 +53,69 @@ class Session:
         return self.catalog.changed
 
     def read(
-        self, text: str, file: str = "", sourced: Sourced | None = None
+        self, text: str, file: str = "", sourced: Sourced | None = None, lines: Sequence[Place] = ()
     ) -> Iterator[Outcome | Unreadable]:
-        """Opens no file itself: without `sourced`, a SOURCE statement cannot be read."""
-        yield from self._read(text, (file,), sourced)
+        """Opens no file itself: without `sourced`, a SOURCE statement cannot be read.
+
+        For text that was taken out of a program, `lines` says where each of its lines stood.
+        """
+        yield from self._read(text, (file,), sourced, lines)
         while self.catalog.temporary_tables:
             table = self.catalog.temporary_tables.pop()
             if self.catalog.find(table):
                 self.catalog.drop(table)
                 yield Drop(NO_RUN, table)
 
+    def hold_frame(self, view: str, is_global: bool, unknown: str = "") -> None:
+        """A DataFrame's view keeps the meaning that its names had. `unknown` is why it has none."""
+        name = (GLOBAL_TEMP, view.lower()) if is_global else (view.lower(),)
+        known = None if unknown else self.catalog.views.get(name)
+        self.catalog.put_view(name, TempView(known.table if known else unknown_table(unknown)))
+
     def _read(
-        self, text: str, files: tuple[str, ...], sourced: Sourced | None
+        self,
+        text: str,
+        files: tuple[str, ...],
+        sourced: Sourced | None,
+        lines: Sequence[Place] = (),
     ) -> Iterator[Outcome | Unreadable]:
-        reader = Reader(self.catalog, self._variables, files[-1])
+        def place(line: int) -> Place:
+            return lines[min(line, len(lines)) - 1] if lines else (files[-1], line)
+
+        reader = Reader(self.catalog, self.variables, place)
         for statement in split(text):
             try:
                 if not (source := SOURCE.fullmatch(statement.text)):
                     # The catalog keeps the true names, which later statements use.
                     yield from map(masked, reader.read(statement))
                 elif sourced:
-                    name = self._variables.substitute(source[1])
+                    name = self.variables.substitute(source[1])
                     require_set(name)
                     path, script = sourced(name, files)
                     yield from self._read(script, (*files, path), sourced)
                 else:
                     raise SqlError("SOURCE is followed only in files; put that file's text here")
             except SqlError as error:
-                if view := _TEMPORARY_VIEW.match(statement.text):
-                    self._stand_in_for(view["name"].lower(), bool(view["global"]), statement.line)
-                yield Unreadable(files[-1], statement.line, _located(error, statement))
+                self._forget(statement, place(statement.line)[1], str(error))
+                yield Unreadable(*place(statement.line), _located(error, statement, lines))
+            self.after_statement(place(statement.line))
 
-    def _stand_in_for(self, view: str, is_global: bool, line: int) -> None:
-        """Later statements must not take an unreadable view for a table of the same name."""
-        reason = f"the temporary view {view} on line {line} could not be read"
-        name = (GLOBAL_TEMP, view) if is_global else (view,)
-        self.catalog.put_view(name, TempView(unknown_table(reason)))
+    def _forget(self, statement: Statement, line: int, cause: str) -> None:
+        """Later statements must not take an unread view for a table, or keep an old database."""
+        if view := _TEMPORARY_VIEW.match(statement.text):
+            why = f"the temporary view {view['name'].lower()} on line {line} could not be read"
+            self.hold_frame(view["name"], bool(view["global"]), why)
+        elif use := _USE.match(statement.text):
+            why = unset(name) if (name := blamed(cause)) else f"line {line} could not be read"
+            self.catalog.lose_namespace(why, bool(use["catalog"]))
 
 
-def _located(error: SqlError, statement: Statement) -> str:
+def _located(error: SqlError, statement: Statement, lines: Sequence[Place]) -> str:
     if error.offset is None:
         return str(error)
     line, column = statement.position(error.offset)
     line_start = statement.text.rfind("\n", 0, error.offset) + 1
     is_new = line_start and _STATEMENT_START.match(statement.text[line_start:].lstrip())
     hint = "; is a semicolon missing?" if is_new and "semicolon" not in str(error) else ""
-    return f"{error}{hint} (line {line}, column {column})"
+    where = f"{lines[min(line, len(lines)) - 1][1]}" if lines else f"{line}, column {column}"
+    return f"{error}{hint} (line {where})"

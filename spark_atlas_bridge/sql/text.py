@@ -36,6 +36,10 @@ _LINE_COMMAND = regex(
 )
 
 
+Place = tuple[str, int]
+"""A file, and a line in it."""
+
+
 class Statement(NamedTuple):
     """One statement's text, with spaces in place of its comments, and where it starts."""
 

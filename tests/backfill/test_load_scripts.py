@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import spark_atlas_bridge as bridge
-from spark_atlas_bridge.backfill.script_order import turns
+from spark_atlas_bridge.repository.order import Order
+from spark_atlas_bridge.repository.scripts import Piece, Script
 from spark_atlas_bridge.sql.files import sourced_files
 from tests.support.values import run, write
 from tests.support.warehouse import stored
@@ -58,8 +59,9 @@ def test_scripts_that_need_each_other(cli, repository):
 
 
 def test_a_long_chain_is_ordered_without_recursion():
-    scripts = [("", f"CREATE TABLE d.t{n} AS SELECT * FROM d.t{n + 1}") for n in range(5000)]
-    ordered = turns(scripts, {}, "default", sourced_files("utf-8"))
+    texts = [f"CREATE TABLE d.t{n} AS SELECT * FROM d.t{n + 1}" for n in range(5000)]
+    scripts = [Script("", "", {}, [(Piece(text, ""),)]) for text in texts]
+    ordered = Order(scripts, "default", sourced_files("utf-8")).turns()
     assert [turn.script for turn in ordered] == list(range(5000))[::-1]
 
 

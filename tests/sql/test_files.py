@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from spark_atlas_bridge import sql
 from spark_atlas_bridge.cli import main
 from spark_atlas_bridge.lineage.model import Lineage
-from spark_atlas_bridge.sql.files import run_script
+from spark_atlas_bridge.sql.files import read_script, sourced_files
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ def run(tmp_path, monkeypatch):
             f"{each.file}:{each.line}: {each.output} <- {each.inputs[0]}"
             if isinstance(each, Lineage)
             else str(each)
-            for each in run_script(sql.Session(), "jobs/main.sql", "utf-8")
+            for each in sql.Session().read(
+                read_script("jobs/main.sql", "utf-8"), "jobs/main.sql", sourced_files("utf-8")
+            )
         ]
 
     return run

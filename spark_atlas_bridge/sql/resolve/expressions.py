@@ -10,6 +10,7 @@ from sqlglot import exp
 from spark_atlas_bridge.lineage import conversions, derivation, functions, parts, types
 from spark_atlas_bridge.lineage.derivation import CONSTANT, Derivation, chosen, shaping
 from spark_atlas_bridge.lineage.model import Kind
+from spark_atlas_bridge.sql import analysis
 from spark_atlas_bridge.sql.resolve import calls, grouping
 from spark_atlas_bridge.sql.resolve.nodes import (
     cast_parts,
@@ -186,6 +187,7 @@ def _taken_out(
     if cast := cast_parts(access):
         return conversions.cast(value, type_, cast[1]), cast[1]
     if type(access) is exp.Dot and type(key) is exp.Identifier and scope.resolver.is_spark:
+        analysis.field_access(type_, name_of(key))
         value = parts.member(value, type_, name_of(key))
     elif type(access) is exp.Dot or not scope.resolver.is_spark:
         others = [each for each in access.iter_expressions() if each is not access.this]

@@ -10,6 +10,7 @@ from sqlglot import exp
 from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.lineage.derivation import Derivation
 from spark_atlas_bridge.lineage.model import Column
+from spark_atlas_bridge.sql import analysis
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.from_clause import read_from
 from spark_atlas_bridge.sql.resolve.nodes import alias_of, function_name
@@ -180,6 +181,8 @@ class Resolver:
             if operation.args.get("by_name"):  # sqlglot takes it in every dialect
                 raise SqlError("a set operation goes by position; it has no BY NAME")
             right = self.query(operation.expression, scope)
+            if analysis.is_wanted() and not branches[0].unlisted:
+                right.meet([each.name for each in branches[0].fields])
             if type(operation) is exp.Except:
                 self.usage.indirect += right.values()
             else:

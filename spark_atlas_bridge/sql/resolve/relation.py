@@ -13,6 +13,7 @@ from spark_atlas_bridge.lineage.derivation import Derivation, DerivedTable
 from spark_atlas_bridge.lineage.memo import per_schema
 from spark_atlas_bridge.lineage.model import ColumnId, Dataset, DatasetId, Kind
 from spark_atlas_bridge.lineage.privacy.columns import shown
+from spark_atlas_bridge.sql import analysis
 
 _COPY = Kind.COPY
 
@@ -103,7 +104,16 @@ class Relation:
     def renamed(self, names: Sequence[str]) -> Relation:
         if not names:
             return self
+        self.meet(names)
         return Relation([self.at(i).named(name) for i, name in enumerate(names)], self.shaped_by)
+
+    def meet(self, names: Sequence[str]) -> None:
+        """Says that its columns go to those names by position."""
+        if analysis.is_wanted() and not self.unlisted:
+            if len(self.fields) != len(names):
+                analysis.fault(f"a query gives {len(self.fields)} columns for {len(names)}")
+            else:
+                analysis.pairing([each.name for each in self.fields], names)
 
     def holding(self, values: Sequence[Derivation]) -> Relation:
         """With other values, one for each entry, in the columns that are listed."""

@@ -10,6 +10,7 @@ from sqlglot import exp
 from spark_atlas_bridge.lineage import derivation, types
 from spark_atlas_bridge.lineage.parts import member
 from spark_atlas_bridge.lineage.privacy.columns import ONLY_MASK, shown
+from spark_atlas_bridge.sql import analysis
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import lakehouse
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation, Table, ambiguous
@@ -192,14 +193,24 @@ class Scope:
             if len(parts) > 1:
                 found = self.rows.qualified(parts)
             elif column := self.outputs.get(parts[0]) or _listed(self.rows.sources, parts[0]):
-                return column  # by far the most common case
+                if not column.value.gaps:
+                    return column  # by far the most common case
+                found = column, ()
         field, path = found or self._search(parts)
+        if field.value.gaps and self._is_ambiguous(field):
+            analysis.fault(f"more than one table in scope has a column {shown(field.name)}")
         if not path:
             return field
         value, type_ = field.value, field.type
         for name in path:
+            analysis.field_access(type_, name)
             value, type_ = member(value, type_, name), types.member(type_, name)
         return Field(path[-1], value, type_, ".".join(parts))
+
+    def _is_ambiguous(self, field: Field) -> bool:
+        """For certain, and not just for want of a schema."""
+        is_known = not any(each.relation.unlisted for each in self.rows.sources)
+        return is_known and field.value == ambiguous(field.name).value
 
     def _search(self, parts: Name) -> tuple[Field, Name]:
         name, path = parts[0], parts[1:]
@@ -252,5 +263,6 @@ class Scope:
             return Field(parts[-1], derivation.CONSTANT, expression=written), ()
         if written == "from" and not self.rows.sources:  # Spark reads the table as its alias
             raise SqlError("a column is missing before FROM; is there a comma too many?")
-        reason = f"no table in scope has a column {shown(written)}; check the schema"
-        return Field(parts[-1], derivation.unknown(reason), expression=written), ()
+        analysis.fault(reason := f"no table in scope has a column {shown(written)}")
+        value = derivation.unknown(f"{reason}; check the schema")
+        return Field(parts[-1], value, expression=written), ()

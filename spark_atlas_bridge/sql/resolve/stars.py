@@ -10,6 +10,7 @@ from spark_atlas_bridge.lineage import derivation, parts, types
 from spark_atlas_bridge.lineage.derivation import Derivation
 from spark_atlas_bridge.lineage.model import Kind
 from spark_atlas_bridge.lineage.privacy.columns import shown
+from spark_atlas_bridge.sql import analysis
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve.nodes import long_name, qualifier_of, star_in
 from spark_atlas_bridge.sql.resolve.relation import Entry, Field, Relation, Unlisted, without
@@ -122,6 +123,8 @@ def drop_columns(rows: Rows, names: list[Name]) -> Rows:
     """A name may have a qualifier, and may be a struct's field, in which case the struct stays."""
     sources = rows.sources
     for name in names:
+        if len(name) == 1 and analysis.is_wanted() and not rows.column(name[0]):
+            analysis.fault(f"no table in scope has a column {shown(name[0])}")
         lengths = range(len(name) - 1, 0, -1)
         length = next((n for n in lengths if any(s.answers_to(name[:n]) for s in sources)), 0)
         sources = [

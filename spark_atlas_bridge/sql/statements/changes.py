@@ -8,13 +8,12 @@ from dataclasses import replace
 from spark_atlas_bridge.lineage import parts, types
 from spark_atlas_bridge.lineage.events import Truncate
 from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation
-from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.sql.catalog import published
 from spark_atlas_bridge.sql.resolve.expressions import note_indirect
 from spark_atlas_bridge.sql.resolve.from_clause import read_from
 from spark_atlas_bridge.sql.resolve.relation import Field, merged, stored
 from spark_atlas_bridge.sql.resolve.scope import Name, Rows
-from spark_atlas_bridge.sql.result import NO_RUN, Outcome, Written
+from spark_atlas_bridge.sql.result import NO_RUN, Outcome, Written, lacks
 from spark_atlas_bridge.sql.statements.context import Context
 from spark_atlas_bridge.sql.statements.overwrites import empties, names_all
 from spark_atlas_bridge.sql.syntax.cursor import Cursor
@@ -84,9 +83,7 @@ class _Change:
         known = [column.name.lower() for column in self.target.columns]
         others = [name for name in self.assigned if name not in known]
         if known and not adds_columns:
-            self.gaps += [
-                f"{self.target.id} has no column {shown(n)}; check the schema" for n in others
-            ]
+            self.gaps += [lacks(self.target.id, name) for name in others]
             others = []
         if "" in self.assigned:
             self.gaps.append(f"a column of {self.target.id} was made without an alias")

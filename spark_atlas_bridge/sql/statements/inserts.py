@@ -9,7 +9,7 @@ from spark_atlas_bridge.lineage import derivation
 from spark_atlas_bridge.lineage.model import Dataset, Lineage, Operation
 from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.patterns import regex
-from spark_atlas_bridge.sql import result
+from spark_atlas_bridge.sql import analysis, result
 from spark_atlas_bridge.sql.problems import SqlError
 from spark_atlas_bridge.sql.resolve import lakehouse
 from spark_atlas_bridge.sql.resolve.relation import Field, Relation
@@ -165,6 +165,9 @@ def _read_option(cursor: Cursor, header: Insert) -> bool:
                 header.replaces_all = False
             elif is_unpartitioned(header.target):  # so what we know of it is wrong
                 header.replaces_all = False
+            columns = header.target.columns if analysis.is_wanted() else ()
+            if columns and name not in [each.name.lower() for each in columns if each.partition]:
+                analysis.fault(f"{header.target.id} has no partition column {shown(name)}")
     elif cursor.accept("BY NAME"):
         header.by_name = True
     elif cursor.word == "WITH" and group_at(cursor.items, cursor.index + 1):
@@ -233,6 +236,8 @@ def _cast(
 ) -> result.Written:
     declared = {column.name.lower(): column.type for column in target.columns}
     typed = [(each, declared.get(each.name, "")) for each in written.fields]
+    for each, type_ in typed if analysis.is_wanted() else ():
+        analysis.assignment(each.name, each.type, type_)
     return written._replace(fields=[each.cast(t, may_go_by_name(t)) for each, t in typed])
 
 
@@ -255,7 +260,7 @@ def _with_unwritten(written: result.Written, header: Insert) -> result.Written:
         given.pop(name, Field(name, derivation.CONSTANT, "", "?" if name in header.static else ""))
         for name in names
     ]
-    gaps = [f"{header.target.id} has no column {shown(name)}; check the schema" for name in given]
+    gaps = [result.lacks(header.target.id, name) for name in given]
     if not all(names):
         gaps.append(f"a column of {header.target.id} was made without an alias")
     nowhere = [each.named("") for each in written.fields if not each.name or each.name in given]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from spark_atlas_bridge.patterns import regex
 from spark_atlas_bridge.sql.catalog import BRANCH_SETTINGS, OVERWRITE_MODE, Catalog
@@ -25,8 +26,8 @@ from spark_atlas_bridge.sql.syntax.tokens import (
     split_at,
     tokenize,
 )
-from spark_atlas_bridge.sql.text import Statement, split
-from spark_atlas_bridge.sql.variables import Variables, blank_unset, unset, with_unset
+from spark_atlas_bridge.sql.text import Place, Statement, split
+from spark_atlas_bridge.sql.variables import A_DATE, Variables, blank_unset, unset, with_unset
 
 _FIRST_WORD = re.compile(r"\w+")
 _REMOVES_RESOURCE = regex(r"delete\s+(?:jar|file|archive)s?\b", re.IGNORECASE)
@@ -41,11 +42,16 @@ _NOT_TEXT = ("\0", "\1", "\2", "\ufffd")
 
 
 class Reader:
-    def __init__(self, catalog: Catalog, variables: Variables, file: str = "") -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        variables: Variables,
+        place: Callable[[int], Place] = lambda line: ("", line),
+    ) -> None:
         self._executing = 0
         self._catalog = catalog
         self._variables = variables
-        self._file = file
+        self._place = place
         self._blocks = scripting.Blocks(catalog)
 
     def read(self, statement: Statement) -> list[Outcome]:
@@ -119,8 +125,8 @@ class Reader:
 
         def origin() -> Origin:
             start = cursor.items[first].start
-            gaps = tuple(map(unset, dict.fromkeys(missing.values())))
-            return Origin(mask_code(code[start:]), self._file, statement.position(start)[0], gaps)
+            gaps = tuple(unset(each) for each in dict.fromkeys(missing.values()) if each != A_DATE)
+            return Origin(mask_code(code[start:]), *self._place(statement.position(start)[0]), gaps)
 
         is_exact = self._variables.get(_CASE_SENSITIVE).strip("'\" ").lower() == "true"
         twins = _twins(cursor.items) if is_exact else frozenset()
@@ -140,7 +146,8 @@ class Reader:
             passed_over.refuse_delete_as_alias(items, code)
         if "identifier" in lowered:
             constants.number_parameters(items)
-            values = {**scripting.known_values(self._catalog), **parameters}
+            widgets = self._variables.as_parameters()
+            values = {**widgets, **scripting.known_values(self._catalog), **parameters}
             items = constants.expand_identifiers(items, values)
         return list(dispatch.read(Cursor(items), context))
 

@@ -19,7 +19,7 @@ from spark_atlas_bridge.sql.syntax.tokens import (
     tokenize,
     word,
 )
-from spark_atlas_bridge.sql.variables import require_set
+from spark_atlas_bridge.sql.variables import reference, require_set
 
 # SQL variables by name, and parameters as ":name" or "?0"; None where the value is not known.
 Values = Mapping[str, str | None]
@@ -66,9 +66,10 @@ def _operand(cursor: Cursor, values: Values) -> str:
         return _known(evaluate(cursor.group().items, values))
     if cursor.kind is T.PLACEHOLDER:
         return _known(values[cursor.take().text])
-    name = cursor.accept(":") + cursor.name()[-1].lower()
+    colon, written = cursor.accept(":"), cursor.name()[-1]
+    name = colon + written.lower()
     if not group_at(cursor.items, cursor.index):
-        return _known(values[name])
+        return reference(written) if colon and name not in values else _known(values[name])
     inside = cursor.group()
     arguments = inside.separated(lambda each: _concatenation(each, values))
     inside.expect_end()

@@ -8,14 +8,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spark_atlas_bridge.patterns import regex
+from spark_atlas_bridge.repository.scripts import Run, Script
 from spark_atlas_bridge.sql import SqlError
+from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP
 from spark_atlas_bridge.sql.session import SOURCE, Sourced
 from spark_atlas_bridge.sql.text import split
 from spark_atlas_bridge.sql.variables import Variables
@@ -27,6 +29,7 @@ _CREATE = regex(
     r"(?:create\s+(?:or\s+replace\s+)?(?:external\s+|materialized\s+)?|replace\s+)(?:table|view)\s+"
     rf"(?:if\s+not\s+exists\s+)?{_NAME}"
 )
+_GLOBAL_VIEW = regex(rf"create\s+(?:or\s+replace\s+)?global\s+temp\w*\s+view\s+{_NAME}")
 _ALTER = regex(
     rf"alter\s+(?:table|view)\s+{_NAME}\s+"
     rf"(?:rename\s+to\s+{_NAME}|(?:add|drop|rename|replace)\s+column|change\b|as\b)"
@@ -50,37 +53,37 @@ class _Names:
     sourced: set[str] = field(default_factory=set)  # real paths
 
 
-def turns(
-    scripts: Sequence[tuple[str, str]],
-    variables: Mapping[str, str],
-    database: str,
-    sourced: Sourced,
-) -> Iterator[Turn]:
-    """Of paths with their texts. Scripts that need nothing of one another keep the order given.
+class Order:
+    def __init__(self, scripts: Sequence[Script], database: str, sourced: Sourced) -> None:
+        scans = [_scan(script, database, sourced) for script in scripts]
+        # Alone, one that another runs by SOURCE would lack that one's USE and SET.
+        self.parts = _parts([script.path for script in scripts], scans)
+        scans = [_Names() if number in self.parts else each for number, each in enumerate(scans)]
+        self._needs = _needs(scans)
+        self._makers = Counter(name for scan in scans for name in scan.created)
 
-    One that another runs by SOURCE gets no turn: alone, it would lack that one's USE and SET.
-    """
-    scans = [_scan(path, text, Variables(variables), database, sourced) for path, text in scripts]
-    parts = _parts([path for path, _ in scripts], scans)
-    needs = _needs([_Names() if number in parts else each for number, each in enumerate(scans)])
-    entered = set(parts)
-    read: set[int] = set()
-    for first in range(len(scripts)):
-        path = [] if first in entered else [(first, iter(needs[first]))]
-        entered.add(first)
-        while path:
-            script, waiting = path[-1]
-            needed = next(waiting, None)
-            if needed is None:
-                path.pop()
-                read.add(script)
-                yield Turn(script, early=False)
-            elif needed not in entered:
-                entered.add(needed)
-                path.append((needed, iter(needs[needed])))
-            elif needed not in read:
-                read.add(needed)
-                yield Turn(needed, early=True)
+    def has_one_maker(self, name: Sequence[str]) -> bool:
+        return self._makers[".".join(name)] == 1
+
+    def turns(self) -> Iterator[Turn]:
+        """Scripts that need nothing of one another keep the order given. Parts get no turn."""
+        needs, entered, read = self._needs, set(self.parts), set[int]()
+        for first in range(len(needs)):
+            path = [] if first in entered else [(first, iter(needs[first]))]
+            entered.add(first)
+            while path:
+                script, waiting = path[-1]
+                needed = next(waiting, None)
+                if needed is None:
+                    path.pop()
+                    read.add(script)
+                    yield Turn(script, early=False)
+                elif needed not in entered:
+                    entered.add(needed)
+                    path.append((needed, iter(needs[needed])))
+                elif needed not in read:
+                    read.add(needed)
+                    yield Turn(needed, early=True)
 
 
 def _parts(paths: Sequence[str], scans: Sequence[_Names]) -> set[int]:
@@ -115,8 +118,21 @@ def _needs(scripts: Sequence[_Names]) -> list[list[int]]:
     return needs
 
 
-def _scan(path: str, text: str, variables: Variables, database: str, sourced: Sourced) -> _Names:
+def _scan(script: Script, database: str, sourced: Sourced) -> _Names:
     names = _Names()
+    for run in script.runs:
+        _scan_run(run, Variables(script.variables), database, sourced, names)
+    return names
+
+
+def _scan_run(
+    run: Run, variables: Variables, database: str, sourced: Sourced, names: _Names
+) -> None:
+    def codes() -> Iterator[str]:
+        for piece in run:
+            for name, value in piece.variables:
+                variables.set(name, value)
+            yield from statements((piece.file,), piece.text)
 
     def statements(files: tuple[str, ...], script: str) -> Iterator[str]:
         for statement in split(script):
@@ -130,7 +146,7 @@ def _scan(path: str, text: str, variables: Variables, database: str, sourced: So
                 else:
                     yield code
 
-    for code in statements((path,), text):
+    for code in codes():
         if setting := _SET.match(code):
             variables.set(setting[1], setting[2])
             continue
@@ -139,6 +155,8 @@ def _scan(path: str, text: str, variables: Variables, database: str, sourced: So
             database = use[1]
         elif created := _CREATE.match(code):
             names.created.add(_qualified(created[1], database))
+        elif shared := _GLOBAL_VIEW.match(code):
+            names.created.add(_qualified(shared[1], GLOBAL_TEMP))
         elif altered := _ALTER.match(code):
             old = _qualified(altered[1], database)
             if altered[2]:
@@ -146,7 +164,6 @@ def _scan(path: str, text: str, variables: Variables, database: str, sourced: So
             else:
                 names.altered.add(old)
         names.mentioned.update(_qualified(name, database) for name in set(_MENTION.findall(code)))
-    return names
 
 
 def _qualified(name: str, database: str) -> str:
