@@ -12,7 +12,6 @@ from itertools import accumulate
 from threading import Lock
 from typing import NamedTuple
 
-import pygraphviz
 
 # `dot` cuts an edge at each layer that it crosses, and ordering costs more than the square of the
 # number of pieces. Past these many it makes fewer rounds, and then leaves the longest edges out.
@@ -49,6 +48,8 @@ def _dot(count: int, pairs: list[Pair], settings: str) -> list[Pair]:
     statements = " ".join([*map(str, range(count)), *(f"{a}->{b}" for a, b in pairs)])
     # With no labels, Graphviz loads no fonts.
     text = f'digraph {{{settings} nslimit1=2 node[label=""] {statements}}}'
+    import pygraphviz  # 8 MB, which a collector needs only once its page is opened
+
     with _GRAPHVIZ, closing(pygraphviz.AGraph(string=text)) as graph:
         graph.layout("dot")
         found = (graph.get_node(number).attr for number in range(count))

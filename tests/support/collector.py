@@ -114,13 +114,8 @@ class Collector:
         command = [sys.executable, "-m", "spark_atlas_bridge", "serve", "--port", self.port]
         with self._log.open("a") as log:
             earlier = len(self.log)
-            self.process = subprocess.Popen(
-                list(map(str, command + self.options)),
-                env=os.environ | self.environ,
-                stdout=log,
-                stderr=log,
-                **popen,
-            )
+            popen = {"env": os.environ | self.environ, "stdout": log, "stderr": log, **popen}
+            self.process = subprocess.Popen(list(map(str, command + self.options)), **popen)
 
         def address():
             assert self.process.poll() is None, self.log

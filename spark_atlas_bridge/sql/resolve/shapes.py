@@ -37,7 +37,7 @@ def type_of(node: exp.Expr, scope: Scope) -> str:
     if kind is exp.Column:
         return scope.find(name).type if (name := column_name(node)) else types.UNKNOWN
     if kind in _ARITHMETIC or kind is exp.Literal:
-        return types.UNKNOWN
+        return types.roughly("string") if node.is_string else types.UNKNOWN
     if kind is exp.Null:
         return types.NULL
     if kind is exp.Identifier:  # sqlglot's form for a lambda's parameter

@@ -107,6 +107,7 @@ def scripts(format_name):
         (name, script)
         for name, script in found.items()
         if _CHANGES.search(script) and "://" not in script  # a test has no object store
+        if "USING iceberg" not in script  # which is there to compare formats
         if format_name == "delta" or "REPLACE TABLE" not in script  # which names its own format
     ]
     return dict(sorted(chosen, key=lambda each: "SCHEMA EVOLUTION" in each[1]))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from spark_atlas_bridge.lineage.events import Read
 from tests.plan.connectors import runs
 from tests.support.connectors import SPARK_VERSIONS
 from tests.support.recording.cases import render_fields
@@ -46,6 +47,7 @@ def test_the_fields_of_a_kafka_message_are_followed(version, ran):
 
 
 def test_a_python_source_goes_by_its_own_name(ran):
-    write, skip = ran("4.1").events("python-source-that-is-no-file-system")
+    events = ran("4.1").events("python-source-that-is-no-file-system")
+    write, skip = (each for each in events if not isinstance(each, Read))
     reasons = {skip.reason, *[gap.reason for gap in write.lineage.gaps]}
     assert reasons == {"the data source tickets is not supported"}

@@ -80,6 +80,7 @@ def test_a_merge_over_the_budget_keeps_its_tables(version, format_name, ran):
         "inputs": ["default.fx", "dim.skus", "dw.kv"],
         "outputs": ["dw.kv"],
         "columns": [],
+        "fields": [],
         "indirect": [],
         "gaps": [{"column": None, "reason": TOO_LARGE}],
     }
