@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from spark_atlas_bridge.api.checking import doctor, fleet, status
+    from spark_atlas_bridge.api.comparing import check
+    from spark_atlas_bridge.api.drafting import variables
     from spark_atlas_bridge.api.flushing import flush, flush_preview
     from spark_atlas_bridge.api.importing import import_
     from spark_atlas_bridge.api.linking import link
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "attach",
+    "check",
     "doctor",
     "downstream",
     "export",
@@ -48,11 +51,13 @@ __all__ = [
     "unused",
     "upstream",
     "usage",
+    "variables",
     "why",
 ]
 
 _MODULES = {
     "attach": "runtime.attach",
+    "check": "api.comparing",
     "doctor": "api.checking",
     "fleet": "api.checking",
     "flush": "api.flushing",
@@ -63,6 +68,7 @@ _MODULES = {
     "parse": "sql",
     "purge": "api.purging",
     "status": "api.checking",
+    "variables": "api.drafting",
 }
 
 

@@ -16,7 +16,11 @@ from spark_atlas_bridge.sql import Unreadable
 from spark_atlas_bridge.sql.variables import blamed
 
 _MOST_ROUNDS = 50
-_TABLE = r"\b(?:exists|from|into|join|overwrite|table|update|using|view)\s+`?"
+_DATABASE = re.compile(
+    r"""\b(?:exists|from|into|join|overwrite|table|update|using|view) \s+
+        ((?: (?:[\w`] | \$\{[^{}]*\})+ \. )+) | \buse \s+ (?:catalog\s+)? (\S+)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def draft(
@@ -24,15 +28,19 @@ def draft(
 ) -> Iterator[str]:
     """Its lines. What the existing file gives is kept."""
     sections = defaultdict(dict, {name: dict(each) for name, each in existing.sections.items()})
-    hints = {}
+    hints, blocked = {}, []
     for script in scripts:
         text = "\n".join(piece.text for run in script.runs for piece in run)
-        own = PurePath(os.path.relpath(script.path, existing.folder)).as_posix()
-        for name in _blocking(script, reading):
-            mention = rf"\$\{{(?:\w+:)?{re.escape(name)}\}}"
-            # A database is the same all over a repository, where a table seldom is.
-            is_database = re.search(rf"(?i){_TABLE}{mention}`?\.|\buse\s+`?{mention}", text)
-            section = "*" if is_database else own
+        blocked += [(script.path, text, names)] if (names := _blocking(script, reading)) else []
+    # A database is the same all over a repository, where a table seldom is.
+    databases = (
+        found[1] or found[2] for _, text, _ in blocked for found in _DATABASE.finditer(text)
+    )
+    shared = {name for each in databases for name in re.findall(r"([\w.-]+)\}", each)}
+    for path, text, names in blocked:
+        own = PurePath(os.path.relpath(path, existing.folder)).as_posix()
+        for name in names:
+            section = "*" if name in shared else own
             example = _example(name, text)
             if not sections[section].get(name):
                 sections[section][name] = example if from_comments else ""

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from spark_atlas_bridge.repository.cells import Cell, cells_of
+from spark_atlas_bridge.repository.marks import plain
 from spark_atlas_bridge.repository.project import WRITE, Finding
 from spark_atlas_bridge.repository.python import Program
-from spark_atlas_bridge.repository.python_values import as_text, is_known
+from spark_atlas_bridge.repository.python_values import as_text
 from spark_atlas_bridge.sql import SqlError
 from spark_atlas_bridge.sql.text import Place, split
 
@@ -124,7 +125,11 @@ class _Notebook:
         known: list[tuple[str, str]] = []
         if at[0].lower().endswith(".ipynb"):
             text, names = self._filled(text), self.program.names.items()
-            known = [(k, as_text(v)) for k, v in names if f"${{{k}}}" in text and is_known(v)]
+            known = [
+                (k, plain(as_text(v)))
+                for k, v in names
+                if f"${{{k}}}" in text and isinstance(v, str | int)
+            ]
         spark.run(self._finding.marks.marked(text, *at), at, known)
 
     def _include(self, text: str, at: Place) -> None:

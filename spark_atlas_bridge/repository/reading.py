@@ -21,7 +21,7 @@ Tables = dict[DatasetId, Dataset | None]
 
 
 class Result(NamedTuple):
-    outcomes: list[Outcome | Unreadable]
+    outcomes: Sequence[Outcome | Unreadable]
     tables: Tables  # as it left them; None for those that it dropped
     statements: int
     global_views: dict[Name, TempView]
@@ -33,6 +33,7 @@ class Reading:
         self.options = options
         self.site = site
         self.sourced = sourced_files(options.encoding, folder)
+        self.resolves_queries = False  # which write nothing
         self.after_statement: Callable[[Place], None] = lambda place: None
 
     def find(self, files: Mapping[str, str], file: variables_file.VariablesFile) -> Found:
@@ -77,6 +78,7 @@ class Reading:
             known = (lambda name: tables.get(name) or lookup(name)) if tables else lookup
             sessions[:] = [session := Session(known, variables, self.options.database, self.site)]
             session.after_statement = count
+            session.catalog.tells_reads = self.resolves_queries
             session.catalog.shared_views = views or {}
             return session
 

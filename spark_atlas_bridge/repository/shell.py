@@ -269,7 +269,7 @@ class Shell:
         if needed and left.type != "test_command":  # a command is taken to succeed
             return self._node(left) + self._node(right, given, more)
         taken = None if (truth := self._truth(left)) is None else int(truth != needed)
-        branches = [partial(self._node, right, given, more), lambda: None]
+        branches = [partial(self._node, right, given, more), partial(str)]
         self._finding.branches.follow(branches, self._state(), taken)
         return ""
 

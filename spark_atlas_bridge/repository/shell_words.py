@@ -164,13 +164,14 @@ class Words:
             return self._derived(value)
         old, _, new = operand.partition("/")
         self._finding.branches.step(len(new) * value.count(old))
-        return {
+        changes: dict[str, Callable[[], str]] = {
             "^": value.upper,
             ",": value.lower,
             "/": lambda: value.replace(old, new, -1 if operator == "//" else 1),
             "#": lambda: value.removeprefix(operand),
             "%": lambda: value.removesuffix(operand),
-        }[operator[0]]()
+        }
+        return changes[operator[0]]()
 
     def _derived(self, value: Value) -> str:
         return DATE if value == DATE else UNKNOWN

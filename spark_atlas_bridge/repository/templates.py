@@ -10,6 +10,8 @@ import jinja2
 from jinja2 import nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.tests import test_defined
+from jinja2.utils import missing
 
 from spark_atlas_bridge.repository.branches import DATE, TooMuch
 from spark_atlas_bridge.repository.marks import plain
@@ -91,10 +93,10 @@ class _Later(jinja2.Undefined):
             return self
         return self._values.get(name)
 
-    def __getitem__(self, key: object) -> Any:  # type: ignore[override]
+    def __getitem__(self, key: object) -> Any:
         return self.__getattr__(key) if isinstance(key, str) else self._derived()
 
-    def __call__(self, *arguments: object, **_: object) -> Any:  # type: ignore[override]
+    def __call__(self, *arguments: object, **_: object) -> Any:
         if self._name in _OF_DBT:
             raise SqlError("this is a dbt model; run `dbt compile`, and give its manifest.json")
         if self._name in _HOLDERS and arguments and isinstance(arguments[0], str):
@@ -121,14 +123,22 @@ class _Later(jinja2.Undefined):
     __hash__ = object.__hash__
 
 
+class _Context(Context):
+    def resolve_or_missing(self, key: str) -> object:
+        assert isinstance(self.environment, _Sandbox)
+        found = super().resolve_or_missing(key)
+        return self.environment.values.get(key) if found is missing else found
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
+    context_class = _Context
     intercepted_binops = frozenset({"*", "**", "+", "%"})
 
     def __init__(self, finding: Finding, values: _Values, at: Place, is_marked: bool) -> None:
-        super().__init__(
-            loader=jinja2.FunctionLoader(self._included),
-            undefined=lambda name=None, **_: values.get(str(name)),  # type: ignore[arg-type]
-            optimized=False,
+        super().__init__(loader=jinja2.FunctionLoader(self._included), optimized=False)
+        self.values = values
+        self.tests["defined"] = lambda it: (
+            values.guess() if isinstance(it, _Later) else test_defined(it)
         )
         self.filters.update(dict.fromkeys(_DATE_FILTERS, lambda _: DATE))
         self.globals[_STEP] = finding.branches.step

@@ -21,6 +21,7 @@ class VariablesFile:
     path: str = ""
     folder: str = "."
     sections: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    stands_in: tuple[str, str] = ("", "")  # a folder, and the one whose paths the sections have
     _numbers: dict[str, int] = field(init=False)
     _globs: list[str] = field(init=False)
     _used: set[str] = field(init=False, default_factory=set)
@@ -32,6 +33,8 @@ class VariablesFile:
     def of(self, file: str) -> dict[str, str]:
         if not self.sections:
             return {}
+        if file.startswith(own := str(PurePath(self.stands_in[0]))) and own != ".":
+            file = self.stands_in[1] + file.removeprefix(own)
         path = PurePath(os.path.relpath(file, self.folder))
         names = [each.as_posix() for each in (path, *path.parents)]
         found = {name for name in names if name in self.sections}

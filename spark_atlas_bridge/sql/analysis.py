@@ -30,6 +30,12 @@ class Analysis:
     # Columns that meet by position: the names of the values, and those of their places.
     pairings: list[tuple[tuple[str, ...], tuple[str, ...]]] = field(default_factory=list)
 
+    def move_to(self, other: Analysis) -> None:
+        other.faults += self.faults
+        other.tables += self.tables
+        other.pairings += self.pairings
+        self.faults, self.tables, self.pairings = [], [], []
+
 
 _CURRENT: ContextVar[Analysis | None] = ContextVar("analysis", default=None)
 
