@@ -11,6 +11,7 @@ from spark_atlas_bridge.lineage import types
 from spark_atlas_bridge.lineage.model import Dataset, DatasetId, TableType
 from spark_atlas_bridge.lineage.privacy.columns import shown
 from spark_atlas_bridge.repository.version import Statement, Version
+from spark_atlas_bridge.sql.analysis import family
 from spark_atlas_bridge.sql.variables import blamed
 
 _COUNT = re.compile(r"(?<![\w.])\d+\b")
@@ -55,7 +56,7 @@ def _typed(table: Dataset) -> dict[str, str]:
 def breaks(old: Version, new: Version) -> Iterator[Finding]:
     gone, broken_views = gone_tables(old, new), []
     before = Counter(_key(each, fault) for each in old.statements for fault in each.faults)
-    shifts = _Shifts(old)
+    shifts, retyped = _Shifts(old), _retyped(old, new)
     for each in new.statements:
         reasons = [f"it needs {table}, which is gone" for table in sorted(each.tables & gone)]
         for fault in each.faults:
@@ -63,10 +64,25 @@ def breaks(old: Version, new: Version) -> Iterator[Finding]:
             reasons += [fault] * (before[key] < 0)
         yield from (_finding(each, reason, "reference") for reason in reasons)
         yield from (_finding(each, reason, "shift") for reason in shifts.of(each))
+        for change in (change for table in each.tables for change in retyped.get(table, ())):
+            yield _finding(each, f"not checked: {change}", "unread")._replace(breaks=False)
         made = new.tables.get(each.output) if each.output else None
         broken_views += [made.id] if reasons and made and made.type is TableType.VIEW else []
     yield from _through_views(new, broken_views)
     yield from _unread(old, new)
+
+
+def _retyped(old: Version, new: Version) -> dict[DatasetId, list[str]]:
+    """Which types a function takes is not known here."""
+    changes = defaultdict(list)
+    for name, table in new.tables.items():
+        before = _typed(known) if (known := old.tables.get(name)) and known != table else {}
+        for column, type_ in _typed(table).items() if before else ():
+            was, now = family(before.get(column, "")), family(type_)
+            changes[name] += [f"{name}.{column} was {was}, and is {now}"] * (
+                was != "" != now != was
+            )
+    return changes
 
 
 def _key(statement: Statement, fault: str) -> object:

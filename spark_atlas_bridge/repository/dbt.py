@@ -52,7 +52,7 @@ def _script(node: _Node, manifest: str, project: Project) -> Script:
     finding, at = Finding(project, file, node["unique_id"]), (file, 1)
     code = node.get("compiled_code") or node.get("compiled_sql")
     if node.get("language") == "python":
-        finding.refuse(at, "a Python model is not read from code; run it under the listener")
+        finding.leave(at, "a Python model is not read from code; run it under the listener")
     elif not code:
         finding.refuse(at, NOT_COMPILED)
     else:

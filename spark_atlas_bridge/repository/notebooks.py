@@ -87,7 +87,7 @@ class _Notebook:
 
             Shell(self._finding).run(text, at)
         elif not language.startswith("md") and (line := writes(text)):
-            self._finding.refuse((at[0], at[1] + line - 1), OTHER_LANGUAGE)
+            self._finding.leave((at[0], at[1] + line - 1), OTHER_LANGUAGE)
 
     def _python(self, text: str, at: Place) -> None:
         """A line that only IPython takes stands between the Python before it and after it."""

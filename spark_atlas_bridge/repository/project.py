@@ -126,6 +126,11 @@ class Finding:
         if (problem := Unreadable(*at, cause)) not in self.script.problems:
             self.script.problems.append(problem)
 
+    def leave(self, at: Place, cause: str) -> None:
+        """A write that only the listener can read."""
+        if (write := Unreadable(*at, cause)) not in self.script.for_the_listener:
+            self.script.for_the_listener.append(write)
+
     def is_spare(self, function: Place) -> bool:
         """Whether to follow it with unknown arguments, as nothing is known to call it."""
         if function not in self.project.called:

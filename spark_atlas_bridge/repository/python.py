@@ -77,7 +77,7 @@ class Program:
 
     def _survey(self, tree: ast.AST, file: str) -> None:
         for line in dataframe_writes(tree):
-            self._finding.refuse((file, line), NEEDS_THE_LISTENER)
+            self._finding.leave((file, line), NEEDS_THE_LISTENER)
         pending = [tree]
         while pending:
             match node := pending.pop():

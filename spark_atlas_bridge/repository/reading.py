@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP, Lookup, TempView
 from spark_atlas_bridge.sql.files import sourced_files
 from spark_atlas_bridge.sql.resolve.scope import Name
 from spark_atlas_bridge.sql.result import Outcome
+from spark_atlas_bridge.sql.session import AfterStatement
 from spark_atlas_bridge.sql.text import Place
 
 Tables = dict[DatasetId, Dataset | None]
@@ -34,7 +36,7 @@ class Reading:
         self.site = site
         self.sourced = sourced_files(options.encoding, folder)
         self.resolves_queries = False  # which write nothing
-        self.after_statement: Callable[[Place], None] = lambda place: None
+        self.after_statement: AfterStatement = lambda place, outcomes: None
 
     def find(self, files: Mapping[str, str], file: variables_file.VariablesFile) -> Found:
         given = self.options.variables
@@ -61,14 +63,16 @@ class Reading:
         """Each of its sessions sees the tables of those before."""
         tables: Tables = {}
         made: dict[Name, TempView] = {}
-        places: set[Place] = set()
+        statements, in_session = Counter[Place](), Counter[Place]()  # those of two count once
         sessions: list[Session] = []
 
-        def count(place: Place) -> None:
-            places.add(place)
-            self.after_statement(place)
+        def count(place: Place, outcomes: Sequence[Outcome]) -> None:
+            in_session[place] += 1
+            statements[place] = max(statements[place], in_session[place])
+            self.after_statement(place, outcomes)
 
         def close_session() -> None:
+            in_session.clear()
             for each in sessions:
                 tables.update(each.tables)
                 made.update((n, v) for n, v in each.catalog.views.items() if n[0] == GLOBAL_TEMP)
@@ -84,7 +88,7 @@ class Reading:
 
         outcomes = list(script.read(new_session, self.sourced))
         close_session()
-        return Result(outcomes, tables, len(places), made)
+        return Result(outcomes, tables, statements.total(), made)
 
 
 class InOrder:

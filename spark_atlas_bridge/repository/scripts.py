@@ -45,6 +45,8 @@ class Script:
     variables: Mapping[str, str]
     runs: list[Run] = field(default_factory=list)
     problems: list[Unreadable] = field(default_factory=list)
+    # Writes that are not SQL. They are no fault, as nothing in the file could be mended.
+    for_the_listener: list[Unreadable] = field(default_factory=list)
 
     @property
     def size(self) -> int:

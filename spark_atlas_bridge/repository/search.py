@@ -96,7 +96,10 @@ class _Search:
             found.notes += [
                 f"{f}:{n}: passed over, as {why}" for why, (f, n) in sorted(finding.notes)
             ]
-            if file in parts or script.runs or script.problems:
+            if not self._files.get(file):  # it was named, so all of it was expected
+                script.problems += script.for_the_listener
+                script.for_the_listener = []
+            if file in parts or script.runs or script.problems or script.for_the_listener:
                 found.files += 1
                 found.scripts += [script] * (file not in parts)
             else:
@@ -110,7 +113,10 @@ class _Search:
                 found.notes.append(f"{file}:{line}: passed over, as {why}, but it seems to write")
         found.passed_over = +found.passed_over
         order = {file: number for number, file in enumerate(self._files)}
-        found.scripts.sort(key=lambda each: order.get(each.path, -1))
+        found.scripts.sort(key=lambda each: order.get(each.path, len(order)))
+        left = [write for script in found.scripts for write in script.for_the_listener]
+        found.notes += map(str, left)
+        found.notes += [f"Left {counted(len(left), 'write')} to the listener."] * bool(left)
         return found
 
     def _parts(self) -> set[str]:
@@ -193,7 +199,7 @@ class _Search:
             from spark_atlas_bridge.repository.notebooks import OTHER_LANGUAGE, writes
 
             if line := writes(text):
-                finding.refuse((file, line), OTHER_LANGUAGE)
+                finding.leave((file, line), OTHER_LANGUAGE)
         elif len(text) > _LARGEST_PROGRAM and not file.endswith(".ipynb"):
             raise SqlError(f"it is larger than the limit of {_LARGEST_PROGRAM >> 20} MiB; split it")
         else:

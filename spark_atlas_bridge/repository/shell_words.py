@@ -135,7 +135,8 @@ class Words:
             if found[0].startswith("\\"):
                 return found[1] or ""
             code = plain(found[0])
-            each = self._output(parsed(code)) if found["command"] else self._parameter(code)
+            command = code.removeprefix("$")[1:-1]
+            each = self._output(parsed(command)) if found["command"] else self._parameter(code)
             return self._joined([each.rstrip("\n") if isinstance(each, str) else " ".join(each)])
 
         return _IN_A_DOCUMENT.sub(value, text)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from spark_atlas_bridge.repository.scripts import Script
 from spark_atlas_bridge.repository.search import Found, files_in
 from spark_atlas_bridge.repository.variables_file import VariablesFile
 from spark_atlas_bridge.sql import Unreadable, analysis
+from spark_atlas_bridge.sql.result import Outcome
 from spark_atlas_bridge.sql.text import Place
 
 # What such a script says depends on more than its text and its tables.
@@ -28,10 +29,10 @@ class Statement(NamedTuple):
     line: int
     output: DatasetId | None
     text: int  # a hash of its SQL, if it writes
+    inputs: tuple[DatasetId, ...]
     faults: tuple[str, ...]
     tables: frozenset[DatasetId]  # that it needs, and that its script did not make
-    pairings: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]
-    inputs: tuple[DatasetId, ...] = ()
+    pairings: tuple[analysis.Pairing, ...]
 
 
 class _Remembered(NamedTuple):
@@ -48,9 +49,8 @@ class Version:
     tables: Mapping[DatasetId, Dataset] = field(default_factory=dict)
     removed: set[DatasetId] = field(default_factory=set)  # by a script that did not make them
     statements: list[Statement] = field(default_factory=list)
-    problems: list[tuple[str, Unreadable, bool]] = field(
-        default_factory=list
-    )  # job, and is it SQL's
+    # Each with its job, and whether it lies in SQL that was found.
+    problems: list[tuple[str, Unreadable, bool]] = field(default_factory=list)
 
 
 class Versions:
@@ -103,6 +103,10 @@ class Versions:
                 for each in result.outcomes
                 if isinstance(each, Unreadable)
             ]
+            version.problems += [
+                (script.job, each._replace(file=within(each.file)), False)
+                for each in script.for_the_listener
+            ]
             if take:
                 take(script, result)
         version.tables = {n: t for n, t in in_order.tables.items() if n.system is System.TABLE}
@@ -113,37 +117,26 @@ def _read(
     script: Script, text: int, reading: Reading, in_order: InOrder, within: Callable[[str], str]
 ) -> _Remembered:
     looked_up: dict[DatasetId, Dataset | None] = {}
-    heard: dict[Place, analysis.Analysis] = {}
+    statements: dict[Statement, None] = {}  # one that several runs share counts once
 
     def lookup(name: DatasetId) -> Dataset | None:
         return looked_up.setdefault(name, in_order.lookup(name))
 
+    def note(at: Place, outcomes: Sequence[Outcome]) -> None:
+        faults, tables, pairings = current.take()
+        for write in [each for each in outcomes if isinstance(each, Lineage)] or [None]:
+            what = (write.output, hash(write.sql), write.inputs) if write else (None, 0, ())
+            own = Statement(script.job, within(at[0]), at[1], *what, faults, tables, pairings)
+            statements[own] = None
+            faults, pairings = (), ()
+
     with analysis.listening() as current:
-        reading.after_statement = lambda at: current.move_to(heard.setdefault(at, type(current)()))
+        reading.after_statement = note
         result = reading.one(script, lookup, in_order.views)
     outcomes = [
         each._replace(file=within(each.file)) if isinstance(each, Unreadable) else each
         for each in result.outcomes
     ]
-    writes = {(e.file, e.line): e for e in outcomes if isinstance(e, Lineage)}
-
-    def statements() -> Iterator[Statement]:
-        for at, each in heard.items():
-            write = writes.get(at)
-            yield Statement(
-                script.job,
-                within(at[0]),
-                at[1],
-                write.output if write else None,
-                hash(write.sql) if write else 0,
-                tuple(dict.fromkeys(each.faults)),
-                frozenset(each.tables),
-                tuple(dict.fromkeys(each.pairings)),
-                write.inputs if write else (),
-            )
-
     made = {each.dataset.id for each in outcomes if isinstance(each, Describe) and each.created}
     removed = frozenset(name for name, table in result.tables.items() if not table) - made
-    return _Remembered(
-        text, looked_up, result._replace(outcomes=outcomes), [*statements()], removed
-    )
+    return _Remembered(text, looked_up, result._replace(outcomes=outcomes), [*statements], removed)

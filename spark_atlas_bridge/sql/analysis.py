@@ -23,18 +23,21 @@ _FAMILIES = {
 }
 
 
+Pairing = tuple[tuple[str, ...], tuple[str, ...]]
+"""Columns that meet by position: the names of the values, and those of their places."""
+
+
 @dataclass(slots=True)
 class Analysis:
     faults: list[str] = field(default_factory=list)
     tables: list[DatasetId] = field(default_factory=list)  # that the script had not made itself
-    # Columns that meet by position: the names of the values, and those of their places.
-    pairings: list[tuple[tuple[str, ...], tuple[str, ...]]] = field(default_factory=list)
+    pairings: list[Pairing] = field(default_factory=list)
 
-    def move_to(self, other: Analysis) -> None:
-        other.faults += self.faults
-        other.tables += self.tables
-        other.pairings += self.pairings
+    def take(self) -> tuple[tuple[str, ...], frozenset[DatasetId], tuple[Pairing, ...]]:
+        """What was noted since the last call, each thing once."""
+        faults, tables, pairings = self.faults, self.tables, self.pairings
         self.faults, self.tables, self.pairings = [], [], []
+        return tuple(dict.fromkeys(faults)), frozenset(tables), tuple(dict.fromkeys(pairings))
 
 
 _CURRENT: ContextVar[Analysis | None] = ContextVar("analysis", default=None)
@@ -72,19 +75,19 @@ def field_access(type_: str, name: str) -> None:
     if is_wanted() and types.is_a(struct := types.innermost(type_), "struct"):
         if name not in types.by_name(struct):
             fault(f"a struct has no field {shown(name)}")
-    elif is_wanted() and _family(type_) not in ("", "array", "map"):
+    elif is_wanted() and family(type_) not in ("", "array", "map"):
         fault(f"{shown(name)} is taken from a value that is no struct")
 
 
 def assignment(column: str, type_: str, declared: str) -> None:
     """By Spark's default policy, any scalar goes into text, and else only a type's own kin."""
-    if is_wanted() and "" not in (kinds := (_family(type_), _family(declared))):
+    if is_wanted() and "" not in (kinds := (family(type_), family(declared))):
         into_text = kinds[1] == "text" and types.is_scalar(type_)
         if kinds[0] != kinds[1] and not into_text:
             fault(f"the column {shown(column)} is {kinds[1]}, and cannot take {kinds[0]}")
 
 
-def _family(type_: str) -> str:
+def family(type_: str) -> str:
     """Nothing for a scalar that Spark may have widened."""
     if type_.startswith("interval") or (types.is_scalar(type_) and not types.is_exact(type_)):
         return ""

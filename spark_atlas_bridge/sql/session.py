@@ -17,6 +17,7 @@ from spark_atlas_bridge.sql.statements.reader import Reader
 from spark_atlas_bridge.sql.text import Place, Statement, split
 from spark_atlas_bridge.sql.variables import Variables, blamed, require_set, unset
 
+AfterStatement = Callable[[Place, Sequence[Outcome]], None]
 Sourced = Callable[[str, tuple[str, ...]], tuple[str, str]]
 """Given what SOURCE names and the files being read, that file's path and text. Raises SqlError."""
 
@@ -45,7 +46,7 @@ class Session:
         self.catalog = Catalog(lookup, site)
         self.catalog.use(tuple(database.split(".")))
         self.variables = Variables(variables or {})
-        self.after_statement: Callable[[Place], None] = lambda place: None
+        self.after_statement: AfterStatement = lambda place, outcomes: None
 
     @property
     def tables(self) -> Mapping[DatasetId, Dataset | None]:
@@ -84,10 +85,11 @@ class Session:
 
         reader = Reader(self.catalog, self.variables, place)
         for statement in split(text):
+            outcomes: Sequence[Outcome] = ()
             try:
                 if not (source := SOURCE.fullmatch(statement.text)):
                     # The catalog keeps the true names, which later statements use.
-                    yield from map(masked, reader.read(statement))
+                    yield from (outcomes := [*map(masked, reader.read(statement))])
                 elif sourced:
                     name = self.variables.substitute(source[1])
                     require_set(name)
@@ -98,7 +100,7 @@ class Session:
             except SqlError as error:
                 self._forget(statement, place(statement.line)[1], str(error))
                 yield Unreadable(*place(statement.line), _located(error, statement, lines))
-            self.after_statement(place(statement.line))
+            self.after_statement(place(statement.line), outcomes)
 
     def _forget(self, statement: Statement, line: int, cause: str) -> None:
         """Later statements must not take an unread view for a table, or keep an old database."""

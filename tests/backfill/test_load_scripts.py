@@ -148,7 +148,7 @@ def test_an_unreadable_statement_is_reported_and_leaks_nothing(cli):
 
 def test_wrong_usage_is_refused_before_anything_is_stored(cli, tmp_path):
     assert "does not exist" in cli("load", WAREHOUSE, tmp_path / "typo", status=2).stderr
-    assert "holds no event log" in cli("load", tmp_path, status=2).stderr
+    assert "no event log" in cli("load", tmp_path, status=2).stderr
     assert "No destination" in cli("load", WAREHOUSE, "--send", status=2).stderr
     assert "An empty path" in cli("load", "", status=2).stderr
     assert "Copy remote" in cli("load", "hdfs://prod/spark-logs", status=2).stderr
@@ -157,8 +157,9 @@ def test_wrong_usage_is_refused_before_anything_is_stored(cli, tmp_path):
 
 def test_a_program_among_the_scripts_is_sent_to_the_listener(cli):
     result = cli("load", *(WAREHOUSE.parents[2] / "jobs").glob("*.*"), status=1)
-    assert "customer_value.py:1: a program is not SQL" in result.stderr
+    assert "customer_value.py:18: a DataFrame's write is not read" in result.stderr
     assert "Loaded 1 script: 4 writes" in result.stdout
+    assert "Left 1 write to the listener" in cli("load", WAREHOUSE.parents[2] / "jobs").stderr
 
 
 def test_a_sourced_file_is_read_only_in_the_session_that_runs_it(cli, repository):

@@ -126,7 +126,7 @@ def test_another_encoding_matters_only_in_names(folder):
     ("arguments", "message"),
     [
         (["missing.sql"], "does not exist"),
-        (["empty"], "holds no file that ends in .sql"),
+        (["empty"], "holds no SQL"),
         (["etl.sql", "--var", "secret"], "NAME=VALUE"),
         (["etl.sql", "--encoding", "hex"], "text encoding"),
         (["etl.sql", "--database", ""], "database"),

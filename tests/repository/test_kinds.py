@@ -33,7 +33,7 @@ def said():
     lines = [
         f"{w['file']}:{w['line']} {w['outputs'][0]} <- {', '.join(w['inputs'])}" for w in writes
     ]
-    return lines + result.stderr.splitlines()[:-1]
+    return lines + [each for each in result.stderr.splitlines()[:-1] if each[:4] != "Left"]
 
 
 @pytest.mark.parametrize(("texts", "expected"), CASES)

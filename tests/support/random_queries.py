@@ -62,11 +62,11 @@ class Query(NamedTuple):
 def statements(seed: int, count: int) -> Iterator[str]:
     """Each writes one dataset; the tables and views that they create all have their own names."""
     for number in range(count):
-        yield _Generator(random.Random(f"{seed}/{number}")).statement(f"dw.r_{seed}_{number}")
+        yield Generator(random.Random(f"{seed}/{number}")).statement(f"dw.r_{seed}_{number}")
 
 
 @cache
-def _tables() -> dict[str, list[tuple[str, str]]]:
+def input_tables() -> dict[str, list[tuple[str, str]]]:
     """Inputs only, which no statement writes, so that they stay empty."""
     return {
         str(table.id): [
@@ -78,9 +78,10 @@ def _tables() -> dict[str, list[tuple[str, str]]]:
     }
 
 
-class _Generator:
+class Generator:
     def __init__(self, rng: random.Random) -> None:
         self.rng = rng
+        self.tables = dict(input_tables())
         self.ctes: dict[str, list[tuple[str, str]]] = {}
         self.aliases = 0
 
@@ -145,7 +146,7 @@ class _Generator:
             listed, columns = self.renamed(query.columns)
             text = f"({query.text}) {alias}{listed}"
         else:
-            known = self.ctes if self.ctes and self.chance(0.7) else _tables()
+            known = self.ctes if self.ctes and self.chance(0.7) else self.tables
             name = self.rng.choice(list(known))
             text, columns = f"{name} {self.rng.choice(('', 'AS '))}{alias}", known[name]
         return text, [Column(alias, name, type_) for name, type_ in columns]
@@ -226,8 +227,8 @@ class _Generator:
     def subquery(self, head: str, scope: list[Column]) -> str:
         """Over one table, often correlated by an equality, which every Spark can run."""
         self.aliases += 1
-        name = self.rng.choice(list(_tables()))
-        inner = [Column(f"s{self.aliases}", *column) for column in _tables()[name]]
+        name = self.rng.choice(list(self.tables))
+        inner = [Column(f"s{self.aliases}", *column) for column in self.tables[name]]
         text = f"SELECT {self.fill(head, inner, 0)} FROM {name} s{self.aliases}"
         outer = [c for c in scope if c.type == NUMBER and c.table]
         if outer and self.chance(0.6):
