@@ -12,7 +12,6 @@ from itertools import accumulate
 from threading import Lock
 from typing import NamedTuple
 
-
 # `dot` cuts an edge at each layer that it crosses, and ordering costs more than the square of the
 # number of pieces. Past these many it makes fewer rounds, and then leaves the longest edges out.
 _PIECES_FOR_FULL_EFFORT = 400
