@@ -40,11 +40,11 @@ def measured(*arguments):
     return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, output)
 
 
-def repository(folder):
+def repository(folder, copies=COPIES):
     """The corpus, a script for each case, again and again in databases of other names."""
     schema = (FIXTURES / "corpus/etl.sql").read_text()
     cases = list(map(json.loads, (FIXTURES / "corpus/etl.jsonl").read_text().splitlines()))
-    for copy in range(COPIES):
+    for copy in range(copies):
         files = {f"jobs/{copy}/{case['id']}.sql": case["sql"] for case in cases}
         for name, text in {f"schema/{copy}.sql": schema, **files}.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -93,7 +93,7 @@ def write_project(folder, port):
     (folder / "dbt_project.yml").write_text(json.dumps(project))
 
 
-def test_dbt_runs_twice_on_the_thrift_server(real_atlas, tmp_path):
+def test_dbt_runs_twice_on_the_thrift_server(real_atlas, tmp_path, cli):
     (port,) = loopback.free_ports(1)
     spark = Spark(tmp_path, hive=True)
     del spark.conf["spark.extraListeners"]
@@ -118,6 +118,7 @@ def test_dbt_runs_twice_on_the_thrift_server(real_atlas, tmp_path):
         )
         for _ in range(2):
             client("-m", "dbt.cli.main", "run", folder=project)
+        client("-m", "dbt.cli.main", "docs", "generate", folder=project)  # it compiles too
         run("SET spark.atlas.job = by.hand", "CREATE TABLE raw.ids AS SELECT id FROM raw.people")
         assert run("INSERT INTO raw.ids SELECT gone FROM raw.people") == "failed\n"
         run("CREATE TABLE raw.late AS SELECT id FROM raw.ids")
@@ -139,6 +140,19 @@ def test_dbt_runs_twice_on_the_thrift_server(real_atlas, tmp_path):
         (process,) = real_atlas.processes(f"shop.{model}")
         assert f"model.shop.{model}" in json.dumps(process)
     assert "UNRESOLVED_COLUMN" in spark.cli("why", "raw.ids", check=False).stdout
+
+    def models(processes):
+        return {
+            (each["job"], *each["outputs"], *each["inputs"]): [
+                (column["target"], column["sources"]) for column in each["columns"]
+            ]
+            for each in processes
+            if each["job"].startswith("model.")
+        }
+
+    cli("load", project)
+    assert models(cli.json("export")) == models(spark.export())
+    assert cli.json("load", project, "--store", spark.store)[0]["new_processes"] == 0
 
 
 def test_a_declarative_pipeline_on_the_connect_server(fake_atlas, tmp_path):
