@@ -16,6 +16,7 @@ from spark_atlas_bridge.cli._scripts import script_options
 from spark_atlas_bridge.cli._shared import (
     DELIVERY_KEYS,
     Given,
+    expect_many_objects,
     format_option,
     note,
     note_all,
@@ -42,6 +43,7 @@ def command(
     Each PATH is a script, a notebook, dbt's manifest, an event log, or a folder of them. Loading
     again adds no duplicates.
     """
+    expect_many_objects()
     report = load(paths, send=sending, tell=note, progress=_progress_bar, **options, **given)
     note_all(_notes(report))
     if output_format == "json":
