@@ -52,7 +52,9 @@ def speed(folder):
             at_most(f"{name}: time", one.wall, MOST_SECONDS, " s"),
             at_most(f"{name}: memory", one.megabytes, MOST_MEGABYTES, " MB"),
             at_most(f"{name}: time at ten times the size", ten.wall / one.wall, 12, "x"),
-            at_most(f"{name}: memory at ten times the size", ten.megabytes / one.megabytes, 10, "x"),
+            at_most(
+                f"{name}: memory at ten times the size", ten.megabytes / one.megabytes, 10, "x"
+            ),
         ]
     return all(met)
 
@@ -81,7 +83,8 @@ def main(part="", *arguments):
     parts = {"speed": speed, "judge": judged}
     with tempfile.TemporaryDirectory() as folder:
         chosen = [parts[part]] if part else parts.values()
-        return int(not all([each(Path(folder), *arguments) for each in chosen]))
+        met = [each(Path(folder), *arguments) for each in chosen]
+    return int(not all(met))
 
 
 if __name__ == "__main__":

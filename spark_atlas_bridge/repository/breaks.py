@@ -74,14 +74,13 @@ def breaks(old: Version, new: Version) -> Iterator[Finding]:
 
 def _retyped(old: Version, new: Version) -> dict[DatasetId, list[str]]:
     """Which types a function takes is not known here."""
-    changes = defaultdict(list)
+    changes = defaultdict[DatasetId, list[str]](list)
     for name, table in new.tables.items():
         before = _typed(known) if (known := old.tables.get(name)) and known != table else {}
         for column, type_ in _typed(table).items() if before else ():
             was, now = family(before.get(column, "")), family(type_)
-            changes[name] += [f"{name}.{column} was {was}, and is {now}"] * (
-                was != "" != now != was
-            )
+            if was and now and was != now:
+                changes[name].append(f"{name}.{column} was {was}, and is {now}")
     return changes
 
 

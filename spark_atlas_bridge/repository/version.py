@@ -124,11 +124,14 @@ def _read(
 
     def note(at: Place, outcomes: Sequence[Outcome]) -> None:
         faults, tables, pairings = current.take()
-        for write in [each for each in outcomes if isinstance(each, Lineage)] or [None]:
-            what = (write.output, hash(write.sql), write.inputs) if write else (None, 0, ())
-            own = Statement(script.job, within(at[0]), at[1], *what, faults, tables, pairings)
+        own = Statement(script.job, within(at[0]), at[1], None, 0, (), faults, tables, pairings)
+        writes = [each for each in outcomes if isinstance(each, Lineage)]
+        if not writes:
             statements[own] = None
-            faults, pairings = (), ()
+        for write in writes:
+            own = own._replace(output=write.output, text=hash(write.sql), inputs=write.inputs)
+            statements[own] = None
+            own = own._replace(faults=(), pairings=())  # a statement's faults are told once
 
     with analysis.listening() as current:
         reading.after_statement = note
