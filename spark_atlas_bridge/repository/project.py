@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from itertools import takewhile
 from pathlib import PurePath
 
@@ -36,8 +36,8 @@ class Project:
     ) -> None:
         self.variables = variables  # of a file
         self.encoding = encoding
-        self.used: set[Place] = set()  # lines of SQL that went to a session, or never will
         self.called: set[Place] = set()  # functions
+        self.hosts: dict[str, str] = {}  # by a part's real path, the first script that runs it
         self.literals: dict[Place, int] = {}  # that look like writes, and their last lines
         self._by_name = defaultdict(list)
         for file in files:
@@ -63,11 +63,11 @@ class Project:
         if _STARTS_A_WRITE.search(literal):
             self.literals[file, first] = last
 
-    def unused_writes(self) -> list[Place]:
+    def unused_writes(self, used: Container[Place]) -> list[Place]:
         return [
             (file, first)
             for (file, first), last in self.literals.items()
-            if not any((file, line) in self.used for line in range(first, last + 1))
+            if not any((file, line) in used for line in range(first, last + 1))
         ]
 
 
@@ -84,6 +84,7 @@ class Finding:
         self.marks = Marks()
         self.branches = Branches()
         self.parts: set[str] = set()
+        self.used: set[Place] = set()  # lines of SQL that went to a session, or never will
         self.assumed: set[Place] = set()  # functions that were followed though nothing called them
         self.notes: set[tuple[str, Place]] = set()  # why SQL that stands there was passed over
         self._runs: set[Run] = set()
@@ -104,7 +105,7 @@ class Finding:
 
     def piece(self, text: str, at: Place) -> Piece:
         self.branches.step(len(text))
-        self.project.used.update(self.marks.places(text))
+        self.used.update(self.marks.places(text))
         return self.marks.piece(text, at)
 
     def add(self, pieces: Iterable[Piece]) -> None:
@@ -113,14 +114,14 @@ class Finding:
             self.script.runs.append(run)
 
     def pass_over(self, text: str, at: Place, why: str) -> None:
-        self.project.used.update(self.marks.places(text))
+        self.used.update(self.marks.places(text))
         if WRITE.search(plain(text)):
             self.notes.add((why, at))
 
     def rule_out(self, file: str, first: int, last: int) -> None:
         """Those lines never run with the values at hand."""
         self.branches.step(last - first)
-        self.project.used.update((file, line) for line in range(first, last + 1))
+        self.used.update((file, line) for line in range(first, last + 1))
 
     def refuse(self, at: Place, cause: str) -> None:
         if (problem := Unreadable(*at, cause)) not in self.script.problems:
@@ -133,6 +134,8 @@ class Finding:
 
     def is_spare(self, function: Place) -> bool:
         """Whether to follow it with unknown arguments, as nothing is known to call it."""
-        if function not in self.project.called:
+        file, path = function[0], self.script.path
+        is_own = file == path or self.project.hosts.get(os.path.realpath(file)) == path
+        if is_spare := is_own and function not in self.project.called:
             self.assumed.add(function)
-        return function not in self.project.called
+        return is_spare

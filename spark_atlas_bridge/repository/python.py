@@ -69,8 +69,7 @@ class Program:
         while waiting := [each for node, each in self._defined.items() if node not in followed]:
             for function in waiting:
                 followed.add(function.node)
-                is_own = function.scope.file == self._finding.script.path
-                if is_own and self._finding.is_spare(function.place):
+                if self._finding.is_spare(function.place):
                     with suppress(Leave):
                         self._enter(function, [], {}, is_called=False)
         self._finding.add(self.spark.pieces if any(each.text for each in self.spark.pieces) else ())

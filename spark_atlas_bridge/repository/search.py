@@ -84,13 +84,15 @@ class _Search:
     def run(self) -> Found:
         for file in self._files:
             self._search(file)
-        for file, finding in list(self._findings.items()):
-            if not finding.assumed.isdisjoint(self._project.called):
-                self._search(file)  # a later file has shown how its functions are called
+        self._settle_spare_functions()
         found, parts = self._found, self._parts()
-        for file, line in self._project.unused_writes():
-            if file in self._findings and file not in parts:
-                self._findings[file].refuse((file, line), _UNUSED)
+        # What a part did alone is thrown away, so it accounts for no write.
+        used = {
+            at for file, each in self._findings.items() if file not in parts for at in each.used
+        }
+        for file, line in self._project.unused_writes(used):
+            if finding := self._findings.get(self._project.hosts.get(os.path.realpath(file), file)):
+                finding.refuse((file, line), _UNUSED)
         for file, finding in self._findings.items():
             script = finding.script
             found.notes += [
@@ -104,9 +106,9 @@ class _Search:
                 found.scripts += [script] * (file not in parts)
             else:
                 found.passed_over["it gives Spark no SQL"] += 1
-        used = {file for file, _ in self._project.used}
+        used_files = {file for file, _ in used}
         for file, (why, line) in self._unread.items():
-            is_read = file in parts or file in used
+            is_read = file in parts or file in used_files
             found.files += is_read
             found.passed_over[why] += not is_read
             if line and not is_read:
@@ -118,6 +120,22 @@ class _Search:
         found.notes += map(str, left)
         found.notes += [f"Left {counted(len(left), 'write')} to the listener."] * bool(left)
         return found
+
+    def _settle_spare_functions(self) -> None:
+        """Only now is it known which functions are called, and which files are parts of others."""
+        project, parts = self._project, self._parts()
+        real_parts = set(map(os.path.realpath, parts))
+        for file, finding in self._findings.items():
+            for part in () if file in parts else finding.parts & real_parts:
+                project.hosts.setdefault(part, file)
+        again = set()
+        for file, finding in self._findings.items():
+            if file in parts and finding.assumed - project.called:
+                again.add(project.hosts.get(os.path.realpath(file)))
+            elif finding.assumed & project.called:
+                again.add(file)
+        for file in filter(again.__contains__, self._files):
+            self._search(file)
 
     def _parts(self) -> set[str]:
         """Files that run each other are no parts, or neither would be read."""

@@ -62,9 +62,7 @@ class Shell:
     def run_spare_functions(self) -> None:
         """Those of a library are called from files that may not be at hand."""
         for function in list(self._functions.values()):
-            if function.file == self._finding.script.path and self._finding.is_spare(
-                function.place
-            ):
+            if self._finding.is_spare(function.place):
                 with suppress(Leave):
                     self._call(function, None, "")
 

@@ -114,7 +114,7 @@ class Commands:
     def follow(self, code: str, at: Place) -> str:
         """Text that is itself a command. Its lines are counted anew from its first."""
         places = self._finding.marks.places(code)
-        self._finding.project.used.update(places if given_to_client(plain(code).split()) else ())
+        self._finding.used.update(places if given_to_client(plain(code).split()) else ())
         kept = re.sub(r"\$\{date:[^}]*\}", "$(date)", plain(code))
         return self._evaluate(kept, places[0] if places else at, False) or UNKNOWN
 
