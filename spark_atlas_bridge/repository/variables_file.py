@@ -10,8 +10,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 from spark_atlas_bridge.errors import UsageError
+from spark_atlas_bridge.patterns import regex
 
 NAME = "spark-atlas-bridge.ini"
+_QUOTED = regex(r'^"([^"]*)"$')  # single quotes stay, as they make a literal of SQL
 
 
 @dataclass(slots=True)
@@ -80,7 +82,7 @@ def find(given: str | None, paths: Sequence[str]) -> VariablesFile:
         raise UsageError(f"{file}:{line}: write `name = value`, or `[a file or glob]`.") from None
     sections = {
         PurePath(name.strip().replace("\\", "/")).as_posix(): {
-            key: value for key, value in parser[name].items() if value
+            key: _QUOTED.sub(r"\1", value) for key, value in parser[name].items() if value
         }
         for name in parser.sections()
     }
