@@ -10,6 +10,8 @@ pytest_plugins = [
     "tests.support.mariadb",
 ]
 
+SWEEPS = {"recorded", "without_hive", "dyed"}  # fixtures that keep Spark busy for minutes
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -20,6 +22,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "spark" if item.get_closest_marker("spark") else "quick"
         item.add_marker(pytest.mark.xdist_group(group))
+        if not SWEEPS.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.sweep)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -33,11 +33,12 @@ def load(
     """
     options = script_options(settings)
     loaded = for_this_store(settings)
-    sources = backfill.find_sources(path for each in paths for path in listed(each))
     route = backfill.route_of(loaded, send)
+    given = (path for each in paths for path in listed(each))
+    sources = backfill.find_sources(given, loaded, options)
     with Store.open(loaded) as store:
         with progress(sources.size) as advance:
-            report = backfill.load(store, loaded, sources, options, route, advance)
+            report = backfill.load(store, loaded, sources, route, advance)
         if send:
             sending.send(store, loaded, tell)
             report.add_delivery(*store.outbox.waiting(route.targets))

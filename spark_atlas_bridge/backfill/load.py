@@ -18,7 +18,7 @@ from spark_atlas_bridge.errors import UsageError
 from spark_atlas_bridge.lineage.events import Run, Target
 from spark_atlas_bridge.repository import variables_file
 from spark_atlas_bridge.repository.reading import InOrder, Reading
-from spark_atlas_bridge.repository.search import Options, files_in, nothing_in
+from spark_atlas_bridge.repository.search import Found, Options, files_in, nothing_in
 from spark_atlas_bridge.settings import Settings
 from spark_atlas_bridge.settings.routing import Route, targets
 from spark_atlas_bridge.sql import Site
@@ -34,8 +34,9 @@ _WEIGHT_OF_SCRIPTS = 50_000_000
 
 @dataclass(slots=True)
 class Sources:
-    paths: list[str]
-    files: dict[str, str]  # all that are no logs, as from `files_in`
+    reading: Reading
+    variables: variables_file.VariablesFile
+    found: Found  # in all files that are no logs
     logs: list[LogFiles]
 
     @property
@@ -45,7 +46,7 @@ class Sources:
         return _WEIGHT_OF_SCRIPTS + sum(file.stat().st_size for file in parts if file.is_file())
 
 
-def find_sources(given: Iterable[str]) -> Sources:
+def find_sources(given: Iterable[str], settings: Settings, options: Options) -> Sources:
     paths = [str(_checked(each)) for each in given]
     files = files_in(paths)
     logs: dict[Path, dict[str, Path]] = defaultdict(dict)
@@ -53,7 +54,13 @@ def find_sources(given: Iterable[str]) -> Sources:
         if file.is_file() and (log := log_files.identify(file)):
             logs[log][file.name] = file
             del files[str(file)]
-    return Sources(paths, files, [log_files.in_order([*each.values()]) for each in logs.values()])
+    site = Site(settings.catalog_aliases, settings.host_aliases, options.default_fs)
+    reading, variables = Reading(options, site), variables_file.find(options.var_file, paths)
+    found = reading.find(files, variables)
+    if not (found.scripts or logs) and any(map(os.path.isdir, paths)):
+        raise UsageError(f"{nothing_in(paths, found)} It has no event log either.")
+    ordered = [log_files.in_order([*each.values()]) for each in logs.values()]
+    return Sources(reading, variables, found, ordered)
 
 
 def _checked(text: str) -> Path:
@@ -79,13 +86,12 @@ def load(
     store: Store,
     settings: Settings,
     sources: Sources,
-    options: Options,
     route: Route,
     advance: Callable[[int], None] = lambda size: None,
 ) -> Report:
     """Scripts first, as they may define what the logs use; then logs, oldest first."""
     backfill = Backfill(store, route, settings)
-    _load_scripts(backfill, settings, sources, options, advance)
+    _load_scripts(backfill, settings, sources, advance)
     for log in sorted(sources.logs, key=_start_of):
         LogReplay(log, backfill, settings).run(advance)
     backfill.save()
@@ -99,22 +105,13 @@ def _start_of(files: LogFiles) -> int:
 
 
 def _load_scripts(
-    backfill: Backfill,
-    settings: Settings,
-    sources: Sources,
-    options: Options,
-    advance: Callable[[int], None],
+    backfill: Backfill, settings: Settings, sources: Sources, advance: Callable[[int], None]
 ) -> None:
-    site = Site(settings.catalog_aliases, settings.host_aliases, options.default_fs)
-    reading, report = Reading(options, site), backfill.report
-    file = variables_file.find(options.var_file, sources.paths)
-    schema, problems = reading.schemas(file)
+    reading, found, report = sources.reading, sources.found, backfill.report
+    schema, problems = reading.schemas(sources.variables)
     backfill.tables.update(schema)
     for problem in problems:
         report.add_problem(problem)
-    found = reading.find(sources.files, file)
-    if not (found.scripts or sources.logs) and any(map(os.path.isdir, sources.paths)):
-        raise UsageError(f"{nothing_in(sources.paths, found)} It has no event log either.")
     report.files, report.passed_over, report.notes = found.files, found.passed_over, found.notes
     in_order = InOrder(reading, backfill.lookup)
     for script, result in in_order.read(found.scripts):

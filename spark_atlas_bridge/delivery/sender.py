@@ -170,6 +170,8 @@ class Sender:
             if not taken:
                 return _LOCK_POLL
             rows = outbox.batch(self.target, self._size, self._passed)
+            if self._stopped:  # the rows may be meant for a later sender, with another login
+                return None
             batch, kept = filtered(store, rows, self._filters)
             is_done = not batch or self._attempt(outbox, batch, kept)
             if is_done and kept:
