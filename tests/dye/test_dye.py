@@ -128,7 +128,7 @@ def test_a_rule_that_takes_an_append_for_an_overwrite_is_caught(dyed, monkeypatc
     assert any(Oracle(ran).lost(graph_of(events)) for ran, events in dyed)
 
 
-@pytest.mark.servers
+@pytest.mark.extended
 def test_two_real_applications_with_their_workers_and_a_metastore(tmp_path):
     spark = Spark(tmp_path, hive=True)
     pipelines = {runs.database_of(seed): pipeline(seed) for seed in range(4)}

@@ -5,7 +5,7 @@ import pytest
 from tests.plan import analyzed, live
 from tests.support.recording.cases import writes
 
-pytestmark = [pytest.mark.spark, pytest.mark.servers]
+pytestmark = pytest.mark.spark
 
 
 def test_random_queries(without_hive):

@@ -213,7 +213,8 @@ def test_the_manuals_hook_stops_a_commit(files):
         bridge.check(base="--output=x")
 
 
-@pytest.mark.servers
+@pytest.mark.spark
+@pytest.mark.extended
 def test_sparks_analyzer_finds_the_same_breaks(tmp_path):
     with driver.started(Spark(tmp_path, listener=False)) as started:
         trials = list(judge.trials(started, tmp_path, range(2), 20))

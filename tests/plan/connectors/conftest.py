@@ -3,6 +3,14 @@ from functools import cache
 import pytest
 
 from tests.plan.connectors import runs
+from tests.support.connectors import SPARK_VERSIONS
+
+
+def pytest_itemcollected(item):
+    """The same jobs on a second Spark or catalog cost minutes that CI does not have."""
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    if given.get("version") in SPARK_VERSIONS[1:] or given.get("run") == "hudi-on-hive":
+        item.add_marker(pytest.mark.extended)
 
 
 @pytest.fixture(scope="session")
