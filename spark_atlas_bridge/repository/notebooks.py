@@ -10,6 +10,7 @@ from spark_atlas_bridge.repository.project import WRITE, Finding
 from spark_atlas_bridge.repository.python import Program
 from spark_atlas_bridge.repository.python_values import as_text
 from spark_atlas_bridge.sql import SqlError
+from spark_atlas_bridge.sql.catalog import DEFAULT_FORMAT
 from spark_atlas_bridge.sql.text import Place, split
 
 OTHER_LANGUAGE = "only Python, SQL and shell are read; run this code under the listener"
@@ -29,12 +30,15 @@ _IN_BRACES = re.compile(r"(?<!\$)\{\{? *([A-Za-z_]\w*) *\}\}?")
 _ARGUMENT = re.compile(r"""\$(\w+)\s*=\s*(?:"([^"]*)"|(\S+))""")
 _PATH = re.compile(r"""\s*(?:"([^"]+)"|'([^']+)'|(\S+))""")
 _SAVES = re.compile(r"\.write\b|\.writeStream\b|\.saveAsTable|\.insertInto|\.writeTo\(")
+_OF_DATABRICKS = re.compile(r"Databricks notebook source|application/vnd\.databricks")
 _SUFFIXES = ("", ".py", ".sql", ".ipynb", ".scala")
 
 
 def search(text: str, finding: Finding) -> None:
     for _ in finding.branches.turns():
         notebook = _Notebook(finding)
+        if _OF_DATABRICKS.search(text):  # Delta does not move partition columns to the end
+            notebook.program.spark.set(DEFAULT_FORMAT, "delta", (finding.script.path, 1))
         notebook.run(text, finding.script.path)
         notebook.program.end()
 

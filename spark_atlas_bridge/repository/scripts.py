@@ -71,7 +71,7 @@ class Script:
 def _read(run: Run, session: Session, sourced: Sourced) -> Iterator[Outcome | Unreadable]:
     for piece in run:
         for name, value in piece.variables:
-            session.variables.set(name, value)
+            session.set(name, value)
         for outcome in session.read(piece.text, piece.file, sourced, piece.lines):
             if not piece.only_defines or isinstance(outcome, Unreadable):
                 yield outcome

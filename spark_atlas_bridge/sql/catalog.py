@@ -33,6 +33,7 @@ Lookup = Callable[[DatasetId], Dataset | None]
 
 GLOBAL_TEMP = "global_temp"
 OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
+DEFAULT_FORMAT = "spark.sql.sources.default"
 BRANCH_SETTINGS = ("spark.wap.branch", "spark.wap.id", "spark.paimon.branch")
 FILE_FORMATS = frozenset(
     {"avro", "binaryfile", "csv", "delta", "hudi", "json", "orc", "parquet", "text", "xml"}

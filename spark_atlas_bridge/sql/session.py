@@ -67,6 +67,10 @@ class Session:
                 self.catalog.drop(table)
                 yield Drop(NO_RUN, table)
 
+    def set(self, name: str, value: str) -> None:
+        """As a SET statement does."""
+        Reader(self.catalog, self.variables, lambda line: ("", line)).set(name, value)
+
     def hold_frame(self, view: str, is_global: bool, unknown: str = "") -> None:
         """A DataFrame's view keeps the meaning that its names had. `unknown` is why it has none."""
         name = (GLOBAL_TEMP, view.lower()) if is_global else (view.lower(),)

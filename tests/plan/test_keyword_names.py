@@ -9,7 +9,7 @@ from tests.plan import analyzed
 from tests.support import keyword_queries
 from tests.support.spark import spark_version
 
-pytestmark = [pytest.mark.spark, pytest.mark.servers]
+pytestmark = pytest.mark.spark
 
 
 def test_keywords_are_read_as_spark_reads_them(without_hive, analyzed_folder):

@@ -22,7 +22,6 @@ def test_the_readers_agree_with_hive(case, recorded):
     check(recorded[case.id], case.sql)
 
 
-@pytest.mark.servers
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_the_readers_agree(name, without_hive):
     check(without_hive[name], SCRIPTS[name])

@@ -58,6 +58,22 @@ def test_damage_gives_a_cause_and_never_a_fault_of_ours(files, texts, _):
         assert "the reader failed" not in run("parse", ".").stderr, text
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "source"),
+    [
+        ("a.sql", "{}", "x"),
+        ("a.sql", "-- Databricks notebook source\n{}", "y"),
+        ("a.sql", "SET spark.sql.sources.default = delta; {}", "y"),
+        ("a.py", "spark.conf.set('spark.sql.sources.default', 'delta'); spark.sql('{}')", "y"),
+    ],
+)
+def test_the_default_format_decides_where_partition_columns_stand(files, name, text, source):
+    sql = "CREATE TABLE t (p INT, v INT) PARTITIONED BY (p); INSERT INTO t SELECT x, y FROM s"
+    files({name: text.format(sql)})
+    columns = json.loads(run("parse", name, "--format", "json").stdout)["columns"]
+    assert {c["target"]: c["sources"] for c in columns}["default.t.v"] == [f"default.s.{source}"]
+
+
 def test_nothing_is_run(files):
     files(
         {

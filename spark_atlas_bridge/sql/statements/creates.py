@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spark_atlas_bridge.lineage.events import Describe
 from spark_atlas_bridge.lineage.model import Column, Dataset, Operation, System, TableType
 from spark_atlas_bridge.sql import result
-from spark_atlas_bridge.sql.catalog import GLOBAL_TEMP, is_path
+from spark_atlas_bridge.sql.catalog import DEFAULT_FORMAT, GLOBAL_TEMP, is_path
 from spark_atlas_bridge.sql.resolve.relation import Relation
 from spark_atlas_bridge.sql.resolve.scope import Name
 from spark_atlas_bridge.sql.result import NO_RUN, Outcome
@@ -97,6 +97,8 @@ def _table(cursor: Cursor, context: Context, header: _Header) -> Iterator[Outcom
     if header.temporary and clauses.options and not query:
         context.catalog.put_view(_view_name(name, header), view_over(clauses, columns, context))
         return
+    if not (clauses.provider or like):
+        clauses.provider = context.catalog.settings.get(DEFAULT_FORMAT, "").lower()
     table = _described(context.catalog.new_target(name), header, clauses, context)
     existing = context.catalog.find(table.id) if header.if_missing else None
     # A table in the schema may be there only because this very statement once ran.

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from spark_atlas_bridge.patterns import regex
-from spark_atlas_bridge.sql.catalog import BRANCH_SETTINGS, OVERWRITE_MODE, Catalog
+from spark_atlas_bridge.sql.catalog import BRANCH_SETTINGS, DEFAULT_FORMAT, OVERWRITE_MODE, Catalog
 from spark_atlas_bridge.sql.masking import mask_code, without_literals
 from spark_atlas_bridge.sql.problems import SqlError, check_length, contained
 from spark_atlas_bridge.sql.resolve.queries import CORRUPT_RECORD
@@ -98,15 +98,15 @@ class Reader:
         if is_command:
             passed_over.check(code)
         if setting and setting[2] is not None:
-            self._set(setting[1], setting[2].strip("`"))
+            self.set(setting[1], setting[2].strip("`"))
         elif first == "RESET":
             self._variables.reset(key := code[len(first) :].strip())
             self._catalog.settings.pop(key, None)
         return is_command
 
-    def _set(self, key: str, value: str) -> None:
+    def set(self, key: str, value: str) -> None:
         self._variables.set(key, value)
-        if key in (CORRUPT_RECORD, OVERWRITE_MODE, *BRANCH_SETTINGS):
+        if key in (CORRUPT_RECORD, DEFAULT_FORMAT, OVERWRITE_MODE, *BRANCH_SETTINGS):
             self._catalog.settings[key] = value.strip("'\" ")
         elif catalog := _CATALOG_SETTING.fullmatch(key):
             self._catalog.known_catalogs.add(catalog[1].lower())
