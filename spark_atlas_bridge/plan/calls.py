@@ -33,7 +33,7 @@ _USERS_CODE = frozenset(
 _HIVE_CODE = frozenset({"HiveGenericUDF", "HiveGenericUDTF", "HiveSimpleUDF", "HiveUDAFFunction"})
 _ONLY_SHAPING = frozenset(
     {"AtLeastNNonNulls", "InSet", "InSubquery", "SortOrder", "WindowSpecDefinition"}
-    | {"LikeAll", "LikeAny", "NotLikeAll", "NotLikeAny"}
+    | {"LikeAll", "LikeAny", "NotLikeAll", "NotLikeAny", "TypedNullLiteral"}
 )
 _GENERATORS = {
     "Explode": "explode",
