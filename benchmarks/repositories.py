@@ -6,6 +6,7 @@ python -m benchmarks.repositories [speed | judge [FIRST_SEED]]
 import shutil
 import sys
 import tempfile
+from itertools import count, islice
 from pathlib import Path
 
 from benchmarks.answers import compile_package
@@ -16,7 +17,7 @@ from tests.support.spark import Spark
 
 COPIES = 25  # of 120 scripts
 MOST_SECONDS, MOST_MEGABYTES = 5, 300
-WAREHOUSES, CHANGES_OF_EACH = 25, 20
+CHANGES, CHANGES_OF_EACH = 500, 20
 
 
 def costs(folder, copies):
@@ -60,9 +61,10 @@ def speed(folder):
 
 
 def judged(folder, first="100"):
-    seeds = range(int(first), int(first) + WAREHOUSES)
     with driver.started(Spark(folder, listener=False)) as started:
-        trials = list(judge.trials(started, folder, seeds, CHANGES_OF_EACH))
+        trials = list(
+            islice(judge.trials(started, folder, count(int(first)), CHANGES_OF_EACH), CHANGES)
+        )
     for each in (each for each in trials if each.broken.keys() != each.found.keys()):
         print(each)
     harmless = [each for each in trials if not each.broken]

@@ -98,7 +98,7 @@ def conf_option(help: str) -> Callable[[Command], Command]:
 
 
 def expect_many_objects() -> None:
-    """Reading much of the store makes no cycles, so collecting often only wastes time."""
+    """Bulk work on the store makes few cycles, so collecting often only wastes time."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 

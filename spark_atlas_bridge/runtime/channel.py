@@ -35,7 +35,7 @@ from spark_atlas_bridge.errors import LoginLapsed
 # Records gather this long, to share one commit and one request to each destination.
 _GATHER_SECONDS = 0.25
 _BUSY_GATHER_SECONDS = 1.0  # after a batch of several, when the sender would wait as long anyway
-_MOST_IN_A_BATCH = 25  # the worker's memory grows with it
+_MOST_IN_A_BATCH = 100
 _EXIT_GRACE_SECONDS = 3.0
 _JVM_ENDED = "denied it has ended"
 

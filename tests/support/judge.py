@@ -82,6 +82,9 @@ def trials(driver, folder, warehouses, changes_of_each):
     driver.run("from tests.support.judge import Judge; judge = Judge(spark)")
     for number in warehouses:
         old = changes.warehouse(number)
+        verdicts = driver.run("result = judge.verdicts(files)", files=old)
+        if any(error for error, _ in verdicts.values()):
+            continue  # the generator now and then makes a query that Spark refuses
         _write(folder / f"{number}", old)
         for seed in (f"{number}.{each}" for each in range(changes_of_each)):
             change, new = changes.changed(old, seed)
