@@ -57,6 +57,7 @@ def breaks(old: Version, new: Version) -> Iterator[Finding]:
     gone, broken_views = gone_tables(old, new), []
     before = Counter(_key(each, fault) for each in old.statements for fault in each.faults)
     shifts, retyped = _Shifts(old), _retyped(old, new)
+    unchanged = {(each.job, each.output, each.text): each for each in old.statements if each.text}
     for each in new.statements:
         reasons = [f"it needs {table}, which is gone" for table in sorted(each.tables & gone)]
         for fault in each.faults:
@@ -64,12 +65,27 @@ def breaks(old: Version, new: Version) -> Iterator[Finding]:
             reasons += [fault] * (before[key] < 0)
         yield from (_finding(each, reason, "reference") for reason in reasons)
         yield from (_finding(each, reason, "shift") for reason in shifts.of(each))
+        if not reasons and (same := unchanged.get((each.job, each.output, each.text))):
+            yield from (_finding(each, reason, "shift") for reason in _rebound(same, each))
         for change in (change for table in each.tables for change in retyped.get(table, ())):
             yield _finding(each, f"not checked: {change}", "unread")._replace(breaks=False)
         made = new.tables.get(each.output) if each.output else None
         broken_views += [made.id] if reasons and made and made.type is TableType.VIEW else []
     yield from _through_views(new, broken_views)
     yield from _unread(old, new)
+
+
+def _rebound(old: Statement, new: Statement) -> Iterator[str]:
+    """A column that comes or goes can silently change what a name in the same text means."""
+    if old.borrowed == new.borrowed or new.faults:
+        return
+    before, after = Counter(old.borrowed), Counter(new.borrowed)
+    for name, _ in before | after:
+        gain = after[name, True] - before[name, True]
+        if gain and (name, False) not in before | after:
+            meanings = ["its own table's column", "an alias or an outer query's column"]
+            was, now = meanings if gain > 0 else reversed(meanings)
+            yield f"{shown(name)} meant {was}, and now means {now}"
 
 
 def _retyped(old: Version, new: Version) -> dict[DatasetId, list[str]]:

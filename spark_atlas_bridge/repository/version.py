@@ -33,6 +33,7 @@ class Statement(NamedTuple):
     faults: tuple[str, ...]
     tables: frozenset[DatasetId]  # that it needs, and that its script did not make
     pairings: tuple[analysis.Pairing, ...]
+    borrowed: tuple[analysis.Borrowed, ...]
 
 
 class _Remembered(NamedTuple):
@@ -123,15 +124,16 @@ def _read(
         return looked_up.setdefault(name, in_order.lookup(name))
 
     def note(at: Place, outcomes: Sequence[Outcome]) -> None:
-        faults, tables, pairings = current.take()
-        own = Statement(script.job, within(at[0]), at[1], None, 0, (), faults, tables, pairings)
+        own = Statement(script.job, within(at[0]), at[1], None, 0, (), *current.take())
         writes = [each for each in outcomes if isinstance(each, Lineage)]
         if not writes:
             statements[own] = None
         for write in writes:
             own = own._replace(output=write.output, text=hash(write.sql), inputs=write.inputs)
             statements[own] = None
-            own = own._replace(faults=(), pairings=())  # a statement's faults are told once
+            own = own._replace(
+                faults=(), pairings=(), borrowed=()
+            )  # a statement's faults are told once
 
     with analysis.listening() as current:
         reading.after_statement = note

@@ -25,6 +25,8 @@ _FAMILIES = {
 
 Pairing = tuple[tuple[str, ...], tuple[str, ...]]
 """Columns that meet by position: the names of the values, and those of their places."""
+Borrowed = tuple[str, bool]
+"""A name that means an earlier alias or an outer query's column, and whether that is certain."""
 
 
 @dataclass(slots=True)
@@ -32,12 +34,16 @@ class Analysis:
     faults: list[str] = field(default_factory=list)
     tables: list[DatasetId] = field(default_factory=list)  # that the script had not made itself
     pairings: list[Pairing] = field(default_factory=list)
+    borrowed: list[Borrowed] = field(default_factory=list)
 
-    def take(self) -> tuple[tuple[str, ...], frozenset[DatasetId], tuple[Pairing, ...]]:
-        """What was noted since the last call, each thing once."""
-        faults, tables, pairings = self.faults, self.tables, self.pairings
-        self.faults, self.tables, self.pairings = [], [], []
-        return tuple(dict.fromkeys(faults)), frozenset(tables), tuple(dict.fromkeys(pairings))
+    def take(
+        self,
+    ) -> tuple[tuple[str, ...], frozenset[DatasetId], tuple[Pairing, ...], tuple[Borrowed, ...]]:
+        """What was noted since the last call."""
+        faults, pairings = tuple(dict.fromkeys(self.faults)), tuple(dict.fromkeys(self.pairings))
+        noted = faults, frozenset(self.tables), pairings, tuple(self.borrowed)
+        self.faults, self.tables, self.pairings, self.borrowed = [], [], [], []
+        return noted
 
 
 _CURRENT: ContextVar[Analysis | None] = ContextVar("analysis", default=None)
@@ -69,6 +75,11 @@ def needs(table: DatasetId) -> None:
 def pairing(values: Sequence[str], places: Sequence[str]) -> None:
     if analysis := _CURRENT.get():
         analysis.pairings.append((tuple(values), tuple(places)))
+
+
+def borrows(name: str, is_certain: bool) -> None:
+    if analysis := _CURRENT.get():
+        analysis.borrowed.append((name, is_certain))
 
 
 def field_access(type_: str, name: str) -> None:

@@ -52,6 +52,23 @@ def check(files):
     return run_check
 
 
+@pytest.mark.parametrize(
+    ("query", "old", "new", "now"),
+    [
+        ("SELECT x + 1 AS y, y AS z FROM b", "x INT", "x INT, y INT", "its own table's column"),
+        ("SELECT y FROM a WHERE y IN (SELECT y FROM b)", "x INT, y INT", "x INT", "an alias or"),
+    ],
+)
+def test_a_name_that_silently_comes_to_mean_something_else_breaks(check, query, old, new, now):
+    texts = {
+        "ddl.sql": f"CREATE TABLE a (y INT); CREATE TABLE b ({old})",
+        "job.sql": f"CREATE TABLE c AS {query}",
+    }
+    [line] = check(edited("ddl.sql", f"b ({old})", f"b ({new})", texts), old=texts)
+    assert line.startswith("job.sql:1: breaks: default.c: y meant ")
+    assert f"now means {now}" in line
+
+
 def test_a_column_that_is_gone_breaks_its_view_and_the_views_readers(check):
     assert check(edited("ddl.sql", "email STRING, ", "")) == [
         "report.sh:2: breaks: dw.report: it reads the view dw.seen, which breaks",

@@ -226,11 +226,14 @@ class Scope:
                 may_be_unlisted = False  # a stale schema is likelier than a struct of that name
             field = scope.outputs.get(name) or _listed(scope.rows.sources, name)
             if field and not candidates:
+                if scope is not self:
+                    analysis.borrows(name, True)
                 return field, path
             if not field and may_be_unlisted:
                 candidates += [c for each in scope.rows.sources for c in each.candidates(name)]
             loses_to_function = name in BARE_FUNCTIONS and not (path or scope.is_local)
             if field := field or (None if loses_to_function else scope.aliases.get(name)):
+                analysis.borrows(name, not candidates)
                 candidates.append((None, field))
                 if not path or len(candidates) == 1:
                     break
