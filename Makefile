@@ -2,16 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 LISTENER := spark_atlas_bridge/runtime/classes.jar
 
-.PHONY: demo test test-sweeps test-servers test-extended test-matrix lint docs atlas bench
+.PHONY: demo test test-slow test-servers test-extended test-matrix lint docs atlas bench
 
 demo: .venv/.base $(LISTENER) ## Run jobs/ on real Spark under the listener, and print the lineage
 	$(BIN)/spark-atlas-bridge demo
 
 test: .venv/.test ## The tests that need only Python and a JDK, real Spark included
-	$(BIN)/pytest -m "not (servers or sweep or extended)" --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest -m "not (servers or slow or extended)" \
+		--numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-test-sweeps: .venv/.test ## Hundreds of statements and random pipelines on real Spark
-	$(BIN)/pytest -m sweep
+test-slow: .venv/.test ## Hundreds of statements, random pipelines and ending drivers on real Spark
+	$(BIN)/pytest -m "slow and not servers"
 
 test-servers: .venv/.servers ## The tests on real servers; docs/development.md says what they need
 	$(BIN)/pytest -m "servers and not extended"

@@ -19,11 +19,13 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The Spark tests share their JVMs, so they stay in one process. The rest run beside them."""
+    if os.environ.get("PYTEST_XDIST_WORKER"):  # the longest group must start first
+        items.sort(key=lambda item: not item.get_closest_marker("spark"))
     for item in items:
-        group = "spark" if item.get_closest_marker("spark") else "quick"
+        group = "spark" if item.get_closest_marker("spark") else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
         if not SWEEPS.isdisjoint(item.fixturenames):
-            item.add_marker(pytest.mark.sweep)
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,8 +3,7 @@
 from tests.support import atlas_server, connectors, lakehouses
 
 if __name__ == "__main__":
-    for version in connectors.SPARK_VERSIONS:
-        connectors.jars(version)  # and that Spark
+    connectors.jars(connectors.SPARK_VERSIONS[0])  # and that Spark
     lakehouses.hudi_jars()
     lakehouses.paimon_jars()
     lakehouses.excel_jars()

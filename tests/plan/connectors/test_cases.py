@@ -46,6 +46,7 @@ def test_the_fields_of_a_kafka_message_are_followed(version, ran):
     assert render_fields(streamed) == "value <- Quotes.value.rate"
 
 
+@pytest.mark.extended
 def test_a_python_source_goes_by_its_own_name(ran):
     events = ran("4.1").events("python-source-that-is-no-file-system")
     write, skip = (each for each in events if not isinstance(each, Read))

@@ -15,7 +15,7 @@ from tests.support.kafka import PASSWORD as BROKER_PASSWORD
 from tests.support.mariadb import PASSWORD
 from tests.support.spark import Spark
 
-pytestmark = pytest.mark.servers
+pytestmark = [pytest.mark.servers, pytest.mark.extended]
 
 VERSION = connectors.SPARK_VERSIONS[-1]
 BATCHES = 20
