@@ -7,12 +7,12 @@ LISTENER := spark_atlas_bridge/runtime/classes.jar
 demo: .venv/.base $(LISTENER) ## Run jobs/ on real Spark under the listener, and print the lineage
 	$(BIN)/spark-atlas-bridge demo
 
-test: .venv/.test ## The tests that need only Python and a JDK, real Spark included
+test: .venv/.test ## The quick tests, and each entry point on real Spark
 	$(BIN)/pytest -m "not (servers or slow or extended)" \
 		--numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-test-slow: .venv/.test ## Hundreds of statements, random pipelines and ending drivers on real Spark
-	$(BIN)/pytest -m "slow and not servers"
+test-slow: .venv/.test ## The other tests on real Spark
+	$(BIN)/pytest -m "slow and not (servers or extended)"
 
 test-servers: .venv/.servers ## The tests on real servers; docs/development.md says what they need
 	$(BIN)/pytest -m "servers and not extended"

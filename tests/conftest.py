@@ -10,7 +10,15 @@ pytest_plugins = [
     "tests.support.mariadb",
 ]
 
-SWEEPS = {"recorded", "without_hive", "dyed"}  # fixtures that keep Spark busy for minutes
+# Fixtures and files that would take CI past 40 minutes on a slow machine.
+TOO_SLOW_FOR_CI = {
+    "without_hive",
+    "test_hive_server.py",
+    "test_install.py",
+    "test_makers.py",
+    "test_other_cases.py",
+    "test_yarn.py",
+}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -24,8 +32,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "spark" if item.get_closest_marker("spark") else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
-        if not SWEEPS.isdisjoint(item.fixturenames):
+        if group == "spark" and item.path.stem != "test_entry_points":
             item.add_marker(pytest.mark.slow)
+        if not TOO_SLOW_FOR_CI.isdisjoint([item.path.name, *item.fixturenames]):
+            item.add_marker(pytest.mark.extended)
 
 
 @pytest.fixture(scope="session", autouse=True)

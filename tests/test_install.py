@@ -45,7 +45,7 @@ def git_url(dist, tmp_path):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git_url", marks=pytest.mark.extended)])
+@pytest.mark.parametrize("source", ["wheel", "git_url"])
 def test_the_demo_runs_and_ignores_ambient_settings(source, request, tmp_path, fake_atlas):
     home = tmp_path / "a folder"
     venv.create(tmp_path / "venv", symlinks=True)

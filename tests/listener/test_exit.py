@@ -11,7 +11,7 @@ from tests.support import values
 from tests.support.fake_http import HANG
 from tests.support.spark import Finished, Spark, wait_for, workers
 
-pytestmark = [pytest.mark.spark, pytest.mark.slow]
+pytestmark = pytest.mark.spark
 
 WRITE = """
 from pyspark.sql import SparkSession

@@ -11,7 +11,7 @@ from spark_atlas_bridge.store.liveness import is_running
 from tests.support.fake_http import HANG
 from tests.support.spark import Spark, cli, wait_for, workers
 
-pytestmark = [pytest.mark.spark, pytest.mark.slow]
+pytestmark = pytest.mark.spark
 
 JOB = """
 import time

@@ -7,9 +7,9 @@ from tests.support.connectors import SPARK_VERSIONS
 
 
 def pytest_itemcollected(item):
-    """The same jobs on a second Spark or catalog cost minutes that CI does not have."""
+    """The same jobs on a second Spark cost minutes that CI does not have."""
     given = item.callspec.params if hasattr(item, "callspec") else {}
-    if given.get("version") in SPARK_VERSIONS[1:] or given.get("run") == "hudi-on-hive":
+    if given.get("version") in SPARK_VERSIONS[1:]:
         item.add_marker(pytest.mark.extended)
 
 
