@@ -35,9 +35,10 @@ _SUFFIXES = ("", ".py", ".sql", ".ipynb", ".scala")
 
 
 def search(text: str, finding: Finding) -> None:
+    is_of_databricks = bool(_OF_DATABRICKS.search(text))
     for _ in finding.branches.turns():
         notebook = _Notebook(finding)
-        if _OF_DATABRICKS.search(text):  # Delta does not move partition columns to the end
+        if is_of_databricks:  # Delta does not move partition columns to the end
             notebook.program.spark.set(DEFAULT_FORMAT, "delta", (finding.script.path, 1))
         notebook.run(text, finding.script.path)
         notebook.program.end()

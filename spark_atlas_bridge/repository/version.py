@@ -131,9 +131,7 @@ def _read(
         for write in writes:
             own = own._replace(output=write.output, text=hash(write.sql), inputs=write.inputs)
             statements[own] = None
-            own = own._replace(
-                faults=(), pairings=(), borrowed=()
-            )  # a statement's faults are told once
+            own = own._replace(faults=(), pairings=(), borrowed=())  # they are told once
 
     with analysis.listening() as current:
         reading.after_statement = note

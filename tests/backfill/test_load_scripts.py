@@ -158,7 +158,7 @@ def test_wrong_usage_is_refused_before_anything_is_stored(cli, tmp_path):
 def test_a_program_among_the_scripts_is_sent_to_the_listener(cli):
     result = cli("load", *(WAREHOUSE.parents[2] / "jobs").glob("*.*"), status=1)
     assert "customer_value.py:18: a DataFrame's write is not read" in result.stderr
-    assert "4 writes, 4 new processes, 1 unreadable" in result.stdout
+    assert "Loaded 2 scripts: 4 writes, 4 new processes, 1 unreadable" in result.stdout
     assert "Left 1 write to the listener" in cli("load", WAREHOUSE.parents[2] / "jobs").stderr
 
 

@@ -19,6 +19,7 @@ def test_keywords_are_read_as_spark_reads_them(without_hive, analyzed_folder):
     assert job.error == ""
     keywords, answers = keyword_queries.load(analyzed_folder / "keywords.json")
     assert {name.upper() for each in answers for name in each.names.values()} == set(keywords)
-    assert sum(each.as_names for each in answers) > 0.7 * len(answers)
+    least = 0.8 if spark_version() >= (4, 3) else 0.7  # Spark 3.5 takes fewer of them as names
+    assert sum(each.as_names for each in answers) > least * len(answers)
     assert sum(bool(each.view) for each in answers) > 0.5 * len(answers)
     assert list(keyword_queries.misread(answers, job)) == []
